@@ -1,0 +1,163 @@
+/* kernridge: exact kernel ridge regression, from a laptop to a cluster.
+ *
+ * A function that takes a context is collective: every rank of that context calls it with the same
+ * arguments, and gets the same status and message. One thread uses a context at a time. The library
+ * never exits, prints, or starts or finalises MPI. A destroy function takes the address of a handle,
+ * accepts an empty one, and clears it.
+ */
+#ifndef KERNRIDGE_H
+#define KERNRIDGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KR_VERSION "0.1.0"
+#define KR_API __attribute__((visibility("default")))
+
+typedef enum {
+  KR_OK = 0,
+  KR_ERROR_ARGUMENT, /* a wrong call or option */
+  KR_ERROR_INPUT,    /* unreadable or unusable data */
+  KR_ERROR_OUTPUT,   /* a file could not be written */
+  KR_ERROR_MEMORY,   /* the job does not fit */
+  KR_ERROR_NUMERIC   /* the matrix is not positive definite, or the solve did not converge */
+} kr_status;
+
+typedef struct kr_context kr_context;
+typedef struct kr_data kr_data;
+typedef struct kr_model kr_model;
+typedef struct kr_predictions kr_predictions;
+
+/* ---- Context ---- */
+
+/* A context for this process alone. It needs no MPI_Init. */
+KR_API kr_status kr_context_create(kr_context **context);
+/* A context on a duplicate of a communicator, given as MPI_Comm_c2f(communicator). Collective. */
+KR_API kr_status kr_context_create_mpi(int communicator, kr_context **context);
+KR_API void kr_context_destroy(kr_context **context);
+
+/* Why the last call failed. Valid until the next call. Not collective. */
+KR_API const char *kr_context_message(const kr_context *context);
+/* The results of the last call as one JSON object: what the commands print with --json. Valid until
+ * the next call. Not collective. */
+KR_API const char *kr_context_report(kr_context *context);
+
+/* Called on rank 0: with a negative fraction for a note, else with the share of a phase done. */
+typedef void (*kr_listener)(void *user, const char *text, double fraction);
+KR_API void kr_context_listen(kr_context *context, kr_listener listener, void *user);
+
+/* ---- Options ---- */
+
+enum { KR_MAX_NAMES = 256 };
+
+typedef struct {
+  int count;
+  const char *names[KR_MAX_NAMES];
+} kr_name_list;
+
+/* Each field is the command-line option of that name (docs/commands.md). NULL, zero and an empty
+ * list leave the choice to the library, so `kr_options options = {0}` holds the defaults. Strings
+ * are borrowed. */
+typedef struct {
+  /* Data */
+  int64_t limit;
+  kr_name_list labels, baselines, ignored;
+  const char *weight, *energy_unit, *length_unit;
+  /* Model */
+  const char *representation, *kernel;
+  double sigma, gamma, lambda;
+  bool standardize;
+  /* Solver */
+  const char *solver, *storage, *pivots;
+  int64_t memory; /* bytes on each node */
+  int64_t block_size, grid_rows, seed;
+  /* kr_plan */
+  int64_t nodes, ranks_per_node, samples, features;
+  /* kr_write_matrix */
+  bool distances;
+} kr_options;
+
+/* Sets an option from its command-line name and text, such as "memory" and "12G". Not collective. */
+KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
+                                const char *text);
+
+/* ---- Data ---- */
+
+/* Samples in the caller's memory: features, structures or both. Arrays are row-major. */
+typedef struct {
+  int64_t count;
+  int64_t feature_count;
+  const double *features;     /* count x feature_count, or NULL */
+  const int64_t *atom_counts; /* count, or NULL */
+  const int32_t *numbers;     /* atomic numbers, one structure after another */
+  const double *positions;    /* three for each atom */
+  const double *forces;       /* three for each atom, or NULL */
+  int64_t column_count;       /* labels, weights and other numbers of a sample */
+  const char *const *column_names;
+  const double *columns; /* count x column_count */
+} kr_arrays;
+
+/* Reads XYZ, CSV, npz or HDF5. Uses the options limit, energy_unit and length_unit. In this and
+ * every other call, NULL stands for the default options. */
+KR_API kr_status kr_data_read(kr_context *context, const char *path, const kr_options *options,
+                              kr_data **data);
+/* Copies samples. Each rank passes its own part; the parts are joined in rank order. */
+KR_API kr_status kr_data_create(kr_context *context, const kr_arrays *arrays,
+                                const kr_options *options, kr_data **data);
+KR_API int64_t kr_data_count(const kr_data *data);
+KR_API void kr_data_destroy(kr_data **data);
+
+/* ---- Training ---- */
+
+/* Chooses what the options leave open, checks that the job fits, and fits. */
+KR_API kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
+                          kr_model **model);
+/* Reports what kr_train would need. Without data, the options samples and features give the size. */
+KR_API kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options);
+/* Fails if a model of `training` could not be scored on `test`: worth knowing before a long fit. */
+KR_API kr_status kr_check_test_data(kr_context *context, const kr_data *training,
+                                    const kr_data *test, const kr_options *options);
+
+KR_API kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path);
+KR_API kr_status kr_model_load(kr_context *context, const char *path, kr_model **model);
+KR_API int64_t kr_model_label_count(const kr_model *model);
+KR_API void kr_model_destroy(kr_model **model);
+
+/* ---- Prediction ---- */
+
+/* The predictions refer to the model and the data, which must outlive them. */
+KR_API kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
+                            const kr_options *options, kr_predictions **predictions);
+/* Samples x labels, row-major, in the order of the input. Every rank holds them all. */
+KR_API const double *kr_predictions_values(const kr_predictions *predictions);
+/* Reports the errors against the labels of the data. */
+KR_API kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
+                                      const kr_options *options);
+/* The extension gives the format: .csv, .xyz or .h5. */
+KR_API kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
+                                      const char *path);
+KR_API void kr_predictions_destroy(kr_predictions **predictions);
+
+/* ---- Files ---- */
+
+/* Writes the representation of each structure, with its labels, to HDF5. */
+KR_API kr_status kr_write_features(kr_context *context, const kr_data *data,
+                                   const kr_options *options, const char *path);
+/* Writes the kernel matrix, or the distances, to HDF5. */
+KR_API kr_status kr_write_matrix(kr_context *context, const kr_data *data,
+                                 const kr_options *options, const char *path);
+/* Reports what a data file, or any file that kernridge wrote, holds. */
+KR_API kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options);
+/* Fails if `path` cannot be written, or is the same file as one of `inputs`. */
+KR_API kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,
+                                 int input_count);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,41 @@
+/* Finding labels, weights and features among the columns of data. A name matches exactly or, if
+ * that is unambiguous, in any letter case. Results are the same on every rank. */
+#ifndef KR_DATA_COLUMNS_H
+#define KR_DATA_COLUMNS_H
+
+#include "data/data.h"
+
+/* The index of a column, or -1. */
+int64_t kr_column_find(const kr_data *data, const char *name);
+
+/* The names of the labels to learn: those asked for, or the data's evident label. The name of a
+ * two-dimensional array y stands for its columns y[0], y[1], ... NULL on failure. */
+json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_list *asked);
+
+/* Collective. The names of a table's feature columns: all that hold numbers, but for the labels, the
+ * weight, baseline keys and those that the options ignore. NULL on failure. */
+json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t *labels,
+                         const kr_options *options);
+
+/* Collective. The named columns of this rank's samples: values[sample * stride + name]. Fails, with
+ * the line and the cause, on a value that is not a finite number. With `allow_missing`, a sample
+ * that lacks a value gets NaN. */
+bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *names,
+                     bool allow_missing, double *values, int64_t stride);
+
+/* Collective. One column for all samples, on every rank. Fails as kr_columns_read does. */
+bool kr_column_gather(kr_context *context, const kr_data *data, const char *name,
+                      bool allow_missing, double *values);
+
+/* Collective. Groups the samples by the number or text in a column. groups[i], for all samples and
+ * on every rank, indexes the returned names; samples that lack it form one group. NULL on failure. */
+json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *name,
+                         int64_t *groups);
+
+/* The index among the schema's arrays of the forces, or -1. */
+int64_t kr_forces_find(const kr_data *data);
+
+/* A sample's values of an array, if it has `length` of them; else NULL. Not checked for NaN. */
+const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);
+
+#endif

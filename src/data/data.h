@@ -1,0 +1,59 @@
+/* Samples in memory, as they were read: one record each, in input order, dealt over the ranks. */
+#ifndef KR_DATA_DATA_H
+#define KR_DATA_DATA_H
+
+#include "data/spread.h"
+
+/* What the records mean. The same on every rank. */
+typedef struct {
+  char *source;          /* the path, for messages */
+  const char *place;     /* what a sample's `place` counts: "line" or "sample" (static text) */
+  json_t *columns;       /* names of the scalars: a table's columns, or the keys of frames */
+  json_t *arrays;        /* names of other numbers: per-atom properties, stress */
+  json_t *texts;         /* the strings that text cells refer to */
+  int64_t feature_count; /* of a feature matrix given as such (npz, HDF5, memory), else 0 */
+  json_t *representation; /* how `represent` made those features, else NULL */
+  bool has_structures;
+  const char *energy_unit; /* a name from data/units.h, or NULL if unknown */
+  double length_in_angstrom; /* of the input's unit; positions are already converted */
+} kr_schema;
+
+struct kr_data {
+  kr_schema schema;
+  kr_spread samples;
+};
+
+/* A view of one record. Positions are finite and in angstrom, and features are finite. */
+typedef struct {
+  int64_t place; /* from 1 */
+  int64_t atom_count;
+  const double *numbers;   /* 1 to KR_LAST_ELEMENT */
+  const double *positions; /* atom_count x 3 */
+  const double *cell;      /* three row vectors, or NULL */
+  int periodic;            /* bit i: periodic along vector i */
+  const double *features;  /* schema.feature_count */
+  int64_t column_count;    /* later columns of the schema are missing from this sample */
+  const double *columns;   /* numbers, or NaNs that stand for a missing or a text cell */
+  int64_t array_length;
+  const double *arrays; /* for each array: its index in the schema, its length, its values */
+} kr_sample;
+
+/* Sample `index` of this rank. */
+kr_sample kr_data_sample(const kr_data *data, int64_t index);
+
+/* Fails locally with "PATH, line N: " and the text. */
+bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sample,
+                const char *format, ...) KR_PRINTF(4);
+
+/* Collective. The samples order[0], order[1], ... in even shares. Every rank passes that list. */
+bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                    kr_data **selection);
+
+/* Collective. As kr_data_select, but each rank gets them all, for use in kr_context_alone. */
+bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *order,
+                       int64_t count, kr_data **copy);
+
+/* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure. */
+json_t *kr_data_describe(kr_context *context, const kr_data *data);
+
+#endif

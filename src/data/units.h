@@ -1,0 +1,20 @@
+/* Units of energy and length. */
+#ifndef KR_DATA_UNITS_H
+#define KR_DATA_UNITS_H
+
+#include "base/context.h"
+
+/* The static, standard name ("eV", "meV", "hartree", "rydberg", "kcal/mol", "kJ/mol", "cm-1") for a
+ * usual spelling, or NULL. */
+const char *kr_energy_unit(const char *spelling);
+
+/* The same for an option: NULL stays NULL, and an unknown unit fails with the choices. */
+bool kr_energy_unit_option(kr_context *context, const char *spelling, const char **unit);
+
+/* What to multiply by to convert between standard names; 1 if either is NULL. */
+double kr_energy_factor(const char *from, const char *to);
+
+/* A length unit in angstrom, or 0 for an unknown spelling. */
+double kr_length_unit(const char *spelling);
+
+#endif

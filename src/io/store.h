@@ -1,0 +1,45 @@
+/* Named arrays in an HDF5 file. Every call is collective, through MPI-IO on more than one rank.
+ * Names may hold "/": groups are made as needed. */
+#ifndef KR_IO_STORE_H
+#define KR_IO_STORE_H
+
+#include "base/context.h"
+
+typedef struct kr_store kr_store;
+
+typedef enum { KR_FLOAT64, KR_INT64 } kr_element_type;
+
+/* Starts a file whose attributes `kernridge` and `format_version` are `kind` and `version`. It
+ * replaces `path` only at kr_store_commit. */
+bool kr_store_create(kr_context *context, const char *path, const char *kind, int version,
+                     kr_store **store);
+bool kr_store_commit(kr_context *context, kr_store *store);
+
+bool kr_store_open(kr_context *context, const char *path, kr_store **store);
+/* "model", "features", "matrix" or "predictions"; "" for a file that we did not write. */
+const char *kr_store_kind(const kr_store *store);
+/* Fails, with the remedy, unless the file is of this kind and at most this format version. */
+bool kr_store_require(kr_context *context, const kr_store *store, const char *kind, int version);
+
+/* Removes a new file that was not committed. Accepts NULL. */
+void kr_store_close(kr_store *store);
+
+/* A JSON value, of any size, as the text of a scalar dataset. Reading gives NULL on failure. */
+bool kr_store_write_json(kr_context *context, kr_store *store, const char *name,
+                         const json_t *value);
+json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *name);
+
+/* A matrix, or with zero columns a vector. */
+bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_element_type type,
+                     int64_t rows, int64_t columns);
+/* Fails unless `name` is a numeric matrix or (columns = 0) vector whose values the file holds. */
+bool kr_store_shape(kr_context *context, kr_store *store, const char *name, int64_t *rows,
+                    int64_t *columns);
+
+/* Each rank moves its own run of whole rows, which may be empty. */
+bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name,
+                         kr_element_type type, int64_t first, int64_t count, const void *values);
+bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
+                        kr_element_type type, int64_t first, int64_t count, void *values);
+
+#endif

@@ -1,0 +1,35 @@
+/* Writing samples back, with their features or predictions. Collective; whole or not at all. */
+#ifndef KR_IO_WRITE_H
+#define KR_IO_WRITE_H
+
+#include "data/data.h"
+
+enum { KR_FEATURES_FORMAT = 1, KR_PREDICTIONS_FORMAT = 1 };
+
+/* Fills the features of this rank's samples first up to first + count. Collective. */
+typedef bool (*kr_feature_source)(kr_context *context, void *user, int64_t first, int64_t count,
+                                  double *features);
+
+/* A file that kr_data_read gives back whole: structures, columns, arrays and units, with these
+ * features and this `representation`. The features are asked for a slab at a time. */
+bool kr_write_feature_file(kr_context *context, const kr_data *data, const json_t *representation,
+                           int64_t feature_count, kr_feature_source source, void *user,
+                           const char *path);
+
+/* Results for all the samples of a data set, on every rank. */
+typedef struct {
+  const json_t *labels;    /* names */
+  const double *values;    /* samples x labels */
+  const double *forces;    /* all atoms x 3, per length unit of the input; or NULL */
+  const char *energy_unit; /* or NULL */
+  int extra_count;         /* more numbers for each sample */
+  const char *const *extra_names;
+  const double *extras; /* samples x extra_count */
+} kr_results;
+
+/* Fails unless the extension of `path` names a format that can hold results for these data. */
+bool kr_check_results_path(kr_context *context, const kr_data *data, const char *path);
+bool kr_write_results(kr_context *context, const kr_data *data, const kr_results *results,
+                      const char *path);
+
+#endif
