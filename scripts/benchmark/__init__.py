@@ -1,0 +1,1 @@
+"""Times kernridge beside its peers. Started by scripts/bench."""

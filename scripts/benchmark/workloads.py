@@ -1,0 +1,47 @@
+"""The models that are benchmarked: their data, their settings and the peer that fits them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+# The options that make inverse-distance the plain model of energies that kernelforge fits.
+PLAIN_INVERSE_DISTANCE = ("--representation", "inverse-distance")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The first `samples` of a public training set, scored on the whole of its test set."""
+
+    files: str  # a name under data/, with {} for "train" or "test"
+    samples: int
+    representation: str
+    kernel: str
+    sigma: float
+    regularization: float
+    peer: str
+    forces: bool = False
+
+    def path(self, shared: Path, part: str) -> Path:
+        return shared / "data" / self.files.format(part)
+
+    def options(self) -> tuple[str, ...]:
+        """The settings as kernridge takes them. Plain features are always standardized."""
+        model: tuple[str, ...] = ("--representation", self.representation)
+        if self.representation == "features":
+            model += ("--standardize",)
+        elif self.representation == "inverse-distance" and not self.forces:
+            model = PLAIN_INVERSE_DISTANCE
+        return (
+            *model,
+            *(("--energy-unit", "kcal/mol") if self.forces else ("--baseline", "mean")),
+            *("--limit", str(self.samples), "--kernel", self.kernel),
+            *("--sigma", str(self.sigma), "--lambda", str(self.regularization)),
+        )
+
+
+QM7_COULOMB = Workload("qm7-{}.xyz.gz", 6000, "coulomb", "laplacian", 4000, 1e-10, "qmllib")
+QM7_BOB = Workload("qm7-{}.xyz.gz", 6000, "bob", "laplacian", 26214, 1e-10, "qmllib")
+QM9 = Workload("qm9-{}.xyz.gz", 20000, "coulomb", "laplacian", 4000, 1e-10, "qmllib")
+H2CO = Workload("h2co-{}.xyz.gz", 20000, "inverse-distance", "gaussian", 0.2, 1e-8, "kernelforge")
+PROTEIN = Workload("protein-{}.csv.gz", 40000, "features", "gaussian", 0.6, 0.1, "kernelforge")
+ETHANOL = Workload("ethanol-{}.npz", 1000, "inverse-distance", "matern52", 10, 1e-10, "sGDML", True)
+ASPIRIN = Workload("aspirin-{}.npz", 200, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
