@@ -1,0 +1,79 @@
+"""On public data, the models and the representations are those of qmllib and kernelforge."""
+
+import gzip
+import io
+
+import ase.io
+import numpy as np
+import pytest
+from ase.data import chemical_symbols
+
+import naive
+from problems import RANK_COUNTS, assert_close, representation_options, written_features
+
+pytestmark = pytest.mark.reference
+
+# Files, samples, representation, kernel, sigma, lambda, and the test MAE of the peer.
+UNIQUE_MODELS = {
+    "qm7-coulomb": ("qm7-{}.xyz.gz", 6000, "coulomb", "laplacian", 4000, 1e-10, 3.4974),
+    "qm7-bob": ("qm7-{}.xyz.gz", 6000, "bob", "laplacian", 26214, 1e-10, 1.7948),
+    "qm9": ("qm9-{}.xyz.gz", 20000, "coulomb", "laplacian", 4000, 1e-10, 5.0216),
+    "h2co": ("h2co-{}.xyz.gz", 20000, "inverse-distance", "gaussian", 0.2, 1e-8, 3.2721e-4),
+    "protein": ("protein-{}.csv.gz", 40000, "features", "gaussian", 0.6, 0.1, 0.30874),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "solver", "ranks"),
+    [
+        *((name, "cholesky", n) for name in ("qm7-coulomb", "qm7-bob") for n in RANK_COUNTS),
+        *((name, "auto", 2) for name in UNIQUE_MODELS),
+    ],
+)
+def test_the_error_is_the_peers(kernridge, shared, name, solver, ranks):
+    files, samples, representation, kernel, sigma, regularization, mae = UNIQUE_MODELS[name]
+    training, test = (shared / "data" / files.format(part) for part in ("train", "test"))
+    report = kernridge.json(
+        *("train", training, "--limit", samples, "-o", "model.h5", "--test", test),
+        *representation_options(representation),
+        *(["--standardize"] if representation == "features" else []),
+        *("--kernel", kernel, "--sigma", sigma, "--lambda", regularization),
+        *("--baseline", "mean", "--solver", solver),
+        ranks=ranks,
+    )
+    assert report["mae"] == pytest.approx(mae, rel=0.002)
+
+
+@pytest.fixture(scope="module")
+def qm7(shared):
+    path = shared / "data" / "qm7-test.xyz.gz"
+    text = io.StringIO(gzip.decompress(path.read_bytes()).decode())  # ASE is slow on gzip
+    return path, ase.io.read(text, ":", format="extxyz")
+
+
+def has_tied_rows(molecule):
+    """Then rounding decides the order of a Coulomb matrix."""
+    norms = np.sort(np.linalg.norm(naive.unsorted_coulomb_matrix(molecule), axis=1))
+    return np.diff(norms).min() < 1e-10
+
+
+def test_coulomb_matrices_are_those_of_qmllib(kernridge, qm7):
+    from qmllib.representations import generate_coulomb_matrix
+
+    path, molecules = qm7
+    size = max(map(len, molecules))
+    expected = np.array([generate_coulomb_matrix(m.numbers, m.positions, size) for m in molecules])
+    features = written_features(kernridge, path, "coulomb")
+    untied = np.array([not has_tied_rows(molecule) for molecule in molecules])
+    assert untied.mean() > 0.99
+    assert_close(features[untied], expected[untied], 1e-13)
+    assert_close(np.sort(features), np.sort(expected), 1e-13)
+
+
+def test_bags_of_bonds_are_those_of_qmllib(kernridge, qm7):
+    from qmllib.representations import generate_bob
+
+    path, molecules = qm7
+    bags = {chemical_symbols[number]: most for number, most in naive.bag_sizes(molecules).items()}
+    expected = np.array([generate_bob(m.numbers, m.positions, None, asize=bags) for m in molecules])
+    assert_close(written_features(kernridge, path, "bob"), expected, 1e-13)
