@@ -16,7 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fno-math-errno
-                    $<$<BOOL:${KERNRIDGE_WERROR}>:-Werror>)
+                    -fno-strict-aliasing $<$<BOOL:${KERNRIDGE_WERROR}>:-Werror>)
 if(KERNRIDGE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -32,6 +32,21 @@ add_library(kernridge_objects OBJECT ${sources})
 target_include_directories(kernridge_objects PUBLIC include src)
 target_link_libraries(kernridge_objects PUBLIC kernridge_dependencies)
 
+# The tiles are one source, built for each instruction set and chosen at run time.
+function(add_tiles level)
+  add_library(kernridge_${level} OBJECT src/kernel/simd/tiles.c)
+  target_compile_definitions(kernridge_${level} PRIVATE KR_SIMD=${level})
+  target_compile_options(kernridge_${level} PRIVATE -ffp-contract=fast ${ARGN})
+  target_include_directories(kernridge_${level} PRIVATE include src)
+  target_link_libraries(kernridge_${level} PRIVATE kernridge_dependencies)
+  target_sources(kernridge_objects INTERFACE $<TARGET_OBJECTS:kernridge_${level}>)
+endfunction()
+add_tiles(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_tiles(avx2 -mavx2 -mfma)
+  add_tiles(avx512 -mavx512f -mavx512dq -mfma)
+endif()
+
 add_library(kernridge SHARED)
 target_include_directories(kernridge PUBLIC include)
 target_link_libraries(kernridge PRIVATE kernridge_objects)
@@ -39,12 +54,10 @@ set_target_properties(kernridge PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(program_sources)
 add_executable(kernridge_program ${program_sources})
 set_target_properties(kernridge_program PROPERTIES OUTPUT_NAME kernridge)
 target_link_libraries(kernridge_program PRIVATE kernridge MPI::MPI_C PkgConfig::POPT
                                                 PkgConfig::JANSSON m)
-endif()
 
 if(KERNRIDGE_TESTS)
   enable_testing()

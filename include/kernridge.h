@@ -2,8 +2,8 @@
  *
  * A function that takes a context is collective: every rank of that context calls it with the same
  * arguments, and gets the same status and message. One thread uses a context at a time. The library
- * never exits, prints, or starts or finalises MPI. A destroy function takes the address of a handle,
- * accepts an empty one, and clears it.
+ * never exits, prints, or starts or finalises MPI. A destroy function takes the address of a
+ * handle, accepts an empty one, and clears it.
  */
 #ifndef KERNRIDGE_H
 #define KERNRIDGE_H
@@ -82,7 +82,8 @@ typedef struct {
   bool distances;
 } kr_options;
 
-/* Sets an option from its command-line name and text, such as "memory" and "12G". Not collective. */
+/* Sets an option from its command-line name and text, such as "memory" and "12G". Not collective.
+ */
 KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
                                 const char *text);
 
@@ -117,7 +118,8 @@ KR_API void kr_data_destroy(kr_data **data);
 /* Chooses what the options leave open, checks that the job fits, and fits. */
 KR_API kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
                           kr_model **model);
-/* Reports what kr_train would need. Without data, the options samples and features give the size. */
+/* Reports what kr_train would need. Without data, the options samples and features give the size.
+ */
 KR_API kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options);
 /* Fails if a model of `training` could not be scored on `test`: worth knowing before a long fit. */
 KR_API kr_status kr_check_test_data(kr_context *context, const kr_data *training,
@@ -141,6 +143,9 @@ KR_API kr_status kr_predictions_score(kr_context *context, const kr_predictions 
 /* The extension gives the format: .csv, .xyz or .h5. */
 KR_API kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
                                       const char *path);
+/* Fails, before the work, if that format cannot hold predictions for these data. */
+KR_API kr_status kr_predictions_check_path(kr_context *context, const kr_data *data,
+                                           const char *path);
 KR_API void kr_predictions_destroy(kr_predictions **predictions);
 
 /* ---- Files ---- */

@@ -29,7 +29,8 @@ struct kr_context {
 
 #define KR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-/* Starts a public call: forgets the last failure and report. Returns the options or the defaults. */
+/* Starts a public call: forgets the last failure and report. Returns the options or the defaults.
+ */
 const kr_options *kr_begin(kr_context *context, const kr_options *options);
 
 /* A silent context for this rank alone, for small problems that each rank solves by itself. It owns
@@ -39,7 +40,8 @@ kr_context kr_context_alone(const kr_context *context);
 /* Records a failure on this rank, unless one is recorded. Returns false. */
 bool kr_fail(kr_context *context, kr_status status, const char *format, ...) KR_PRINTF(3);
 
-/* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message. */
+/* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message.
+ */
 bool kr_agree(kr_context *context);
 
 /* Forgets an agreed failure that the caller has a remedy for. */

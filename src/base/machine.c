@@ -49,7 +49,8 @@ typedef struct {
   const char *marker, *root, *limit, *usage, *active_cache, *inactive_cache;
 } cgroup_version;
 
-/* The least room in a cgroup and its ancestors. Cached files count as room: the kernel drops them. */
+/* The least room in a cgroup and its ancestors. Cached files count as room: the kernel drops them.
+ */
 static double cgroup_room(const cgroup_version *version, const char *path) {
   char folder[PATH_MAX];
   snprintf(folder, sizeof folder, "%s%.*s", version->root, (int)strcspn(path, "\n"), path);

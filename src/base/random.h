@@ -18,4 +18,13 @@ static inline double kr_uniform(uint64_t seed, uint64_t key) {
   return ((double)(kr_hash(seed, key) >> 12) + 0.5) * 0x1p-52;
 }
 
+/* `count` different indices below `total`, ascending: one from each of `count` equal runs. */
+static inline void kr_stratified_sample(uint64_t seed, int64_t total, int64_t count,
+                                        int64_t *indices) {
+  for (int64_t i = 0; i < count; i++) {
+    int64_t start = i * total / count, end = (i + 1) * total / count;
+    indices[i] = start + (int64_t)(kr_hash(seed, (uint64_t)i) % (uint64_t)(end - start));
+  }
+}
+
 #endif

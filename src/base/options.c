@@ -1,0 +1,99 @@
+/* Options from text, for the command line and for bindings. */
+#include "base/choice.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef enum { TEXT, LIST, FLAG, POSITIVE, COUNT, INDEX, BYTES } option_kind;
+
+#define FIELD(name) offsetof(kr_options, name)
+static const struct {
+  const char *name;
+  option_kind kind;
+  size_t offset;
+  double most;
+} fields[] = {
+    {"limit", COUNT, FIELD(limit), 1e15},
+    {"label", LIST, FIELD(labels), 0},
+    {"baseline", LIST, FIELD(baselines), 0},
+    {"ignore", LIST, FIELD(ignored), 0},
+    {"weight", TEXT, FIELD(weight), 0},
+    {"energy-unit", TEXT, FIELD(energy_unit), 0},
+    {"length-unit", TEXT, FIELD(length_unit), 0},
+    {"representation", TEXT, FIELD(representation), 0},
+    {"kernel", TEXT, FIELD(kernel), 0},
+    {"sigma", POSITIVE, FIELD(sigma), 1e150},
+    {"gamma", POSITIVE, FIELD(gamma), 1e150},
+    {"lambda", POSITIVE, FIELD(lambda), 1e30},
+    {"standardize", FLAG, FIELD(standardize), 0},
+    {"solver", TEXT, FIELD(solver), 0},
+    {"storage", TEXT, FIELD(storage), 0},
+    {"pivots", TEXT, FIELD(pivots), 0},
+    {"memory", BYTES, FIELD(memory), 1e18},
+    {"block-size", COUNT, FIELD(block_size), 4096},
+    {"grid-rows", COUNT, FIELD(grid_rows), 1e6},
+    {"seed", INDEX, FIELD(seed), 1e15},
+    {"nodes", COUNT, FIELD(nodes), 1e6},
+    {"ranks-per-node", COUNT, FIELD(ranks_per_node), 1e4},
+    {"samples", COUNT, FIELD(samples), 2e9},
+    {"features", COUNT, FIELD(features), 1e9},
+    {"distances", FLAG, FIELD(distances), 0},
+};
+
+/* Bytes in a unit such as "G", "GB" or "GiB"; zero for anything else. */
+static double size_unit(const char *suffix) {
+  static const char prefixes[] = "kmgtp";
+  suffix += strspn(suffix, " ");
+  const char *prefix = *suffix ? strchr(prefixes, *suffix | 0x20) : NULL;
+  const char *rest = prefix ? suffix + 1 : suffix;
+  double power = prefix ? (double)(prefix - prefixes + 1) : 0;
+  if (!*rest || strcasecmp(rest, "b") == 0)
+    return pow(1000, power);
+  return strcasecmp(rest, "ib") == 0 ? pow(1024, power) : 0;
+}
+
+static void set_number(kr_context *context, int field, const char *text, void *target) {
+  static const char *const expected[] = {[POSITIVE] = "a number above zero",
+                                         [COUNT] = "a whole number from 1",
+                                         [INDEX] = "a whole number from 0",
+                                         [BYTES] = "a size such as 500M or 12G"};
+  option_kind kind = fields[field].kind;
+  char *end;
+  double value = strtod(text, &end);
+  if (kind == BYTES)
+    value = floor(value * size_unit(end));
+  if (end == text || (*end && kind != BYTES) || !(kind == INDEX ? value >= 0 : value > 0) ||
+      (kind != POSITIVE && value != floor(value)))
+    kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
+            expected[kind], text);
+  else if (value > fields[field].most)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'", fields[field].name,
+            fields[field].most, text);
+  else if (kind == POSITIVE)
+    *(double *)target = value;
+  else
+    *(int64_t *)target = (int64_t)value;
+}
+
+kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
+                         const char *text) {
+  kr_recover(context);
+  int field = KR_CHOOSE(context, "option", name, fields);
+  if (field < 0)
+    return context->status;
+  void *target = (char *)options + fields[field].offset;
+  kr_name_list *list = target;
+  if (fields[field].kind == FLAG)
+    *(bool *)target = true;
+  else if (fields[field].kind == TEXT)
+    *(const char **)target = text;
+  else if (fields[field].kind != LIST)
+    set_number(context, field, text, target);
+  else if (list->count < KR_MAX_NAMES)
+    list->names[list->count++] = text;
+  else
+    kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be given at most %d times", name, KR_MAX_NAMES);
+  return context->status;
+}

@@ -1,0 +1,129 @@
+/* The options, and which commands take them. */
+#include "command.h"
+
+#include <popt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+  const char *name, *value;
+  unsigned groups; /* none for all commands */
+  const char *help;
+} all_options[] = {
+    {"output", "FILE", OUTPUT, "where to write"},
+    {"test", "DATA", TESTING, "score the model on these samples"},
+    {"limit", "N", READING, "use the first N samples only"},
+    {"energy-unit", "UNIT", READING,
+     "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1: where the file does not say; for "
+     "predict, the unit to convert to"},
+    {"length-unit", "UNIT", READING, "angstrom, bohr or nm, where the file does not say"},
+    {"label", "NAME", COLUMNS, "the key, column or dataset to learn; repeat it for several"},
+    {"ignore", "NAME", COLUMNS, "a column that is not a feature; may be repeated"},
+    {"baseline", "KIND", FITTING, "taken off the labels first: none, mean, elements or a key"},
+    {"weight", "NAME", FITTING, "the key or column of the samples' weights"},
+    {"representation", "NAME", REPRESENTATION,
+     "features, coulomb, bob or inverse-distance; A+B joins them"},
+    {"standardize", NULL, KERNEL, "scale each feature to unit variance"},
+    {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32 or matern52"},
+    {"sigma", "WIDTH", KERNEL, "the kernel's width"},
+    {"gamma", "RATE", KERNEL, "1 / (2 sigma^2), or 1 / sigma for the laplacian"},
+    {"lambda", "RIDGE", FITTING, "added to the diagonal, as it is"},
+    {"solver", "NAME", FITTING, "auto, cholesky, mixed or cg; all are exact"},
+    {"memory", "SIZE", FITTING, "the most to use on each node, such as 12G"},
+    {"storage", "KIND", FITTING, "auto, full or half, for a factored matrix"},
+    {"pivots", "KIND", FITTING, "random or leverage, for the head of mixed and cg"},
+    {"block-size", "N", FITTING, "of the block-cyclic matrix"},
+    {"grid-rows", "P", FITTING, "rows in the grid of ranks"},
+    {"seed", "N", FITTING, "for whatever is random"},
+    {"nodes", "N", PLANNING, "plan for this many nodes"},
+    {"ranks-per-node", "N", PLANNING, "and this many ranks on each"},
+    {"samples", "N", PLANNING, "plan for this many samples, with or without data"},
+    {"features", "N", PLANNING, "features of a sample, without data"},
+    {"distances", NULL, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
+    {"json", NULL, 0, "print the results as one JSON object"},
+    {"help", NULL, 0, "show this text"},
+};
+enum { OPTION_COUNT = sizeof all_options / sizeof *all_options };
+
+static int wrong_call(const command *self, const invocation *call, const char *subject,
+                      const char *problem) {
+  if (call->speaks)
+    fprintf(stderr, "kernridge: %s%s%s\nusage: kernridge %s %s (--help lists the options)\n",
+            subject, *subject ? ": " : "", problem, self->name, self->usage);
+  return EXIT_WRONG_CALL;
+}
+
+static const char *keep(invocation *call, const char *text) {
+  json_t *copy = json_string_nocheck(text);
+  json_array_append_new(call->texts, copy);
+  return json_string_value(copy);
+}
+
+static int take_options(const command *self, poptContext parser, invocation *call) {
+  int code;
+  while ((code = poptGetNextOpt(parser)) > 0) {
+    const char *name = all_options[code - 1].name;
+    char *given = poptGetOptArg(parser);
+    const char *value = keep(call, given);
+    free(given);
+    if (strcmp(name, "help") == 0) {
+      if (call->speaks) {
+        printf("%s\n\n", self->summary);
+        poptPrintHelp(parser, stdout, 0);
+      }
+      return EXIT_SUCCESS;
+    }
+    if (strcmp(name, "json") == 0)
+      call->json = true;
+    else if (strcmp(name, "output") == 0)
+      call->output = value;
+    else if (strcmp(name, "test") == 0)
+      call->test = value;
+    else if (kr_options_set(call->context, &call->options, name, value))
+      return wrong_call(self, call, "", kr_context_message(call->context));
+  }
+  return code == -1 ? -1 : wrong_call(self, call, poptBadOption(parser, 0), poptStrerror(code));
+}
+
+static int take_operands(const command *self, poptContext parser, invocation *call) {
+  int count = 0;
+  for (const char *operand; (operand = poptGetArg(parser)); count++) {
+    if (count == self->most_operands)
+      return wrong_call(self, call, operand, "one argument too many");
+    call->operands[count] = keep(call, operand);
+  }
+  if (count < self->fewest_operands)
+    return wrong_call(self, call, "", "an argument is missing");
+  if (self->groups & OUTPUT && !call->output)
+    return wrong_call(self, call, "", "-o FILE is missing");
+  return -1;
+}
+
+int parse_arguments(const command *self, int argc, const char **argv, invocation *call) {
+  struct poptOption table[OPTION_COUNT + 1] = {{0}};
+  for (int i = 0, used = 0; i < OPTION_COUNT; i++) {
+    const char *name = all_options[i].name;
+    bool has_letter = strcmp(name, "output") == 0 || strcmp(name, "help") == 0;
+    if (!all_options[i].groups || all_options[i].groups & self->groups)
+      table[used++] =
+          (struct poptOption){.longName = name,
+                              .shortName = (char)(has_letter ? name[0] : 0),
+                              .argInfo = all_options[i].value ? POPT_ARG_STRING : POPT_ARG_NONE,
+                              .val = i + 1,
+                              .descrip = all_options[i].help,
+                              .argDescrip = all_options[i].value};
+  }
+  char title[32];
+  snprintf(title, sizeof title, "kernridge %s", self->name);
+  const char *word = argv[0];
+  argv[0] = title;
+  poptContext parser = poptGetContext(NULL, argc, argv, table, 0);
+  poptSetOtherOptionHelp(parser, self->usage);
+  int status = take_options(self, parser, call);
+  if (status < 0)
+    status = take_operands(self, parser, call);
+  poptFreeContext(parser);
+  argv[0] = word;
+  return status;
+}

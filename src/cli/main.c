@@ -1,0 +1,100 @@
+#include "command.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const command *const commands[] = {
+    &train_command,     &predict_command, &test_command, &plan_command,
+    &represent_command, &matrix_command,  &info_command, NULL};
+
+/* Starting MPI takes longer than a small job, so a lone process does without. */
+static bool needs_mpi(int argc, const char **argv) {
+  static const char *const launchers[] = {"PMIX_RANK",
+                                          "PMI_RANK",
+                                          "OMPI_COMM_WORLD_RANK",
+                                          "PMI_FD",
+                                          "SLURM_STEP_ID",
+                                          "MV2_COMM_WORLD_RANK",
+                                          "PALS_RANKID",
+                                          "ALPS_APP_PE",
+                                          "MPIRUN_RANK",
+                                          "KERNRIDGE_MPI",
+                                          NULL};
+  for (const char *const *variable = launchers; *variable; variable++)
+    if (getenv(*variable))
+      return true;
+  for (int i = 1; i < argc; i++) /* full storage is a promise of pdpotrf */
+    if (strncmp(argv[i], "--storage", strlen("--storage")) == 0)
+      return true;
+  return false;
+}
+
+static void list_commands(FILE *stream) {
+  fputs("Exact kernel ridge regression, with or without mpirun.\n\n"
+        "Usage: kernridge COMMAND ... (COMMAND --help lists its options)\n\n",
+        stream);
+  for (const command *const *entry = commands; *entry; entry++)
+    fprintf(stream, "  %-10s %s\n", (*entry)->name, (*entry)->summary);
+}
+
+static int without_command(const char *word, bool speaks) {
+  bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+  bool version = strcmp(word, "--version") == 0;
+  if (speaks && version)
+    puts("kernridge " KR_VERSION);
+  else if (speaks && (help || !*word))
+    list_commands(help ? stdout : stderr);
+  else if (speaks)
+    fprintf(stderr, "kernridge: unknown command '%s'; kernridge --help lists them\n", word);
+  return help || version ? EXIT_SUCCESS : EXIT_WRONG_CALL;
+}
+
+static int run(int argc, const char **argv, invocation *call) {
+  const char *word = argc > 1 ? argv[1] : "";
+  const command *const *entry = commands;
+  while (*entry && strcmp((*entry)->name, word) != 0)
+    entry++;
+  if (!*entry)
+    return without_command(word, call->speaks);
+  int exit_status = parse_arguments(*entry, argc - 1, argv + 1, call);
+  if (exit_status >= 0)
+    return exit_status;
+  kr_context_listen(call->context, show_progress, NULL);
+  kr_status status = (*entry)->run(call);
+  /* A plan that does not fit is still worth reading. */
+  if (call->speaks && (!status || (*entry == &plan_command && status == KR_ERROR_MEMORY)))
+    print_results(call);
+  if (call->speaks && status)
+    fprintf(stderr, "kernridge: %s\n", kr_context_message(call->context));
+  return !status ? EXIT_SUCCESS : status == KR_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
+}
+
+int main(int argc, const char **argv) {
+  static invocation call;
+  bool parallel = needs_mpi(argc, argv);
+  int rank = 0, threading;
+  if (parallel) {
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  }
+  call.speaks = rank == 0;
+  call.results = json_object();
+  call.texts = json_array();
+  kr_status started = parallel ? kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &call.context)
+                               : kr_context_create(&call.context);
+  int status = started ? EXIT_FAILURE : run(argc, argv, &call);
+  if (started)
+    fputs("kernridge: out of memory\n", stderr);
+  if (fflush(stdout) != 0) {
+    perror("kernridge: standard output");
+    status = EXIT_FAILURE;
+  }
+  json_decref(call.results);
+  json_decref(call.texts);
+  kr_context_destroy(&call.context);
+  if (parallel)
+    MPI_Finalize();
+  return status;
+}

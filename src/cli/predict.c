@@ -1,0 +1,35 @@
+#include "command.h"
+
+static kr_status run(invocation *call) {
+  kr_context *context = call->context;
+  kr_model *model = NULL;
+  kr_data *data = NULL;
+  kr_predictions *predictions = NULL;
+  kr_options reading = call->options;
+  reading.energy_unit = NULL; /* here it is the unit of the output */
+  kr_status status = check_output(call);
+  if (!status)
+    status = kr_model_load(context, call->operands[0], &model);
+  if (!status)
+    status = kr_data_read(context, call->operands[1], &reading, &data);
+  if (!status)
+    status = kr_predictions_check_path(context, data, call->output);
+  if (!status)
+    status = collect(call, kr_predict(context, model, data, &call->options, &predictions));
+  if (!status)
+    status = kr_predictions_write(context, predictions, call->output);
+  kr_predictions_destroy(&predictions);
+  kr_data_destroy(&data);
+  kr_model_destroy(&model);
+  return status;
+}
+
+const command predict_command = {
+    .name = "predict",
+    .usage = "MODEL.h5 DATA -o OUT.csv|OUT.xyz|OUT.h5",
+    .summary = "Write a model's predictions.",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .groups = READING | OUTPUT,
+    .run = run,
+};

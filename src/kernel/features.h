@@ -1,0 +1,17 @@
+/* The operator for one label a sample. A record is a feature vector, less its trailing zeros. */
+#ifndef KR_KERNEL_FEATURES_H
+#define KR_KERNEL_FEATURES_H
+
+#include "kernel/operator.h"
+
+/* Collective; NULL on failure; release it with kr_free. One side of every tile must come from
+ * `training`, whose features are not negative if the metric is Manhattan. */
+kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, const kr_spread *training);
+
+/* For vectors of `length` features, of which two have `shared` that are not zero. */
+kr_operator_cost kr_features_cost(double length, double shared);
+
+/* Sorting records by this brings together those with the same zeros, which tiles then skip. */
+double kr_features_sort_key(const double *record, int64_t length);
+
+#endif

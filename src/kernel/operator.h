@@ -1,0 +1,97 @@
+/* The kernel operator: all that solvers know of a model.
+ *
+ * A sample is a record of doubles that only its operator understands, and owns some rows of K. An
+ * operator packs rows into blocks, and works on pairs of blocks on one thread, without allocating.
+ */
+#ifndef KR_KERNEL_OPERATOR_H
+#define KR_KERNEL_OPERATOR_H
+
+#include "base/memory.h"
+#include "data/spread.h"
+#include "kernel/tiles.h"
+
+/* As `first_row`: the row of the sample's value, whichever rows it owns. */
+enum { KR_VALUE_ROW = -1 };
+
+/* Consecutive rows of one sample. */
+typedef struct {
+  const double *record;
+  int64_t length;
+  int64_t first_row, row_count;
+} kr_piece;
+
+/* What an operator costs. Time is in the flops that a matrix product would do meanwhile. */
+typedef struct {
+  double fill, multiply;   /* for each entry of K */
+  double row_size;         /* doubles of record, and as many packed, for each row */
+  int64_t rows_per_sample; /* at most: blocks that are multiples of it split few samples */
+} kr_operator_cost;
+
+typedef struct kr_operator kr_operator;
+
+/* The first member of each kind of operator, which is one allocation. */
+struct kr_operator {
+  /* NULL if every sample has one row. */
+  int64_t (*row_count)(const kr_operator *self, const double *record);
+  /* Doubles, in whole cache lines. */
+  int64_t (*packed_size)(const kr_operator *self, const kr_piece *pieces, int64_t count);
+  void (*pack)(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block);
+  void (*fill)(const kr_operator *self, const void *rows, const void *columns, double *tile,
+               int64_t stride, double *scratch);
+  /* As kr_tiles.apply on that tile. NULL unless it is cheaper than filling the tile. */
+  void (*multiply)(const kr_operator *self, const void *rows, const void *columns, kr_flow forth,
+                   kr_flow back, double *scratch);
+  /* Doubles for blocks of at most this many rows. NULL for none. */
+  int64_t (*scratch_size)(const kr_operator *self, int64_t block);
+  const kr_tiles *tiles;
+  kr_kernel kernel;
+  kr_operator_cost cost;
+};
+
+/* The rows of a set of samples, or a selection from them. A view: it owns nothing. */
+typedef struct {
+  const kr_spread *records;
+  const int64_t *starts; /* the first row of every sample, and the total; NULL for values alone */
+  const int64_t *list;   /* NULL for all the rows in order */
+  int64_t count;
+} kr_rows;
+
+/* Collective. All the rows of these samples, with `starts` in the pool. */
+bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const kr_spread *records,
+                kr_rows *rows);
+
+static inline kr_rows kr_rows_select(kr_rows rows, const int64_t *list, int64_t count) {
+  return (kr_rows){rows.records, rows.starts, list, count};
+}
+
+static inline kr_rows kr_value_rows(const kr_spread *records) {
+  return (kr_rows){.records = records, .count = records->total};
+}
+
+static inline int64_t kr_row_at(kr_rows rows, int64_t position) {
+  return rows.list ? rows.list[position] : position;
+}
+
+static inline int64_t kr_first_row(kr_rows rows, int64_t sample) {
+  return rows.starts ? rows.starts[sample] : sample;
+}
+
+/* Rows brought to this rank and packed in blocks. Starts as `{0}`; loading again reuses memory. */
+typedef struct {
+  kr_ragged blocks, records;
+  int64_t count, block;
+} kr_strip;
+
+/* Collective. Each rank names its own rows. */
+bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int64_t block,
+                   kr_strip *strip);
+void kr_strip_release(kr_strip *strip);
+
+/* Each thread's scratch for blocks of that size, after `extra` doubles, at steps of `*step`. */
+double *kr_operator_scratch(kr_context *context, kr_pool *pool, const kr_operator *op,
+                            int64_t block, int64_t extra, int64_t *step);
+
+/* Collective. The diagonal of K for all rows, on every rank. */
+bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, double *diagonal);
+
+#endif

@@ -1,0 +1,87 @@
+/* Compiled once for each instruction set, with KR_SIMD as its name. */
+#include "kernel/tiles.h"
+
+#include "kernel/simd/distances.h"
+#include "kernel/simd/radial.h"
+
+/* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
+enum { STRIP_ROWS = 256, CACHED_FEATURES = 48 << 10 };
+
+SPECIALIZED void radial_column(kr_radial radial, double rate, const double *distances,
+                               int64_t count, double *values) {
+  int64_t i = 0;
+  for (; i + LANES <= count; i += LANES)
+    store(values + i, radial_at(radial, rate * load(distances + i)).value);
+  if (i < count) {
+    double last[LANES];
+    store(last, radial_at(radial, rate * load(distances + i)).value);
+    __builtin_memcpy(values + i, last, (size_t)(count - i) * sizeof(double));
+  }
+}
+
+static void kernel_tile(kr_kernel kernel, const kr_packed *rows, const kr_packed *columns,
+                        double *tile, int64_t stride) {
+  _Alignas(64) double strip[TILE_COLUMNS][STRIP_ROWS];
+  double rate = kr_kernel_rate(kernel);
+  int64_t step =
+      kr_min(STRIP_ROWS, kr_round_up(CACHED_FEATURES / (rows->length + 1) + 1, KR_PANEL));
+  for (int64_t row = 0; row < rows->count; row += step)
+    for (int64_t column = 0; column < columns->count; column += TILE_COLUMNS) {
+      int64_t count = kr_min(step, rows->count - row);
+      distance_strip(kernel.function->metric, rows, row, count, columns, column, (double *)strip,
+                     STRIP_ROWS);
+      for (int64_t j = 0; j < kr_min(TILE_COLUMNS, columns->count - column); j++) {
+        double *values = tile + row + (column + j) * stride;
+        if (kernel.function->radial == KR_EXPONENTIAL)
+          radial_column(KR_EXPONENTIAL, rate, strip[j], count, values);
+        else
+          radial_column(kernel.function->radial, rate, strip[j], count, values);
+      }
+    }
+}
+
+SPECIALIZED void apply_columns(int columns, bool both, const double *tile, int64_t stride,
+                               int64_t rows, int64_t first, kr_flow forth, kr_flow back) {
+  vector weights[8], sums[8];
+  tile += first * stride;
+  UNROLLED for (int j = 0; j < columns; j++) {
+    weights[j] = splat(forth.from[first + j]);
+    sums[j] = splat(0);
+  }
+  int64_t i = 0;
+  for (; i + LANES <= rows; i += LANES) {
+    vector total = splat(0), weight = both ? load(back.from + i) : total;
+    UNROLLED for (int j = 0; j < columns; j++) {
+      vector entries = load(tile + i + j * stride);
+      total += entries * weights[j];
+      sums[j] += entries * weight;
+    }
+    store(forth.to + i, load(forth.to + i) + total);
+  }
+  UNROLLED for (int j = 0; j < columns; j++) {
+    double sum = vector_sum(sums[j]);
+    for (int64_t rest = i; rest < rows; rest++) {
+      forth.to[rest] += tile[rest + j * stride] * forth.from[first + j];
+      sum += both ? tile[rest + j * stride] * back.from[rest] : 0;
+    }
+    if (both)
+      back.to[first + j] += sum;
+  }
+}
+
+static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t columns,
+                       kr_flow forth, kr_flow back) {
+  enum { TOGETHER = REGISTERS / 4 };
+  int64_t j = 0;
+  for (; j + TOGETHER <= columns; j += TOGETHER)
+    if (back.from)
+      apply_columns(TOGETHER, true, tile, stride, rows, j, forth, back);
+    else
+      apply_columns(TOGETHER, false, tile, stride, rows, j, forth, back);
+  for (; j < columns; j++)
+    apply_columns(1, back.from != NULL, tile, stride, rows, j, forth, back);
+}
+
+#define DEFINE_NAMED(level) const kr_tiles kr_tiles_##level = {#level, kernel_tile, apply_tile}
+#define DEFINE(level) DEFINE_NAMED(level)
+DEFINE(KR_SIMD);

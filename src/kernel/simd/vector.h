@@ -1,0 +1,88 @@
+/* A vector of doubles for the instruction set that this file is compiled for. */
+#ifndef KR_KERNEL_SIMD_VECTOR_H
+#define KR_KERNEL_SIMD_VECTOR_H
+
+#include <math.h>
+#include <sleef.h>
+#include <stdint.h>
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+enum { LANES = 8, REGISTERS = 32 };
+#define NATIVE_MIN _mm512_min_pd
+#define NATIVE_SQRT _mm512_sqrt_pd
+#define NATIVE_EXP Sleef_expd8_u10avx512f
+#elif defined(__AVX2__)
+#include <immintrin.h>
+enum { LANES = 4, REGISTERS = 16 };
+#define NATIVE_MIN _mm256_min_pd
+#define NATIVE_SQRT _mm256_sqrt_pd
+#define NATIVE_EXP Sleef_expd4_u10avx2
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+enum { LANES = 2, REGISTERS = 16 };
+#define NATIVE_MIN _mm_min_pd
+#define NATIVE_SQRT _mm_sqrt_pd
+#define NATIVE_EXP Sleef_expd2_u10sse2
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+enum { LANES = 2, REGISTERS = 32 };
+#define NATIVE_MIN vminq_f64
+#define NATIVE_SQRT vsqrtq_f64
+#define NATIVE_EXP Sleef_expd2_u10advsimd
+#else
+#error "kernridge runs on x86-64 and 64-bit Arm"
+#endif
+
+typedef double vector __attribute__((vector_size(LANES * sizeof(double))));
+typedef int64_t vector_bits __attribute__((vector_size(LANES * sizeof(double))));
+
+/* Constant arguments of such a function select its code at compile time. */
+#define SPECIALIZED static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+SPECIALIZED vector load(const double *source) {
+  vector value;
+  __builtin_memcpy(&value, source, sizeof value);
+  return value;
+}
+
+SPECIALIZED void store(double *target, vector value) {
+  __builtin_memcpy(target, &value, sizeof value);
+}
+
+SPECIALIZED vector splat(double value) {
+  return value - (vector){0};
+}
+
+SPECIALIZED vector vector_min(vector a, vector b) {
+  return NATIVE_MIN(a, b);
+}
+
+SPECIALIZED vector vector_sqrt(vector value) {
+  return NATIVE_SQRT(value);
+}
+
+SPECIALIZED vector vector_exp(vector value) {
+  return NATIVE_EXP(value);
+}
+
+SPECIALIZED vector vector_abs(vector value) {
+  return (vector)((vector_bits)value & INT64_MAX);
+}
+
+/* `value` where the comparison holds, else zero. */
+SPECIALIZED vector where(vector_bits comparison, vector value) {
+  return (vector)((vector_bits)value & comparison);
+}
+
+SPECIALIZED double vector_sum(vector value) {
+  double lanes[LANES];
+  store(lanes, value);
+  UNROLLED for (int half = LANES / 2; half; half /= 2) {
+    UNROLLED for (int lane = 0; lane < half; lane++) lanes[lane] += lanes[lane + half];
+  }
+  return lanes[0];
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* The inner loops. kernel/simd/tiles.c is built for several instruction sets. */
+#ifndef KR_KERNEL_TILES_H
+#define KR_KERNEL_TILES_H
+
+#include "kernel/packed.h"
+
+/* to[i] += sum over j of T[i, j] from[j], or the same with T transposed. */
+typedef struct {
+  const double *from;
+  double *to;
+} kr_flow;
+
+typedef struct {
+  const char *name;
+  /* The kernel between two packed blocks, column-major. */
+  void (*kernel)(kr_kernel kernel, const kr_packed *rows, const kr_packed *columns, double *tile,
+                 int64_t stride);
+  /* One vector through a tile and, unless `back.from` is NULL, one through its transpose. */
+  void (*apply)(const double *tile, int64_t stride, int64_t rows, int64_t columns, kr_flow forth,
+                kr_flow back);
+} kr_tiles;
+
+/* The widest that the processor runs, but no wider than the variable KERNRIDGE_SIMD names. */
+const kr_tiles *kr_tiles_best(void);
+
+/* All that the processor runs, from the narrowest; NULL past the last. */
+const kr_tiles *kr_tiles_available(int index);
+
+#endif

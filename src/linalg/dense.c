@@ -1,0 +1,74 @@
+#include "linalg/dense.h"
+
+#include "base/memory.h"
+#include "linalg/fortran.h"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+/* Sizes here are rows of the kernel matrix at most, which the plan keeps within an int. */
+#define INT(value) (&(int){(int)(value)})
+#define STRIDE(value) INT(kr_max(value, 1))
+
+void kr_gemm(const char *ops, int64_t m, int64_t n, int64_t k, double alpha, const double *a,
+             int64_t lda, const double *b, int64_t ldb, double beta, double *c, int64_t ldc) {
+  bool transposed = ops[0] == 'T';
+  if (n == 1 && k > 0) /* dgemm would copy A first */
+    dgemv_(ops, INT(transposed ? k : m), INT(transposed ? m : k), &alpha, a, STRIDE(lda), b,
+           STRIDE(ops[1] == 'T' ? ldb : 1), &beta, c, INT(1));
+  else
+    dgemm_(ops, ops + 1, INT(m), INT(n), INT(k), &alpha, a, STRIDE(lda), b, STRIDE(ldb), &beta, c,
+           STRIDE(ldc));
+}
+
+void kr_subtract_gram(int64_t n, int64_t k, const double *a, int64_t lda, double *c, int64_t ldc) {
+  dsyrk_("L", "T", INT(n), INT(k), &(double){-1}, a, STRIDE(lda), &(double){1}, c, STRIDE(ldc));
+}
+
+bool kr_cholesky(int64_t n, double *a, int64_t lda) {
+  int info;
+  dpotrf_("L", INT(n), a, STRIDE(lda), &info);
+  return info == 0 && (n == 0 || a[(n - 1) * (lda + 1)] > 0); /* a NaN reaches the last pivot */
+}
+
+void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
+                    int64_t ldb) {
+  if (count == 1)
+    dtrsv_("L", &op, "N", INT(n), l, STRIDE(ldl), b, INT(1));
+  else
+    dtrsm_("L", "L", &op, "N", INT(n), INT(count), &(double){1}, l, STRIDE(ldl), b, STRIDE(ldb));
+}
+
+double kr_dot(int64_t count, const double *a, const double *b) {
+  /* Not BLAS: every rank must get the same bits, whatever its processor and threads. */
+  double sums[4] = {0};
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4)
+    for (int lane = 0; lane < 4; lane++)
+      sums[lane] += a[i + lane] * b[i + lane];
+  for (; i < count; i++)
+    sums[0] += a[i] * b[i];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+const char *kr_blas_name(void) {
+  return openblas_get_config ? openblas_get_config() : "not OpenBLAS";
+}
+
+void kr_blas_use_threads(const kr_context *context) {
+  if (openblas_set_num_threads)
+    openblas_set_num_threads(context->threads);
+}
+
+bool kr_flush_subnormals(bool flush) {
+#ifdef __x86_64__
+  const unsigned flush_bits = 0x8040; /* FTZ and DAZ */
+  bool earlier = _mm_getcsr() & flush_bits;
+#pragma omp parallel
+  _mm_setcsr(flush ? _mm_getcsr() | flush_bits : _mm_getcsr() & ~flush_bits);
+  return earlier;
+#else
+  return flush;
+#endif
+}

@@ -1,0 +1,47 @@
+/* The lower triangle of a symmetric matrix, block-cyclic, in fp64 or fp32, and its Cholesky factor.
+ * It is stored as trapezoidal column panels, each an ordinary ScaLAPACK matrix; one panel is full
+ * storage. Diagonal blocks are stored whole. */
+#ifndef KR_LINALG_TRIANGLE_H
+#define KR_LINALG_TRIANGLE_H
+
+#include "linalg/grid.h"
+
+typedef struct {
+  int64_t order;
+  kr_grid grid;
+  int64_t panel_width; /* a multiple of the block size */
+  bool single;
+} kr_triangle_shape;
+
+typedef struct kr_triangle kr_triangle;
+
+/* Half storage takes as few panels as keep the waste small and each within 32-bit limits. */
+kr_triangle_shape kr_triangle_plan(int64_t order, kr_grid grid, bool full, bool single);
+
+/* On the fullest rank: the bytes of the matrix, and those of the libraries' work space. */
+double kr_triangle_bytes(kr_triangle_shape shape);
+double kr_triangle_work_bytes(kr_triangle_shape shape);
+
+/* NULL, or the 32-bit limit of ScaLAPACK that this shape breaks. */
+const char *kr_triangle_broken_limit(kr_triangle_shape shape);
+
+/* Collective, as are destroy, factor and solve. NULL on failure. */
+kr_triangle *kr_triangle_create(kr_context *context, kr_triangle_shape shape);
+void kr_triangle_destroy(kr_triangle *triangle);
+
+const kr_triangle_shape *kr_triangle_shape_of(const kr_triangle *triangle);
+
+/* The address of an element that this rank holds, and the stride between columns there. */
+void *kr_triangle_at(const kr_triangle *triangle, int64_t row, int64_t column, int64_t *stride);
+
+/* Factors the panel that starts at `column` and updates the later ones, so that work can stop
+ * between panels. Returns 0, or the order of the first minor that is not positive. */
+int64_t kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_t column);
+/* All panels, with progress. */
+int64_t kr_triangle_factor(kr_context *context, kr_triangle *triangle);
+
+/* Overwrites `count` vectors, which every rank holds whole, with (L L^T)^-1 times them. */
+bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, double *vectors,
+                       int64_t count);
+
+#endif

@@ -1,0 +1,133 @@
+#include "model/baseline.h"
+
+#include "base/comm.h"
+#include "base/memory.h"
+#include "data/columns.h"
+#include "linalg/dense.h"
+
+#include <string.h>
+#include <strings.h>
+
+static double weighted_mean(const kr_context *context, int64_t count, const double *values,
+                            const double *weights) {
+  double sums[2] = {0};
+  for (int64_t i = 0; i < count; i++) {
+    sums[0] += weights[i] * values[i];
+    sums[1] += weights[i];
+  }
+  kr_sum(context, sums, 2);
+  return sums[0] / sums[1];
+}
+
+/* The normal equations for what `fitted` leaves: their matrix, then their right side. */
+static void accumulate(const kr_context *context, const kr_data *data,
+                       const kr_composition *composition, const double *values,
+                       const double *weights, const double *fitted, double *equations) {
+  int64_t size = composition->element_count, counts[KR_LAST_ELEMENT + 1];
+  memset(equations, 0, (size_t)(size * (size + 1)) * sizeof *equations);
+  for (int64_t i = 0; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    kr_count_elements(&sample, counts);
+    double line[KR_LAST_ELEMENT + 1];
+    for (int64_t a = 0; a < size; a++)
+      line[a] = (double)counts[composition->elements[a]];
+    line[size] = values[i] - kr_dot(size, line, fitted);
+    for (int64_t b = 0; b <= size; b++)
+      for (int64_t a = 0; a < size; a++)
+        equations[a + b * size] += weights[i] * line[a] * line[b];
+  }
+  kr_sum(context, equations, size * (size + 1));
+}
+
+/* Repeated, slightly damped solves reach the least-squares solution of least norm, which matters
+ * where elements always come in the same ratio. */
+static json_t *fit_elements(kr_context *context, const kr_data *data, const double *values,
+                            const double *weights) {
+  enum { PASSES = 4 };
+  kr_composition composition = kr_composition_survey(context, data);
+  int64_t size = composition.element_count;
+  double fitted[KR_LAST_ELEMENT] = {0};
+  double *equations = kr_allocate(context, size * (size + 1), sizeof *equations);
+  json_t *elements = kr_agree(context) ? json_object() : NULL;
+  for (int pass = 0; elements && pass < PASSES; pass++) {
+    accumulate(context, data, &composition, values, weights, fitted, equations);
+    double *step = equations + size * size;
+    for (int64_t a = 0; a < size; a++)
+      equations[a * (size + 1)] = equations[a * (size + 1)] * (1 + 1e-9) + 1e-300;
+    kr_cholesky(size, equations, size);
+    kr_solve_lower('N', size, 1, equations, size, step, size);
+    kr_solve_lower('T', size, 1, equations, size, step, size);
+    for (int64_t a = 0; a < size; a++)
+      fitted[a] += step[a];
+    kr_broadcast(context, fitted, sizeof fitted, 0);
+  }
+  for (int64_t a = 0; elements && a < size; a++)
+    json_object_set_new(elements, kr_element_symbol(composition.elements[a]), json_real(fitted[a]));
+  kr_free(equations);
+  return elements;
+}
+
+json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
+                        const double *values, const double *weights) {
+  json_t *baseline = NULL;
+  if (strcasecmp(kind, "none") == 0)
+    baseline = json_pack("{ss}", "kind", "none");
+  else if (strcasecmp(kind, "mean") == 0)
+    baseline = json_pack("{ss sf}", "kind", "mean", "constant",
+                         weighted_mean(context, data->samples.local.count, values, weights));
+  else if (strcasecmp(kind, "elements") != 0 && kr_column_find(data, kind) >= 0)
+    baseline = json_pack("{ss ss}", "kind", kind, "key", kind);
+  else if (strcasecmp(kind, "elements") != 0)
+    kr_fail(context, KR_ERROR_INPUT,
+            "the baseline '%s' is not none, mean or elements, nor a key or column of %s", kind,
+            data->schema.source);
+  else if (data->schema.has_structures)
+    baseline = json_pack("{ss so}", "kind", "elements", "elements",
+                         fit_elements(context, data, values, weights));
+  else
+    kr_fail(context, KR_ERROR_INPUT, "%s holds no structures, which --baseline elements needs",
+            data->schema.source);
+  if (!baseline)
+    kr_fail(context, KR_ERROR_INPUT, "the labels of %s are too large to add up; rescale them",
+            data->schema.source);
+  return baseline;
+}
+
+static void add_elements(kr_context *context, const json_t *elements, const kr_data *data,
+                         double sign, double *values) {
+  const json_t *by_number[KR_LAST_ELEMENT + 1] = {0};
+  for (int number = 1; number <= KR_LAST_ELEMENT; number++)
+    by_number[number] = json_object_get(elements, kr_element_symbol(number));
+  if (!data->schema.has_structures)
+    kr_fail(context, KR_ERROR_INPUT, "%s holds no structures, which the model's baseline needs",
+            data->schema.source);
+  for (int64_t i = 0; i < data->samples.local.count && !context->status; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    double sum = 0;
+    for (int64_t atom = 0; atom < sample.atom_count; atom++) {
+      int number = (int)sample.numbers[atom];
+      if (!by_number[number])
+        kr_fail_new_element(context, data, &sample, number);
+      sum += json_number_value(by_number[number]);
+    }
+    values[i] += sign * sum;
+  }
+}
+
+bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data *data, double sign,
+                     double unit, double *values) {
+  int64_t count = data->samples.local.count;
+  json_t *key = json_object_get(baseline, "key"), *elements = json_object_get(baseline, "elements");
+  double constant = json_number_value(json_object_get(baseline, "constant"));
+  double *column = kr_allocate(context, count, sizeof *column);
+  json_t *names = json_is_string(key) ? json_pack("[O]", key) : NULL;
+  if (kr_agree(context) && (!names || kr_columns_read(context, data, names, false, column, 1))) {
+    for (int64_t i = 0; i < count; i++)
+      values[i] += sign * (constant + unit * column[i]);
+    if (elements)
+      add_elements(context, elements, data, sign, values);
+  }
+  json_decref(names);
+  kr_free(column);
+  return kr_agree(context);
+}

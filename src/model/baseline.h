@@ -1,0 +1,18 @@
+/* What is taken off a label before the kernel learns it. */
+#ifndef KR_MODEL_BASELINE_H
+#define KR_MODEL_BASELINE_H
+
+#include "represent/composition.h"
+
+/* Collective, as are all. A baseline is a JSON object: its `kind` as the user names it, and any of
+ * a `constant`, a value for each of some `elements`, and the `key` of a column.
+ *
+ * Fits to this rank's values, with these weights. NULL on failure. */
+json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
+                        const double *values, const double *weights);
+
+/* Adds `sign` times the baseline to this rank's values. A key's column is multiplied by `unit`. */
+bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data *data, double sign,
+                     double unit, double *values);
+
+#endif

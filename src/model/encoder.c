@@ -1,0 +1,156 @@
+#include "model/encoder.h"
+
+#include "base/comm.h"
+#include "base/sort.h"
+#include "kernel/features.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+  const kr_encoder *encoder;
+  kr_ragged *records;
+  double *line;
+} encoding;
+
+/* A molecule's overflow is one more feature, past the training width. */
+static bool append_record(kr_context *context, void *user, int64_t sample, const double *features,
+                          kr_overflow overflow) {
+  (void)sample;
+  const encoding *self = user;
+  const kr_encoder *encoder = self->encoder;
+  int64_t length = encoder->representation.width;
+  for (int64_t j = 0; j < length; j++)
+    self->line[j] = (features[j] - encoder->origin[j]) * encoder->scale[j];
+  self->line[length++] =
+      encoder->metric == KR_MANHATTAN ? overflow.sum : sqrt(overflow.sum_of_squares);
+  while (length && self->line[length - 1] == 0)
+    length--;
+  double *record = kr_ragged_append(context, self->records, length);
+  if (record)
+    memcpy(record, self->line, (size_t)length * sizeof *record);
+  return record != NULL;
+}
+
+bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
+               kr_spread *records) {
+  encoding self = {encoder, &records->local,
+                   kr_allocate(context, encoder->representation.width + 1, sizeof(double))};
+  bool ok = kr_agree(context) &&
+            kr_representation_compute(context, &encoder->representation, data, 0,
+                                      data->samples.local.count, append_record, &self) &&
+            kr_spread_join(context, records);
+  kr_free(self.line);
+  return ok;
+}
+
+/* For each feature: its mean, its variance, minus its least value, and its greatest. */
+static void measure_features(const kr_context *context, const kr_spread *records, int64_t width,
+                             double *moments) {
+  double *means = moments, *variances = means + width, *lows = variances + width,
+         *highs = lows + width;
+  double share = 1 / (double)records->total;
+  int64_t shortest = width;
+  for (int64_t j = 0; j < 2 * width; j++)
+    lows[j] = -INFINITY;
+  for (int64_t i = 0; i < records->local.count; i++) {
+    const double *record = kr_record(&records->local, i);
+    int64_t length = kr_record_length(&records->local, i);
+    shortest = kr_min(shortest, length);
+    for (int64_t j = 0; j < length; j++) {
+      means[j] += share * record[j];
+      lows[j] = -record[j] > lows[j] ? -record[j] : lows[j];
+      highs[j] = record[j] > highs[j] ? record[j] : highs[j];
+    }
+  }
+  for (int64_t j = shortest; j < width; j++) {
+    lows[j] = fmax(lows[j], 0);
+    highs[j] = fmax(highs[j], 0);
+  }
+  kr_sum(context, means, width);
+  kr_maximize(context, lows, 2 * width);
+  for (int64_t i = 0; i < records->local.count; i++) {
+    const double *record = kr_record(&records->local, i);
+    int64_t length = kr_record_length(&records->local, i);
+    for (int64_t j = 0; j < width; j++) {
+      double deviation = (j < length ? record[j] : 0) - means[j];
+      variances[j] += share * deviation * deviation;
+    }
+  }
+  kr_sum(context, variances, width);
+}
+
+static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_data *data,
+                           const kr_spread *raw, bool standardize) {
+  int64_t width = encoder->representation.width;
+  double *moments = kr_allocate(context, 4 * width, sizeof *moments);
+  if (kr_agree(context))
+    measure_features(context, raw, width, moments);
+  for (int64_t j = 0; !context->status && j < width; j++) {
+    double mean = moments[j], variance = moments[width + j], least = -moments[2 * width + j];
+    /* Distances do not depend on the origin. This one keeps the zeros of padding, keeps the digits
+     * of the rest, and leaves Manhattan nothing negative. */
+    encoder->origin[j] = encoder->metric == KR_MANHATTAN || least == 0 ? least : mean;
+    bool constant = moments[3 * width + j] - least <= 1e-13 * fabs(mean);
+    if (standardize && !constant && variance > 0)
+      encoder->scale[j] = 1 / sqrt(variance);
+    if (!(variance < 1e300))
+      kr_fail(context, KR_ERROR_INPUT, "feature %ld of %s is too large to square; rescale it",
+              (long)j + 1, data->schema.source);
+  }
+  kr_free(moments);
+  return kr_agree(context);
+}
+
+bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
+                    kr_spread *records) {
+  int64_t width = encoder->representation.width;
+  kr_spread raw = {0};
+  encoder->origin = KR_TAKE(context, &encoder->pool, double, width);
+  encoder->scale = KR_TAKE(context, &encoder->pool, double, width);
+  double *features = kr_allocate(context, 2 * width + 1, sizeof *features);
+  for (int64_t j = 0; encoder->scale && j < width; j++)
+    encoder->scale[j] = 1;
+  bool ok = kr_agree(context) && kr_encode(context, encoder, data, &raw) &&
+            choose_scaling(context, encoder, data, &raw, standardize);
+  encoding self = {encoder, &records->local, features + width};
+  for (int64_t i = 0; ok && !context->status && i < raw.local.count; i++) {
+    size_t size = (size_t)kr_record_length(&raw.local, i) * sizeof *features;
+    memcpy(features, kr_record(&raw.local, i), size);
+    append_record(context, &self, i, features, (kr_overflow){0});
+    memset(features, 0, size);
+  }
+  kr_spread_release(&raw);
+  kr_free(features);
+  return ok && kr_spread_join(context, records);
+}
+
+void kr_encoder_release(kr_encoder *encoder) {
+  kr_representation_release(&encoder->representation);
+  kr_pool_release(&encoder->pool);
+  *encoder = (kr_encoder){0};
+}
+
+bool kr_sort_records(kr_context *context, kr_spread *records, int64_t *ids) {
+  kr_spread sorted = {0};
+  double *keys = kr_allocate(context, records->total, sizeof *keys);
+  bool ok = kr_agree(context);
+  if (ok) {
+    for (int64_t i = 0; i < records->local.count; i++)
+      keys[records->first + i] =
+          kr_features_sort_key(kr_record(&records->local, i), kr_record_length(&records->local, i));
+    kr_sum(context, keys, records->total);
+    kr_order_by_key(ids, records->total, keys);
+  }
+  ok = ok && kr_spread_select(context, records, ids, records->total, &sorted);
+  kr_spread_release(records);
+  *records = sorted;
+  kr_free(keys);
+  return ok;
+}
+
+kr_operator *kr_encoder_operator(kr_context *context, const kr_encoder *encoder, kr_kernel kernel,
+                                 const kr_spread *training) {
+  (void)encoder;
+  return kr_features_operator(context, kernel, training);
+}

@@ -1,0 +1,33 @@
+/* From samples to the records of an operator. */
+#ifndef KR_MODEL_ENCODER_H
+#define KR_MODEL_ENCODER_H
+
+#include "kernel/operator.h"
+#include "represent/representation.h"
+
+/* Starts as `{0}`. A record is (features - origin) x scale. */
+typedef struct {
+  kr_representation representation;
+  kr_metric metric;
+  double *origin, *scale;
+  kr_pool pool;
+} kr_encoder;
+
+/* Collective, as are all. With its representation and metric set: chooses origin and scale for
+ * these samples, and encodes them in their order. */
+bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
+                    kr_spread *records);
+void kr_encoder_release(kr_encoder *encoder);
+
+bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
+               kr_spread *records);
+
+/* Puts the records in the order that is fastest for the tiles. ids[i], on every rank, is where
+ * record i was before. */
+bool kr_sort_records(kr_context *context, kr_spread *records, int64_t *ids);
+
+/* NULL on failure. One side of every tile must come from `training`. */
+kr_operator *kr_encoder_operator(kr_context *context, const kr_encoder *encoder, kr_kernel kernel,
+                                 const kr_spread *training);
+
+#endif

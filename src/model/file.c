@@ -1,0 +1,230 @@
+#include "model/file.h"
+
+#include "base/comm.h"
+#include "data/units.h"
+#include "io/store.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MODEL_FORMAT = 1, SLAB = 1 << 20 };
+
+json_t *kr_model_summary(const kr_model *model) {
+  json_t *kinds = json_array(), *baseline;
+  size_t index;
+  json_array_foreach(model->baselines, index, baseline) {
+    json_array_append(kinds, json_object_get(baseline, "kind"));
+  }
+  json_t *summary = json_pack(
+      "{sI sI sI sO so ss* ss ss sf}", "samples", (json_int_t)model->records.total, "rows",
+      (json_int_t)model->rows.count, "features", (json_int_t)model->encoder.representation.width,
+      "labels", model->labels, "baselines", kinds, "energy_unit", model->energy_unit,
+      "representation", model->encoder.representation.name, "kernel", model->kernel.function->name,
+      "sigma", model->kernel.sigma);
+  json_object_update_missing(summary, model->history);
+  return summary;
+}
+
+/* An array that every rank holds whole: each writes a share. */
+static bool write_whole(kr_context *context, kr_store *store, const char *name,
+                        kr_element_type type, int64_t rows, int64_t columns, const void *values) {
+  int64_t first = kr_share_start(rows, context->rank, context->ranks);
+  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
+  return kr_store_define(context, store, name, type, rows, columns) &&
+         kr_store_write_rows(context, store, name, type, first, end - first,
+                             (const int64_t *)values + first * kr_max(columns, 1));
+}
+
+/* Between ragged records and the file's rows, padded with zeros, a slab at a time. */
+static bool move_records(kr_context *context, kr_store *store, const kr_spread *records,
+                         int64_t width, bool writing) {
+  const kr_ragged *local = &records->local;
+  int64_t step = kr_divide_up(SLAB, width), most = kr_largest(context, local->count);
+  double *slab = kr_allocate(context, kr_min(step, most) * width, sizeof *slab);
+  bool ok = kr_agree(context);
+  for (int64_t done = 0; ok && done < most; done += step) {
+    int64_t count = kr_max(0, kr_min(step, local->count - done));
+    int64_t first = records->first + kr_min(done, local->count);
+    if (!writing)
+      ok = kr_store_read_rows(context, store, "records", KR_FLOAT64, first, count, slab);
+    for (int64_t i = 0; ok && i < count; i++) {
+      double *row = slab + i * width, *record = kr_record(local, done + i);
+      int64_t length = kr_record_length(local, done + i);
+      memcpy(writing ? row : record, writing ? record : row, (size_t)length * sizeof *row);
+      if (writing)
+        memset(row + length, 0, (size_t)(width - length) * sizeof *row);
+    }
+    if (writing)
+      ok = kr_store_write_rows(context, store, "records", KR_FLOAT64, first, count, slab);
+  }
+  kr_free(slab);
+  return ok;
+}
+
+static bool write_records(kr_context *context, kr_store *store, const kr_spread *records) {
+  int64_t count = records->local.count, width = 1;
+  int64_t *lengths = kr_allocate(context, count, sizeof *lengths);
+  for (int64_t i = 0; lengths && i < count; i++)
+    width = kr_max(width, lengths[i] = kr_record_length(&records->local, i));
+  width = kr_largest(context, width);
+  bool ok =
+      kr_agree(context) &&
+      kr_store_define(context, store, "lengths", KR_INT64, records->total, 0) &&
+      kr_store_write_rows(context, store, "lengths", KR_INT64, records->first, count, lengths) &&
+      kr_store_define(context, store, "records", KR_FLOAT64, records->total, width) &&
+      move_records(context, store, records, width, true);
+  kr_free(lengths);
+  return ok;
+}
+
+kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path) {
+  kr_begin(context, NULL);
+  const kr_encoder *encoder = &model->encoder;
+  int64_t width = encoder->representation.width;
+  kr_store *store = NULL;
+  json_t *description = json_pack(
+      "{so ss sf sO sO ss? ss sO}", "representation",
+      kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
+      "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
+      "energy_unit", model->energy_unit, "length_unit", "angstrom", "history", model->history);
+  if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
+      kr_store_write_json(context, store, "description", description) &&
+      write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
+      write_whole(context, store, "scale", KR_FLOAT64, width, 0, encoder->scale) &&
+      write_whole(context, store, "ids", KR_INT64, model->records.total, 0, model->ids) &&
+      write_whole(context, store, "coefficients", KR_FLOAT64, kr_model_label_count(model),
+                  model->rows.count, model->coefficients) &&
+      write_records(context, store, &model->records))
+    kr_store_commit(context, store);
+  kr_store_close(store);
+  json_decref(description);
+  return context->status;
+}
+
+typedef struct {
+  kr_context *context;
+  kr_store *store;
+  const char *path;
+} reader;
+
+/* Collective. */
+static bool require(reader self, bool condition, const char *name) {
+  if (!condition)
+    kr_fail(self.context, KR_ERROR_INPUT, "%s is damaged: its '%s' is not that of a model",
+            self.path, name);
+  return kr_agree(self.context);
+}
+
+static bool has_shape(reader self, const char *name, int64_t rows, int64_t columns) {
+  int64_t found_rows, found_columns;
+  return kr_store_shape(self.context, self.store, name, &found_rows, &found_columns) &&
+         require(self, found_rows == rows && found_columns == columns, name);
+}
+
+static bool all_finite(const double *values, int64_t count) {
+  bool finite = true;
+  for (int64_t i = 0; i < count; i++)
+    finite &= isfinite(values[i]) != 0;
+  return finite;
+}
+
+/* NULL on failure. */
+static void *read_whole(reader self, kr_pool *pool, const char *name, kr_element_type type,
+                        int64_t rows, int64_t columns) {
+  if (!has_shape(self, name, rows, columns))
+    return NULL;
+  int64_t count = rows * kr_max(columns, 1);
+  void *values = KR_TAKE(self.context, pool, double, count);
+  return kr_agree(self.context) &&
+                 kr_store_read_rows(self.context, self.store, name, type, 0, rows, values) &&
+                 require(self, type != KR_FLOAT64 || all_finite(values, count), name)
+             ? values
+             : NULL;
+}
+
+static bool read_records(reader self, kr_spread *records) {
+  kr_context *context = self.context;
+  int64_t total, width;
+  if (!kr_store_shape(context, self.store, "records", &total, &width) ||
+      !require(self, total > 0 && width > 0, "records") || !has_shape(self, "lengths", total, 0))
+    return false;
+  int64_t first = kr_share_start(total, context->rank, context->ranks);
+  int64_t count = kr_share_start(total, context->rank + 1, context->ranks) - first;
+  int64_t *lengths = kr_allocate(context, count, sizeof *lengths);
+  bool fit = true, ok = kr_agree(context) && kr_store_read_rows(context, self.store, "lengths",
+                                                                KR_INT64, first, count, lengths);
+  for (int64_t i = 0; ok && i < count; i++)
+    fit &= lengths[i] >= 0 && lengths[i] <= width;
+  ok = ok && require(self, fit, "lengths");
+  if (ok)
+    kr_ragged_shape(context, &records->local, count, lengths);
+  kr_free(lengths);
+  return ok && kr_spread_join(context, records) &&
+         move_records(context, self.store, records, width, false) &&
+         require(self, all_finite(records->local.values, records->local.offsets[count]), "records");
+}
+
+static bool unpack_description(json_t *description, kr_model *model) {
+  json_t *representation, *labels, *baselines, *unit, *history, *label;
+  const char *kernel;
+  kr_context quiet = {0};
+  size_t index;
+  if (json_unpack(description, "{so ss sF so so so so}", "representation", &representation,
+                  "kernel", &kernel, "sigma", &model->kernel.sigma, "labels", &labels, "baselines",
+                  &baselines, "energy_unit", &unit, "history", &history))
+    return false;
+  model->labels = json_incref(labels);
+  model->baselines = json_incref(baselines);
+  model->history = json_incref(history);
+  model->energy_unit = json_is_string(unit) ? kr_energy_unit(json_string_value(unit)) : NULL;
+  model->kernel.function = kr_function_find(&quiet, kernel);
+  json_array_foreach(labels, index, label) {
+    if (!json_is_string(label))
+      return false;
+  }
+  if (!model->kernel.function || !json_array_size(labels) ||
+      json_array_size(baselines) != json_array_size(labels))
+    return false;
+  model->encoder.metric = model->kernel.function->metric;
+  return kr_representation_from_json(representation, &model->encoder.representation);
+}
+
+static bool read_contents(reader self, kr_model *model) {
+  json_t *description = kr_store_read_json(self.context, self.store, "description");
+  bool ok = description && require(self, unpack_description(description, model), "description");
+  json_decref(description);
+  if (!ok)
+    return false;
+  kr_encoder *encoder = &model->encoder;
+  int64_t width = encoder->representation.width;
+  encoder->origin = read_whole(self, &encoder->pool, "origin", KR_FLOAT64, width, 0);
+  if (encoder->origin)
+    encoder->scale = read_whole(self, &encoder->pool, "scale", KR_FLOAT64, width, 0);
+  if (!encoder->scale || !read_records(self, &model->records) ||
+      !kr_model_set_kernel(self.context, model, model->kernel))
+    return false;
+  model->ids = read_whole(self, &model->pool, "ids", KR_INT64, model->records.total, 0);
+  if (model->ids)
+    model->coefficients = read_whole(self, &model->pool, "coefficients", KR_FLOAT64,
+                                     kr_model_label_count(model), model->rows.count);
+  return model->coefficients != NULL;
+}
+
+bool kr_model_read(kr_context *context, const char *path, kr_model **model) {
+  reader self = {context, NULL, path};
+  *model = kr_allocate(context, 1, sizeof **model);
+  bool ok = kr_agree(context) && kr_store_open(context, path, &self.store) &&
+            kr_store_require(context, self.store, "model", MODEL_FORMAT) &&
+            read_contents(self, *model);
+  kr_store_close(self.store);
+  if (!ok)
+    kr_model_destroy(model);
+  return ok;
+}
+
+kr_status kr_model_load(kr_context *context, const char *path, kr_model **model) {
+  kr_begin(context, NULL);
+  if (kr_model_read(context, path, model))
+    kr_report_all(context, kr_model_summary(*model));
+  return context->status;
+}

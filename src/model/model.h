@@ -1,0 +1,50 @@
+/* A model, and fitting one with given settings. */
+#ifndef KR_MODEL_MODEL_H
+#define KR_MODEL_MODEL_H
+
+#include "model/encoder.h"
+#include "solve/system.h"
+
+/* What defines a model beyond the user's options. Strings are borrowed. */
+typedef struct {
+  const char *representation;
+  bool standardize;
+  kr_kernel kernel;
+  double lambda;
+} kr_settings;
+
+struct kr_model {
+  kr_encoder encoder;
+  json_t *labels, *baselines; /* one for each label */
+  const char *energy_unit;    /* or NULL */
+  kr_kernel kernel;
+  kr_spread records;
+  int64_t *ids; /* each record's place in the training data */
+  kr_operator *op;
+  kr_rows rows;
+  double *coefficients; /* rows x labels, on every rank */
+  json_t *history;      /* how it was made */
+  kr_pool pool;
+};
+
+/* What is to be learnt, on every rank. Starts as `{0}`. */
+typedef struct {
+  double *values;  /* rows x labels, less the baselines */
+  double *weights; /* a row's ridge is lambda over this */
+  kr_pool pool;
+} kr_targets;
+
+/* Collective, as are all. A model with everything but its coefficients. Destroy it, and release the
+ * targets' pool, also after a failure. */
+bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options *options,
+                      const json_t *labels, kr_settings settings, kr_model **model,
+                      kr_targets *targets);
+
+/* Makes the operator and the rows. The metric must be the encoder's. */
+bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel);
+
+/* The equations for these rows. `ridge` has room for one number a row. */
+kr_system kr_targets_system(const kr_model *model, kr_rows rows, const kr_targets *targets,
+                            double lambda, uint64_t seed, double *ridge);
+
+#endif

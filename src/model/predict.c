@@ -1,0 +1,110 @@
+#include "model/predict.h"
+
+#include "base/comm.h"
+#include "data/columns.h"
+#include "data/units.h"
+#include "io/write.h"
+#include "kernel/product.h"
+#include "model/baseline.h"
+
+double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to) {
+  if (!kr_is_energy_name(json_string_value(json_array_get(model->labels, (size_t)label))))
+    return 1;
+  return kr_energy_factor(from ? from : model->energy_unit, to ? to : model->energy_unit);
+}
+
+static bool choose_unit(kr_context *context, const kr_options *options, kr_predictions *self) {
+  const char *own = self->model->energy_unit, *asked;
+  if (!kr_energy_unit_option(context, options->energy_unit, &asked))
+    return false;
+  if (asked && !own && asked != self->data->schema.energy_unit)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "the model's energy unit is unknown, so it cannot be converted; train it with "
+                   "--energy-unit");
+  if (own)
+    self->energy_unit = asked                            ? asked
+                        : self->data->schema.energy_unit ? self->data->schema.energy_unit
+                                                         : own;
+  return true;
+}
+
+/* The baselines, for all samples in the order of the data, label after label. */
+static bool evaluate_baselines(kr_context *context, const kr_model *model, const kr_data *data,
+                               double *values) {
+  int64_t samples = data->samples.total, labels = kr_model_label_count(model);
+  for (int64_t label = 0; label < labels; label++)
+    if (!kr_baseline_add(context, json_array_get(model->baselines, (size_t)label), data, 1,
+                         kr_label_factor(model, label, data->schema.energy_unit, NULL),
+                         values + label * samples + data->samples.first))
+      return false;
+  kr_sum(context, values, samples * labels);
+  return true;
+}
+
+static bool predict(kr_context *context, kr_predictions *self) {
+  const kr_model *model = self->model;
+  int64_t samples = self->data->samples.total, labels = kr_model_label_count(model);
+  kr_pool pool = {0};
+  kr_spread records = {0};
+  int64_t *ids = KR_TAKE(context, &pool, int64_t, samples);
+  double *learnt = KR_TAKE(context, &pool, double, samples *labels);
+  double *baselines = KR_TAKE(context, &pool, double, samples *labels);
+  self->values = KR_TAKE(context, &self->pool, double, samples *labels);
+  bool ok = kr_agree(context) && kr_encode(context, &model->encoder, self->data, &records) &&
+            evaluate_baselines(context, model, self->data, baselines) &&
+            kr_sort_records(context, &records, ids) &&
+            kr_product(context, model->op, kr_value_rows(&records), model->rows,
+                       model->coefficients, labels, learnt, "predicting");
+  for (int64_t label = 0; ok && label < labels; label++) {
+    double factor = kr_label_factor(model, label, NULL, self->energy_unit);
+    for (int64_t i = 0; i < samples; i++)
+      self->values[ids[i] * labels + label] =
+          factor * (learnt[i + label * samples] + baselines[ids[i] + label * samples]);
+  }
+  kr_spread_release(&records);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
+                     const kr_options *options, kr_predictions **predictions) {
+  options = kr_begin(context, options);
+  double start = kr_now();
+  kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
+  if (self)
+    *self = (kr_predictions){.model = model, .data = data};
+  if (kr_agree(context) && choose_unit(context, options, self) && predict(context, self))
+    kr_report_all(context,
+                  json_pack("{sI ss* sf}", "samples", (json_int_t)data->samples.total,
+                            "energy_unit", self->energy_unit, "predict_seconds", kr_now() - start));
+  else
+    kr_predictions_destroy(predictions);
+  return context->status;
+}
+
+const double *kr_predictions_values(const kr_predictions *predictions) {
+  return predictions->values;
+}
+
+kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
+                               const char *path) {
+  kr_begin(context, NULL);
+  kr_results results = {.labels = predictions->model->labels,
+                        .values = predictions->values,
+                        .energy_unit = predictions->energy_unit};
+  kr_write_results(context, predictions->data, &results, path);
+  return context->status;
+}
+
+kr_status kr_predictions_check_path(kr_context *context, const kr_data *data, const char *path) {
+  kr_begin(context, NULL);
+  kr_check_results_path(context, data, path);
+  return context->status;
+}
+
+void kr_predictions_destroy(kr_predictions **predictions) {
+  if (*predictions)
+    kr_pool_release(&(*predictions)->pool);
+  kr_free(*predictions);
+  *predictions = NULL;
+}

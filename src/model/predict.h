@@ -1,0 +1,19 @@
+/* Predictions for a data set. */
+#ifndef KR_MODEL_PREDICT_H
+#define KR_MODEL_PREDICT_H
+
+#include "model/model.h"
+
+/* Arrays are whole on every rank, in the order of the data. */
+struct kr_predictions {
+  const kr_model *model;
+  const kr_data *data;
+  const char *energy_unit; /* of the values, or NULL */
+  double *values;          /* samples x labels, row-major */
+  kr_pool pool;
+};
+
+/* What to multiply a label by from one unit to another: NULL stands for the model's. */
+double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to);
+
+#endif

@@ -1,0 +1,49 @@
+/* How samples become feature vectors: by descriptors, from a table's columns, or as given. */
+#ifndef KR_REPRESENT_REPRESENTATION_H
+#define KR_REPRESENT_REPRESENTATION_H
+
+#include "represent/descriptor.h"
+
+enum { KR_MOST_PARTS = 4 };
+
+/* Starts as `{0}`. */
+typedef struct {
+  char name[64];
+  int64_t width;
+  int part_count; /* none for `features` */
+  const kr_descriptor *parts[KR_MOST_PARTS];
+  kr_composition composition;  /* empty without structures */
+  double atoms[KR_MOST_ATOMS]; /* the atomic numbers in order, if a part needs them fixed */
+  json_t *columns;             /* the names of a table's features, else NULL */
+} kr_representation;
+
+/* Collective. Sizes the representation `name`, such as "coulomb+bob", for these data. A table's
+ * features are its columns but for the labels and others that the options name. */
+bool kr_representation_fit(kr_context *context, const kr_data *data, const char *name,
+                           const json_t *labels, const kr_options *options,
+                           kr_representation *self);
+void kr_representation_release(kr_representation *self);
+
+json_t *kr_representation_to_json(const kr_representation *self);
+/* False, with no message, if the description is damaged. */
+bool kr_representation_from_json(json_t *json, kr_representation *self);
+
+bool kr_representation_fixes_atoms(const kr_representation *self);
+
+/* Collective. Whether all structures have the atoms of the first, in the same order. */
+bool kr_same_atoms_throughout(const kr_context *context, const kr_data *data);
+
+/* Fails locally, naming the cause, unless the descriptors can describe this structure. */
+bool kr_representation_check(kr_context *context, const kr_representation *self,
+                             const kr_data *data, const kr_sample *sample);
+
+/* Takes one sample's features, which are valid during the call. False after a local failure. */
+typedef bool (*kr_feature_sink)(kr_context *context, void *user, int64_t sample,
+                                const double *features, kr_overflow overflow);
+
+/* Collective. Computes the features of this rank's samples from `first`, in order. */
+bool kr_representation_compute(kr_context *context, const kr_representation *self,
+                               const kr_data *data, int64_t first, int64_t count,
+                               kr_feature_sink sink, void *user);
+
+#endif

@@ -1,0 +1,20 @@
+/* Filling a stored matrix. */
+#ifndef KR_SOLVE_ASSEMBLE_H
+#define KR_SOLVE_ASSEMBLE_H
+
+#include "linalg/triangle.h"
+#include "solve/head.h"
+
+typedef struct {
+  const kr_system *system;
+  const kr_head *head; /* NULL for K + ridge itself, else its Schur complement */
+  const int64_t *list; /* the rows, or NULL for all */
+  double shift;        /* the diagonal grows by this share of itself */
+  const char *phase;   /* for progress, or NULL */
+} kr_assembly;
+
+/* Collective. Computes in fp64, whatever the matrix's precision. The matrix is either spread over
+ * all ranks, or each rank has one of its own. */
+bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix);
+
+#endif

@@ -1,0 +1,161 @@
+#include "solve/cost.h"
+
+#include "kernel/sweep.h"
+#include "neighbors/cells.h"
+
+#include <math.h>
+
+/* Shares of the matrix-product rate that each kind of step reaches. */
+#define FACTOR_EFFICIENCY 0.86
+#define SINGLE_EFFICIENCY 1.75
+#define UPDATE_EFFICIENCY 0.85
+/* Memory that is touched for the first time costs as much as this many reads. */
+#define FIRST_TOUCH 6.0
+/* Bytes a second into one node: a 50 Gbit/s link. Assumed, not measured. */
+#define NETWORK_RATE 6e9
+#define BLAS_BUFFER_BYTES 6e6
+
+enum { DEFAULT_BLOCK = 256, MOST_PLANNED_ITERATIONS = 2000 };
+
+/* Over all ranks. */
+typedef struct {
+  double flops, tile_flops, bytes, sent;
+} work;
+
+static double seconds_for(const kr_job *job, kr_rates rates, work amount) {
+  double workers = (double)job->ranks * job->threads;
+  return (amount.flops / rates.flops + amount.tile_flops / rates.tile_flops +
+          amount.bytes / rates.bytes) /
+             workers +
+         (job->nodes > 1 ? amount.sent / (NETWORK_RATE * job->nodes) : 0);
+}
+
+kr_grid kr_job_grid(const kr_job *job, int rank) {
+  kr_grid grid = kr_grid_make(job->ranks, rank, job->grid_rows, job->block);
+  if (!job->block) { /* smaller where ranks would have too few blocks to share evenly */
+    int64_t block = DEFAULT_BLOCK;
+    while (block > 64 && job->rows < 8 * block * kr_max(grid.rows.ranks, grid.columns.ranks))
+      block /= 2;
+    if (job->cost.rows_per_sample <= block)
+      block = kr_round_up(block - job->cost.rows_per_sample / 2, job->cost.rows_per_sample);
+    grid.rows.block = grid.columns.block = block;
+  }
+  return grid;
+}
+
+/* Adds assembling a stored matrix, and returns its bytes on a rank. */
+static double add_matrix(const kr_job *job, kr_triangle_shape shape, kr_strategy *strategy,
+                         work *setup) {
+  double order = (double)shape.order;
+  strategy->broken_limit = kr_triangle_broken_limit(shape);
+  setup->tile_flops += 0.5 * order * order * job->cost.fill;
+  setup->bytes += FIRST_TOUCH * kr_triangle_bytes(shape) * job->ranks;
+  return kr_triangle_bytes(shape);
+}
+
+static void add_factorization(kr_triangle_shape shape, work *setup) {
+  double order = (double)shape.order, panels = ceil(order / (double)kr_max(shape.panel_width, 1));
+  double rows = shape.grid.rows.ranks, columns = shape.grid.columns.ranks;
+  /* While one column of ranks solves for a block column, the others wait. */
+  double waiting = 0.5 * order * order * (double)shape.grid.rows.block * (columns - 1);
+  setup->flops += (order * order * order / 3 + waiting) /
+                  (shape.single ? SINGLE_EFFICIENCY : FACTOR_EFFICIENCY);
+  /* Each block column goes along the grid's rows once for every later panel, and down once. */
+  setup->sent += (shape.single ? 2 : 4) * order * order * ((columns - 1) * (1 + panels / 3) + rows);
+}
+
+static void add_product(const kr_job *job, work *amount) {
+  double rows = (double)job->rows, labels = (double)job->labels;
+  amount->tile_flops += 0.5 * rows * rows * job->cost.multiply;
+  amount->flops += 2 * rows * rows * (labels - 1);
+  amount->sent += 8 * rows * (job->cost.row_size * sqrt(job->ranks) + 2 * labels * job->ranks);
+}
+
+static double strips(const kr_job *job, int64_t head, int64_t rows, kr_grid grid) {
+  return kr_sweep_bytes(job->cost, (double)head, rows, grid);
+}
+
+static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *setup) {
+  kr_triangle_shape shape = kr_triangle_plan(job->rows, kr_job_grid(job, 0), strategy->full, false);
+  double rows = (double)job->rows;
+  add_factorization(shape, setup);
+  add_product(job, setup);
+  setup->flops += 2 * rows * rows * (double)job->labels;
+  return add_matrix(job, shape, strategy, setup) +
+         fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));
+}
+
+/* Returns the head's bytes on a rank. */
+static double add_head(const kr_job *job, const kr_strategy *strategy, work *setup,
+                       work *iteration) {
+  double rows = (double)job->rows, size = (double)strategy->head, had = (double)job->head_at_hand;
+  setup->flops +=
+      rows * (size * size - had * had + 2 * KR_CHUNK_WIDTH * (size - had)) / UPDATE_EFFICIENCY;
+  setup->flops += (size - had) * KR_CANDIDATES * (size + 8 * KR_CHUNK_WIDTH) * job->ranks;
+  setup->tile_flops += rows * (size - had) * job->cost.fill;
+  setup->bytes += FIRST_TOUCH * 8 * rows * (size - had);
+  iteration->bytes += 16 * rows * size;
+  iteration->flops += 4 * rows * size * (double)(job->labels - 1);
+  return 8 * size * (rows / job->ranks + KR_CHUNK_WIDTH);
+}
+
+static double estimate_mixed(const kr_job *job, double condition, kr_strategy *strategy,
+                             work *setup, work *iteration) {
+  kr_grid grid = kr_job_grid(job, 0);
+  kr_triangle_shape shape =
+      kr_triangle_plan(job->rows - strategy->head, grid, strategy->full, true);
+  double order = (double)shape.order;
+  strategy->iterations = 3 + 0.012 * sqrt(condition) + 2e-6 * condition;
+  add_factorization(shape, setup);
+  add_product(job, iteration);
+  setup->flops += order * order * (double)strategy->head / UPDATE_EFFICIENCY;
+  iteration->bytes += 6 * order * order;
+  iteration->flops += order * order * (double)(job->labels - 1);
+  return add_head(job, strategy, setup, iteration) + add_matrix(job, shape, strategy, setup) +
+         fmax(kr_triangle_work_bytes(shape), strips(job, strategy->head, shape.order, grid));
+}
+
+static double estimate_cg(const kr_job *job, double condition, kr_strategy *strategy, work *setup,
+                          work *iteration) {
+  double rows = (double)job->rows, tail = rows - (double)strategy->head;
+  double span = 2 * (double)strategy->block_rows, cells = (double)kr_cell_count(job->samples);
+  strategy->iterations = 9 * pow(condition, 0.25) + 0.4 * sqrt(condition);
+  setup->flops += 2 * tail * span * ((double)strategy->head + 1.5 * span) / UPDATE_EFFICIENCY;
+  setup->tile_flops += (tail * span + cells * (double)job->samples) * job->cost.fill;
+  setup->bytes += 8 * tail * (FIRST_TOUCH * 3 * span + 8 * (double)strategy->head);
+  iteration->bytes += 10 * tail * span;
+  iteration->flops += 4 * tail * span * (double)(job->labels - 1);
+  double kept = 8 * (tail * span / job->ranks + cells * cells);
+  double forming = 8 * span * span + strips(job, strategy->head, 2 * strategy->block_rows,
+                                            kr_grid_make(1, 0, 1, DEFAULT_BLOCK));
+  double iterating = strips(job, 0, job->rows, kr_job_grid(job, 0));
+  if (strategy->stores_matrix) {
+    iterating += add_matrix(job, kr_triangle_plan(job->rows, kr_job_grid(job, 0), false, false),
+                            strategy, setup);
+    iteration->bytes += 4 * rows * rows * (double)kr_min(job->labels, 4);
+    iteration->flops += 2 * rows * rows * (double)(job->labels - 1);
+  } else {
+    add_product(job, iteration);
+  }
+  return add_head(job, strategy, setup, iteration) + kept + fmax(forming, iterating);
+}
+
+kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy) {
+  work setup = {0}, iteration = {0};
+  double condition = kr_spectrum_condition(&job->spectrum, strategy.head, job->rows);
+  double vector = 8 * (double)job->rows * (double)job->labels, bytes;
+  if (strategy.solver == KR_CHOLESKY)
+    bytes = 3 * vector + estimate_cholesky(job, &strategy, &setup);
+  else if (strategy.solver == KR_MIXED)
+    bytes = 7 * vector + estimate_mixed(job, condition, &strategy, &setup, &iteration);
+  else
+    bytes = 7 * vector + estimate_cg(job, condition, &strategy, &setup, &iteration);
+  strategy.iterations *= 1 + job->slowness;
+  strategy.iteration_seconds = seconds_for(job, rates, iteration);
+  strategy.seconds =
+      seconds_for(job, rates, setup) + (strategy.iterations + 1) * strategy.iteration_seconds;
+  strategy.bytes = job->resident + bytes + BLAS_BUFFER_BYTES * job->threads;
+  strategy.fits = !strategy.broken_limit && strategy.bytes * job->ranks_per_node <= job->memory &&
+                  strategy.iterations <= MOST_PLANNED_ITERATIONS;
+  return strategy;
+}

@@ -1,0 +1,50 @@
+/* The memory and the time of one way to solve a job. Pure arithmetic. */
+#ifndef KR_SOLVE_COST_H
+#define KR_SOLVE_COST_H
+
+#include "linalg/triangle.h"
+#include "solve/rates.h"
+#include "solve/spectrum.h"
+
+typedef enum { KR_AUTO, KR_CHOLESKY, KR_MIXED, KR_CG } kr_solver;
+typedef enum { KR_ANY_STORAGE, KR_FULL_STORAGE, KR_HALF_STORAGE } kr_storage;
+
+typedef struct {
+  /* The problem */
+  int64_t samples, rows, labels;
+  kr_operator_cost cost;
+  kr_spectrum spectrum;
+  /* The machine */
+  int nodes, ranks, ranks_per_node, threads;
+  double memory;   /* on each node */
+  double resident; /* what a rank holds before the solve */
+  kr_rates rates;
+  /* What the user asked for */
+  kr_solver solver;
+  kr_storage storage;
+  kr_pivoting pivoting;
+  int grid_rows;
+  int64_t block;
+  /* What failed attempts have left and taught */
+  int64_t head_at_hand;
+  double slowness; /* iterations over those predicted, less one */
+} kr_job;
+
+typedef struct {
+  kr_solver solver;
+  bool full;
+  int64_t head, block_rows;
+  bool stores_matrix; /* for cg */
+  /* Filled by kr_estimate */
+  double bytes; /* on a rank, at the peak */
+  double seconds, iterations, iteration_seconds;
+  const char *broken_limit;
+  bool fits;
+} kr_strategy;
+
+kr_grid kr_job_grid(const kr_job *job, int rank);
+
+/* Fills in the cost of a strategy, at these rates. */
+kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy);
+
+#endif

@@ -1,0 +1,285 @@
+#include "solve/head.h"
+
+#include "base/comm.h"
+#include "base/random.h"
+#include "base/sort.h"
+#include "linalg/dense.h"
+
+#include <float.h>
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+bool kr_head_start(kr_context *context, const kr_system *system, kr_pivoting pivoting,
+                   kr_head *head) {
+  int64_t rows = system->rows.count;
+  *head = (kr_head){.system = system, .pivoting = pivoting, .weighed_at = -1};
+  head->diagonal = KR_TAKE(context, &head->pool, double, rows);
+  head->remaining = KR_TAKE(context, &head->pool, double, rows);
+  head->weights = KR_TAKE(context, &head->pool, double, rows);
+  if (!kr_agree(context) || !kr_diagonal(context, system->op, system->rows, head->diagonal))
+    return false;
+  for (int64_t i = 0; i < rows; i++)
+    head->remaining[i] = head->diagonal[i] += system->ridge[i];
+  return true;
+}
+
+void kr_head_release(kr_head *head) {
+  for (int64_t c = 0; c < head->chunk_count; c++)
+    kr_spread_release(&head->chunks[c].rows);
+  kr_free(head->chunks);
+  kr_pool_release(&head->pool);
+  *head = (kr_head){0};
+}
+
+/* How much more than the ridge a diagonal entry is. Never zero, so that any row can be drawn. */
+static double excess(const kr_head *head, int64_t row, double entry) {
+  return fmax(entry / fmax(head->system->ridge[row], DBL_EPSILON * head->diagonal[row]) - 1, 1e-3);
+}
+
+double kr_head_excess(const kr_head *head) {
+  double sum = 0;
+  for (int64_t i = 0; i < head->system->rows.count; i++)
+    sum += head->remaining[i] > 0 ? excess(head, i, head->remaining[i]) : 0;
+  return sum / (double)kr_max(1, head->system->rows.count - head->size);
+}
+
+/* Random pivoting draws by what remains now. The same quantity estimates the ridge leverage scores
+ * given the pivots so far: those are renewed only when the head has doubled, and capped where a row
+ * would be drawn for certain. */
+static void weigh(kr_head *head) {
+  int64_t rows = head->system->rows.count;
+  bool leverage = head->pivoting == KR_LEVERAGE_SCORES;
+  bool renew = !leverage || head->size >= 2 * head->weighed_at;
+  double cap = leverage ? kr_head_excess(head) * (double)rows / (double)(head->size + 1) : INFINITY;
+  for (int64_t i = 0; i < rows; i++)
+    if (head->remaining[i] == 0)
+      head->weights[i] = 0;
+    else if (renew)
+      head->weights[i] = fmin(excess(head, i, head->remaining[i]), cap);
+  if (renew)
+    head->weighed_at = head->size;
+}
+
+/* One round of pivoting, and the memory that rounds reuse. */
+typedef struct {
+  kr_head *head;
+  uint64_t seed;
+  int64_t first, count, block; /* this rank's rows */
+  kr_strip mine, chosen;
+  int64_t candidate_count, candidates[KR_CANDIDATES], accepted[KR_CHUNK_WIDTH];
+  kr_ragged fetched;
+  double *gram, *corner, *totals, *scratch;
+  int64_t scratch_step;
+} round_state;
+
+/* Independent draws, with repeats: a repeat has nothing left, so it is rejected. */
+static void draw_candidates(round_state *self, int64_t wanted) {
+  const kr_head *head = self->head;
+  int64_t rows = head->system->rows.count;
+  for (int64_t i = 0; i < rows; i++)
+    self->totals[i] = (i ? self->totals[i - 1] : 0) + head->weights[i];
+  self->candidate_count = kr_min(KR_CANDIDATES, wanted + wanted / 2 + 8);
+  for (int64_t c = 0; c < self->candidate_count; c++) {
+    double target = kr_uniform(self->seed, (uint64_t)c) * self->totals[rows - 1];
+    int64_t low = 0, high = rows - 1;
+    while (low < high)
+      if (self->totals[(low + high) / 2] < target)
+        low = (low + high) / 2 + 1;
+      else
+        high = (low + high) / 2;
+    self->candidates[c] = low;
+  }
+}
+
+static bool load_chosen(kr_context *context, round_state *self, const int64_t *list,
+                        int64_t count) {
+  const kr_system *system = self->head->system;
+  return kr_strip_load(context, system->op, kr_rows_select(system->rows, list, count), count,
+                       &self->chosen);
+}
+
+/* The Schur complement among the candidates, less the ridge. The ranks share out the chunks. */
+static bool form_gram(kr_context *context, round_state *self) {
+  const kr_head *head = self->head;
+  const kr_operator *op = head->system->op;
+  int64_t count = self->candidate_count;
+  if (!load_chosen(context, self, self->candidates, count))
+    return false;
+  memset(self->gram, 0, (size_t)(count * count) * sizeof(double));
+  const double *block = kr_record(&self->chosen.blocks, 0);
+  if (context->rank == head->chunk_count % context->ranks)
+    op->fill(op, block, block, self->gram, count, self->scratch);
+  for (int64_t start = 0; start < head->chunk_count; start += context->ranks) {
+    int64_t mine = start + context->rank;
+    kr_ragged unused = {0};
+    bool ok = true;
+    for (int64_t c = start; ok && c < kr_min(head->chunk_count, start + context->ranks); c++)
+      ok = kr_spread_fetch(context, &head->chunks[c].rows, self->candidates, c == mine ? count : 0,
+                           c == mine ? &self->fetched : &unused);
+    kr_ragged_release(&unused);
+    if (!ok)
+      return false;
+    if (mine < head->chunk_count)
+      kr_subtract_gram(count, head->chunks[mine].width, self->fetched.values,
+                       head->chunks[mine].width, self->gram, count);
+  }
+  kr_sum(context, self->gram, count * count);
+  return true;
+}
+
+/* Takes each candidate with the probability that it would have had after those taken before it,
+ * which makes a round the same as drawing one pivot at a time. Leaves their factor in `corner`. */
+static void accept_candidates(round_state *self, int64_t wanted, kr_head_chunk *chunk) {
+  const kr_head *head = self->head;
+  double line[KR_CHUNK_WIDTH];
+  for (int64_t c = 0; c < self->candidate_count && chunk->width < wanted; c++) {
+    int64_t row = self->candidates[c], width = chunk->width;
+    bool repeat = head->remaining[row] == 0;
+    for (int64_t a = 0; a < width; a++) {
+      line[a] = self->gram[c + self->accepted[a] * self->candidate_count];
+      repeat |= chunk->pivots[a] == row;
+    }
+    kr_solve_lower('N', width, 1, self->corner, KR_CHUNK_WIDTH, line, width);
+    double pivot = self->gram[c * (self->candidate_count + 1)] + head->system->ridge[row] -
+                   kr_dot(width, line, line);
+    double bar = head->pivoting == KR_LEVERAGE_SCORES ? 0 : kr_uniform(~self->seed, (uint64_t)c);
+    if (repeat || !(pivot > 64 * DBL_EPSILON * head->diagonal[row]) ||
+        excess(head, row, pivot) < bar * head->weights[row])
+      continue;
+    line[width] = sqrt(pivot);
+    for (int64_t a = 0; a <= width; a++)
+      self->corner[width + a * KR_CHUNK_WIDTH] = line[a];
+    self->accepted[width] = c;
+    chunk->pivots[chunk->width++] = row;
+  }
+}
+
+static bool allocate_chunk(kr_context *context, round_state *self, kr_head_chunk *chunk) {
+  kr_ragged *local = &chunk->rows.local;
+  chunk->corner = KR_TAKE(context, &self->head->pool, double, chunk->width * chunk->width);
+  int64_t *lengths = kr_allocate(context, self->count, sizeof *lengths);
+  for (int64_t i = 0; lengths && i < self->count; i++)
+    lengths[i] = chunk->width;
+  if (lengths)
+    kr_ragged_shape(context, local, self->count, lengths);
+  kr_free(lengths);
+  if (!kr_spread_join(context, &chunk->rows))
+    return false;
+  for (int64_t j = 0; j < chunk->width; j++)
+    memcpy(chunk->corner + j * chunk->width, self->corner + j * KR_CHUNK_WIDTH,
+           (size_t)chunk->width * sizeof(double));
+  kr_broadcast(context, chunk->corner, (size_t)(chunk->width * chunk->width) * sizeof(double), 0);
+  return true;
+}
+
+/* The new columns on this rank's rows, transposed, since each row is a record. */
+static bool compute_chunk(kr_context *context, round_state *self, kr_head_chunk *chunk) {
+  const kr_head *head = self->head;
+  const kr_operator *op = head->system->op;
+  int64_t width = chunk->width;
+  double *values = chunk->rows.local.values;
+  if (!load_chosen(context, self, chunk->pivots, width))
+    return false;
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t b = 0; b < self->mine.blocks.count; b++)
+    op->fill(op, kr_record(&self->chosen.blocks, 0), kr_record(&self->mine.blocks, b),
+             values + b * self->block * width, width,
+             self->scratch + self->scratch_step * omp_get_thread_num());
+  for (const kr_head_chunk *earlier = head->chunks; earlier < chunk; earlier++) {
+    if (!kr_spread_fetch(context, &earlier->rows, chunk->pivots, width, &self->fetched))
+      return false;
+    kr_gemm("TN", width, self->count, earlier->width, -1, self->fetched.values, earlier->width,
+            earlier->rows.local.values, earlier->width, 1, values, width);
+  }
+  kr_solve_lower('N', width, self->count, chunk->corner, width, values, width);
+  return true;
+}
+
+static void update_remaining(const kr_context *context, round_state *self, kr_head_chunk *chunk) {
+  kr_head *head = self->head;
+  int64_t rows = head->system->rows.count, width = chunk->width;
+  for (int64_t a = 0; a < width; a++)
+    head->remaining[chunk->pivots[a]] = 0;
+  memset(self->totals, 0, (size_t)rows * sizeof(double));
+#pragma omp parallel for
+  for (int64_t i = 0; i < self->count; i++) {
+    double *row = kr_record(&chunk->rows.local, i);
+    if (head->remaining[self->first + i] == 0)
+      memset(row, 0, (size_t)width * sizeof *row);
+    self->totals[self->first + i] = kr_dot(width, row, row);
+  }
+  kr_sum(context, self->totals, rows);
+  for (int64_t i = 0; i < rows; i++)
+    if (head->remaining[i] > 0) /* exact arithmetic never goes below the ridge */
+      head->remaining[i] = fmax(head->remaining[i] - self->totals[i], head->system->ridge[i]);
+  head->size += width;
+}
+
+/* Adds one chunk of at most `wanted` columns; of none if no candidate was good. */
+static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
+  kr_head *head = self->head;
+  self->seed = kr_hash(head->system->seed, (uint64_t)head->rounds++);
+  weigh(head);
+  draw_candidates(self, wanted);
+  /* Rank 0's choices hold, since processors of different kinds round differently. */
+  kr_broadcast(context, self->candidates, sizeof self->candidates, 0);
+  kr_head_chunk chunk = {0};
+  if (!form_gram(context, self))
+    return false;
+  accept_candidates(self, wanted, &chunk);
+  kr_broadcast(context, &chunk, sizeof chunk, 0);
+  if (!chunk.width)
+    return true;
+  kr_head_chunk *chunks = kr_allocate(context, head->chunk_count + 1, sizeof chunk);
+  if (!kr_agree(context)) {
+    kr_free(chunks);
+    return false;
+  }
+  for (int64_t c = 0; c < head->chunk_count; c++)
+    chunks[c] = head->chunks[c];
+  kr_free(head->chunks);
+  head->chunks = chunks;
+  kr_head_chunk *added = &chunks[head->chunk_count++];
+  *added = chunk;
+  if (!allocate_chunk(context, self, added) || !compute_chunk(context, self, added))
+    return false;
+  update_remaining(context, self, added);
+  return true;
+}
+
+bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
+  const kr_system *system = head->system;
+  int64_t rows = system->rows.count, first = kr_share_start(rows, context->rank, context->ranks);
+  kr_pool pool = {0};
+  round_state self = {
+      .head = head,
+      .first = first,
+      .count = kr_share_start(rows, context->rank + 1, context->ranks) - first,
+      .block = kr_round_up(KR_CHUNK_WIDTH, system->op->cost.rows_per_sample),
+      .gram = KR_TAKE(context, &pool, double, (int64_t)KR_CANDIDATES *KR_CANDIDATES),
+      .corner = KR_TAKE(context, &pool, double, (int64_t)KR_CHUNK_WIDTH *KR_CHUNK_WIDTH),
+      .totals = KR_TAKE(context, &pool, double, rows)};
+  self.scratch = kr_operator_scratch(context, &pool, system->op, kr_max(self.block, KR_CANDIDATES),
+                                     0, &self.scratch_step);
+  int64_t *list = KR_TAKE(context, &pool, int64_t, self.count);
+  for (int64_t i = 0; list && i < self.count; i++)
+    list[i] = first + i;
+  bool ok = kr_agree(context) &&
+            kr_strip_load(context, system->op, kr_rows_select(system->rows, list, self.count),
+                          self.block, &self.mine);
+  kr_ragged_release(&self.mine.records);
+  size = kr_min(size, rows);
+  for (int64_t start = head->size, before = -1; ok && before < head->size && head->size < size;) {
+    before = head->size;
+    kr_progress(context, "choosing pivots",
+                (double)(before * before - start * start) / (double)(size * size - start * start));
+    ok = run_round(context, &self, kr_min(KR_CHUNK_WIDTH, size - head->size));
+  }
+  kr_progress(context, "choosing pivots", 1);
+  kr_strip_release(&self.mine);
+  kr_strip_release(&self.chosen);
+  kr_ragged_release(&self.fetched);
+  kr_pool_release(&pool);
+  return ok;
+}

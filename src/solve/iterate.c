@@ -1,0 +1,197 @@
+#include "solve/iterate.h"
+
+#include "base/comm.h"
+#include "base/random.h"
+#include "linalg/dense.h"
+#include "solve/residual.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A prediction is off by a few times the residual of the samples near it. So the residual must be a
+ * small share of the model's own error, and in any case of the labels. */
+#define SHARE_OF_ERROR 3e-5
+#define SHARE_OF_LABELS 1e-5
+/* A residual that no longer falls counts as rounding if within this many times the bound on that.
+ */
+#define ROUNDINGS_ALLOWED 30
+
+enum { MOST_ITERATIONS = 3000 };
+
+typedef struct {
+  double alignment; /* of the residual with its preconditioned self */
+  double checked;   /* the norm of the true residual when last computed */
+  bool settled;     /* it has stopped falling, at the level of rounding */
+} label_state;
+
+typedef struct {
+  kr_iteration job;
+  const kr_system *system;
+  int64_t rows, size;
+  double *x, *residual, *preconditioned, *direction, *product;
+  label_state *labels;
+  double variance; /* of a row given all the others, by harmonic mean */
+} state;
+
+/* The mean diagonal of the inverse, from one random probe. */
+static bool estimate_variance(kr_context *context, state *self) {
+  for (int64_t i = 0; i < self->rows; i++)
+    self->product[i] = self->direction[i] = kr_hash(self->system->seed, (uint64_t)i) & 1 ? 1 : -1;
+  if (!kr_preconditioner_apply(context, self->job.preconditioner, self->product, 1))
+    return false;
+  self->variance = (double)self->rows / kr_dot(self->rows, self->direction, self->product);
+  return true;
+}
+
+static double tolerance(const state *self, int64_t label) {
+  /* A leave-one-out error is the coefficient times that variance. */
+  double error = 0;
+  for (int64_t i = 0; i < self->rows; i++)
+    error += fabs(self->x[i + label * self->rows]) * self->variance;
+  return fmin(SHARE_OF_ERROR * error / sqrt((double)self->rows),
+              SHARE_OF_LABELS * kr_column_norm(self->system, self->system->labels, label));
+}
+
+static double rounding(const state *self, int64_t label) {
+  return kr_rounding_bound(self->system, self->job.preconditioner->head.diagonal, self->x, label);
+}
+
+/* By what factor the worst residual must still fall before it is worth computing anew. */
+static double distance_to_check(const kr_context *context, const state *self) {
+  double worst = 0;
+  for (int64_t label = 0; label < self->system->label_count; label++) {
+    if (self->labels[label].settled)
+      continue;
+    double goal =
+        fmax(tolerance(self, label), fmin(rounding(self, label), self->labels[label].checked) / 8);
+    double ratio = kr_column_norm(self->system, self->residual, label) / fmax(goal, DBL_MIN);
+    worst = fmax(worst, isnan(ratio) ? INFINITY : ratio);
+  }
+  kr_maximize(context, &worst, 1);
+  return worst;
+}
+
+/* Replaces the running residual by the true one, and judges that. */
+static bool check(kr_context *context, state *self, bool *converged) {
+  memcpy(self->product, self->residual, (size_t)self->size * sizeof(double));
+  if (!kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
+    return false;
+  int64_t open = 0;
+  for (int64_t label = 0; label < self->system->label_count; label++) {
+    label_state *status = &self->labels[label];
+    double norm = kr_column_norm(self->system, self->residual, label);
+    double promised = kr_column_norm(self->system, self->product, label);
+    status->settled |= norm > status->checked / 2 && norm > 2 * promised &&
+                       norm <= ROUNDINGS_ALLOWED * rounding(self, label);
+    status->checked = norm;
+    open += !status->settled && !(norm <= 1.5 * tolerance(self, label));
+  }
+  *converged = kr_largest(context, open) == 0;
+  return true;
+}
+
+static bool step(kr_context *context, state *self, bool restart) {
+  int64_t rows = self->rows, count = self->system->label_count;
+  memcpy(self->preconditioned, self->residual, (size_t)self->size * sizeof(double));
+  if (!kr_preconditioner_apply(context, self->job.preconditioner, self->preconditioned, count))
+    return false;
+  for (int64_t label = 0, at = 0; label < count; label++, at += rows) {
+    /* Conjugate to the last direction outright, since an fp32 tail is not quite linear. */
+    double curvature = restart ? 0 : kr_dot(rows, self->direction + at, self->product + at);
+    double keep = curvature > 0
+                      ? -kr_dot(rows, self->preconditioned + at, self->product + at) / curvature
+                      : 0;
+    for (int64_t i = at; i < at + rows; i++)
+      self->direction[i] = self->preconditioned[i] + keep * self->direction[i];
+    self->labels[label].alignment = kr_dot(rows, self->direction + at, self->residual + at);
+  }
+  if (!kr_system_apply(context, self->system, self->job.stored, self->direction, self->product))
+    return false;
+  for (int64_t label = 0, at = 0; label < count; label++, at += rows) {
+    double curvature = kr_dot(rows, self->direction + at, self->product + at);
+    double length = curvature > 0 ? self->labels[label].alignment / curvature : 0;
+    for (int64_t i = at; i < at + rows; i++) {
+      self->x[i] += length * self->direction[i];
+      self->residual[i] -= length * self->product[i];
+    }
+  }
+  return true;
+}
+
+/* `best` has the logarithm of the least distance up to each iteration. The later half sets the
+ * pace. */
+static double iterations_left(const double *best, int64_t done) {
+  double pace = (best[done / 2] - best[done]) / (double)(done - done / 2);
+  return pace > 0 ? fmax(best[done], 0) / pace : INFINITY;
+}
+
+static bool run(kr_context *context, state *self, double *best, kr_outcome *outcome,
+                double *shortfall) {
+  bool converged = false, restart = true;
+  if (!estimate_variance(context, self))
+    return false;
+  memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
+  if (outcome->iterations &&
+      !kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
+    return false;
+  if (!(kr_relative_residual(self->system, self->residual) < 1)) { /* a false start */
+    memset(self->x, 0, (size_t)self->size * sizeof(double));
+    memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
+  }
+  for (int64_t done = 0; done < MOST_ITERATIONS; done++) {
+    if (!step(context, self, restart))
+      return false;
+    outcome->iterations++;
+    double distance = distance_to_check(context, self);
+    best[done] = fmin(done ? best[done - 1] : INFINITY, log(fmax(distance, 1)));
+    if (getenv("KR_DEBUG") && !context->rank)
+      fprintf(stderr, "it %ld res %.2e dist %.2e round %.2e var %.2e\n", done,
+              kr_relative_residual(self->system, self->residual), distance,
+              rounding(self, 0) / kr_column_norm(self->system, self->system->labels, 0),
+              self->variance);
+    restart = distance <= 1;
+    if (restart && !check(context, self, &converged))
+      return false;
+    if (converged) {
+      outcome->residual = kr_relative_residual(self->system, self->residual);
+      *shortfall = 0;
+      return true;
+    }
+    bool judged = (double)done >= fmax(4, 0.5 * self->job.expected);
+    double left = judged ? iterations_left(best, done) : self->job.expected - (double)done;
+    *shortfall = fmin((double)done + 1 + left, 1e6);
+    kr_progress(context, "iterating", (double)done / *shortfall);
+    if (!isfinite(distance) || (judged && left > self->job.patience) ||
+        (double)done > 2 * (self->job.expected + self->job.patience))
+      break;
+  }
+  return true;
+}
+
+bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *outcome,
+                double *shortfall) {
+  const kr_system *system = job.preconditioner->head.system;
+  int64_t size = system->rows.count * system->label_count;
+  kr_pool pool = {0};
+  state self = {.job = job,
+                .system = system,
+                .rows = system->rows.count,
+                .size = size,
+                .x = x,
+                .residual = KR_TAKE(context, &pool, double, size),
+                .preconditioned = KR_TAKE(context, &pool, double, size),
+                .direction = KR_TAKE(context, &pool, double, size),
+                .product = KR_TAKE(context, &pool, double, size),
+                .labels = KR_TAKE(context, &pool, label_state, system->label_count)};
+  double *best = KR_TAKE(context, &pool, double, MOST_ITERATIONS);
+  bool ok = kr_agree(context);
+  for (int64_t label = 0; ok && label < system->label_count; label++)
+    self.labels[label].checked = INFINITY;
+  ok = ok && run(context, &self, best, outcome, shortfall);
+  kr_progress(context, "iterating", 1);
+  kr_pool_release(&pool);
+  return ok;
+}

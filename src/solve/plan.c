@@ -1,0 +1,201 @@
+#include "solve/plan.h"
+
+#include "base/choice.h"
+#include "base/comm.h"
+#include "base/machine.h"
+#include "linalg/dense.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const solver_names[] = {"auto", "cholesky", "mixed", "cg"};
+static const char *const storage_names[] = {"auto", "full", "half"};
+static const char *const pivoting_names[] = {"random", "leverage"};
+
+/* Below this many rows a factorisation is over before anything else could pay. */
+enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
+#define SECONDS_WORTH_TIMING 8.0
+/* A way that takes more memory, or may stall, must be this much faster to be chosen. */
+#define STORING_MARGIN 1.3
+#define ITERATING_MARGIN 1.1
+
+const char *kr_solver_name(kr_solver solver) {
+  return solver_names[solver];
+}
+
+bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,
+                  int64_t labels, kr_operator_cost cost, kr_job *job) {
+  int solver = options->solver ? KR_CHOOSE(context, "solver", options->solver, solver_names) : 0;
+  int storage =
+      options->storage ? KR_CHOOSE(context, "storage", options->storage, storage_names) : 0;
+  int pivoting =
+      options->pivots ? KR_CHOOSE(context, "pivots", options->pivots, pivoting_names) : 0;
+  if (solver == KR_CG && storage == KR_FULL_STORAGE)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--storage full is for the solvers cholesky and mixed");
+  if (!kr_agree(context))
+    return false;
+  kr_blas_use_threads(context);
+  double worst[] = {kr_machine_resident_memory(), -kr_machine_free_memory(), -context->threads};
+  kr_maximize(context, worst, KR_COUNT(worst));
+  double available = 0.98 * -worst[1] + worst[0] * context->ranks_per_node;
+  *job = (kr_job){.samples = samples,
+                  .rows = rows,
+                  .labels = labels,
+                  .cost = cost,
+                  .nodes = context->nodes,
+                  .ranks = context->ranks,
+                  .ranks_per_node = context->ranks_per_node,
+                  .threads = (int)-worst[2],
+                  .memory = options->memory ? fmin((double)options->memory, available) : available,
+                  .resident = worst[0],
+                  .rates = kr_nominal_rates(),
+                  /* Asking for a storage is asking for the solver that it belongs to. */
+                  .solver = !solver && storage ? KR_CHOLESKY : (kr_solver)solver,
+                  .storage = (kr_storage)storage,
+                  .pivoting = (kr_pivoting)pivoting,
+                  .grid_rows = (int)options->grid_rows,
+                  .block = options->block_size};
+  kr_broadcast(context, &job->rates, sizeof job->rates, 0);
+  return true;
+}
+
+static bool may_iterate(const kr_job *job) {
+  return job->solver != KR_CHOLESKY &&
+         (job->solver != KR_AUTO || job->rows >= ROWS_WORTH_ITERATING ||
+          !kr_best_for(job, KR_CHOLESKY, 0).fits);
+}
+
+bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job) {
+  double room = job->memory / job->ranks_per_node - job->resident;
+  if (system && may_iterate(job) &&
+      !kr_spectrum_probe(context, system, job->pivoting, room, &job->spectrum))
+    return false;
+  kr_broadcast(context, &job->spectrum, sizeof job->spectrum, 0);
+  bool worth_it = kr_choose_strategy(job, 0).seconds > SECONDS_WORTH_TIMING && room > 3e8;
+  return !(always || worth_it) || kr_measure_rates(context, system, &job->rates);
+}
+
+static bool is_better(kr_strategy a, double handicap, kr_strategy b) {
+  if (a.fits != b.fits)
+    return a.fits;
+  if (a.fits)
+    return a.seconds * handicap < b.seconds;
+  /* Of ways that do not fit, one that more memory would mend, and the least memory. */
+  bool a_mends = !a.broken_limit && a.iterations < 200,
+       b_mends = !b.broken_limit && b.iterations < 200;
+  return a_mends != b_mends ? a_mends : a.bytes < b.bytes;
+}
+
+/* Sizes come from the nominal rates, so that they are the same in every run. */
+static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t least_head) {
+  kr_rates rates = job->rates.measured ? kr_nominal_rates() : job->rates;
+  kr_strategy best = {.bytes = INFINITY, .broken_limit = ""};
+  int64_t head = kr_min(kr_max(least_head, SMALLEST_HEAD), least_head ? job->rows : job->rows / 2);
+  for (;; head = kr_min(job->rows, kr_round_up(head + head / 16 + 1, 32))) {
+    strategy.head = head;
+    strategy.block_rows = kr_max(128, kr_min(2048, kr_round_up(head / 6, 64)));
+    if (getenv("KR_HEAD"))
+      strategy.head = atol(getenv("KR_HEAD"));
+    if (getenv("KR_BLOCK"))
+      strategy.block_rows = atol(getenv("KR_BLOCK"));
+    kr_strategy candidate = kr_estimate(job, rates, strategy);
+    if (is_better(candidate, 1, best))
+      best = candidate;
+    if (head == job->rows)
+      return best;
+  }
+}
+
+kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head) {
+  kr_strategy best = {.solver = solver, .full = job->storage == KR_FULL_STORAGE};
+  if (solver == KR_CHOLESKY && job->storage == KR_ANY_STORAGE) {
+    /* Panels cost communication, which only tells between nodes. */
+    kr_strategy full = kr_estimate(job, job->rates, (kr_strategy){.solver = solver, .full = true});
+    best.full = full.fits && is_better(full, 1.05, kr_estimate(job, job->rates, best));
+  } else if (solver != KR_CHOLESKY) {
+    kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
+    best = best_head(job, best, least_head);
+    if (solver == KR_CG &&
+        is_better(storing = best_head(job, storing, least_head), STORING_MARGIN, best))
+      best = storing;
+  }
+  return kr_estimate(job, job->rates, best);
+}
+
+kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_head) {
+  if (job->solver != KR_AUTO)
+    return kr_best_for(job, job->solver, least_head);
+  kr_strategy direct = kr_best_for(job, KR_CHOLESKY, 0);
+  if (!may_iterate(job))
+    return direct;
+  kr_strategy mixed = kr_best_for(job, KR_MIXED, least_head),
+              cg = kr_best_for(job, KR_CG, least_head);
+  kr_strategy iterative = is_better(mixed, 1, cg) ? mixed : cg;
+  return is_better(iterative, ITERATING_MARGIN, direct) ? iterative : direct;
+}
+
+static int64_t samples_that_fit(kr_job job) {
+  int64_t low = 0, high = job.samples;
+  double rows_per_sample = (double)job.rows / (double)job.samples;
+  while (high - low > 1 + low / 100) {
+    job.samples = (low + high) / 2;
+    job.rows = (int64_t)ceil((double)job.samples * rows_per_sample);
+    *(kr_choose_strategy(&job, 0).fits ? &low : &high) = job.samples;
+  }
+  return low;
+}
+
+/* Zero if no number does. */
+static int nodes_that_fit(kr_job job, int64_t least_head) {
+  job.grid_rows = 0;
+  while (job.nodes < (1 << 20) / job.ranks_per_node) {
+    job.nodes += 1 + job.nodes / 8;
+    job.ranks = job.nodes * job.ranks_per_node;
+    if (kr_choose_strategy(&job, least_head).fits)
+      return job.nodes;
+  }
+  return 0;
+}
+
+bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
+  kr_strategy best = kr_choose_strategy(job, least_head);
+  char cause[256], nodes[64] = "", limit[64] = "", other[128] = "";
+  if (best.broken_limit)
+    snprintf(cause, sizeof cause, "passes ScaLAPACK's 32-bit limit of %s on %d ranks",
+             best.broken_limit, job->ranks);
+  else
+    snprintf(cause, sizeof cause, "needs %s of memory on each node, and may use %s",
+             kr_format_bytes(best.bytes * job->ranks_per_node).text,
+             kr_format_bytes(job->memory).text);
+  int enough_nodes = nodes_that_fit(*job, least_head);
+  if (enough_nodes)
+    snprintf(nodes, sizeof nodes, "; %d such nodes", enough_nodes);
+  int64_t samples = least_head ? 0 : samples_that_fit(*job);
+  if (samples)
+    snprintf(limit, sizeof limit, "; --limit %ld", (long)samples);
+  kr_job open = *job;
+  open.storage = KR_ANY_STORAGE;
+  if (!kr_choose_strategy(&open, least_head).fits)
+    open.solver = KR_AUTO;
+  kr_strategy alternative = kr_choose_strategy(&open, least_head);
+  if (alternative.fits)
+    snprintf(other, sizeof other, "; --solver %s%s, in %s", kr_solver_name(alternative.solver),
+             job->storage == KR_FULL_STORAGE ? " without --storage full" : "",
+             kr_format_bytes(alternative.bytes * job->ranks_per_node).text);
+  return kr_fail(context, KR_ERROR_MEMORY, "%s%s on %ld rows %s. What would fit: more %s%s%s%s",
+                 least_head ? "the solve did not converge, and a stronger " : "",
+                 kr_solver_name(best.solver), (long)job->rows, cause,
+                 best.broken_limit ? "ranks" : "memory", nodes, limit, other);
+}
+
+json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy) {
+  const char *storage = strategy.solver == KR_CG && !strategy.stores_matrix ? "none"
+                        : strategy.full                                     ? "full"
+                                                                            : "half";
+  return json_pack("{ss ss sI sI sf sb}", "solver", kr_solver_name(strategy.solver), "storage",
+                   storage, "head", (json_int_t)strategy.head, "memory_per_node",
+                   (json_int_t)fmin(strategy.bytes * job->ranks_per_node, 9e18), "seconds",
+                   strategy.seconds, "fits", strategy.fits);
+}

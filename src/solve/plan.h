@@ -1,0 +1,27 @@
+/* Choosing how to solve a job. */
+#ifndef KR_SOLVE_PLAN_H
+#define KR_SOLVE_PLAN_H
+
+#include "solve/cost.h"
+
+/* Collective. The job of solving on this context, within the memory that is left now. */
+bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,
+                  int64_t labels, kr_operator_cost cost, kr_job *job);
+
+/* Collective. Looks at the spectrum and times the machine, where the job is long enough to repay
+ * that, or `always`. The system may be NULL. */
+bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job);
+
+/* The fastest way for one solver that fits, with at least that head; if none does, the smallest. */
+kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head);
+
+/* The same over the solvers that the user allows. */
+kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_head);
+
+/* Fails with what the job needs, and with what would fit. */
+bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head);
+
+const char *kr_solver_name(kr_solver solver);
+json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy);
+
+#endif

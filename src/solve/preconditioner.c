@@ -1,0 +1,132 @@
+#include "solve/preconditioner.h"
+
+#include "base/comm.h"
+#include "linalg/dense.h"
+#include "solve/assemble.h"
+
+#include <string.h>
+
+/* A few roundings of fp32: it keeps the factorisation from breaking down on directions that it
+ * cannot resolve, and leaves those to the iteration. */
+#define SINGLE_SHIFT 2e-6
+
+bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full) {
+  const kr_head *head = &self->head;
+  int64_t rows = head->system->rows.count, order = 0;
+  self->whole_rows = kr_allocate(context, rows - head->size, sizeof(int64_t));
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i < rows; i++)
+    if (head->remaining[i] > 0)
+      self->whole_rows[order++] = i;
+  self->whole = kr_triangle_create(context, kr_triangle_plan(order, grid, full, true));
+  kr_assembly assembly = {head->system, head, self->whole_rows, SINGLE_SHIFT, "assembling"};
+  if (!self->whole || !kr_assemble(context, assembly, self->whole))
+    return false;
+  if (kr_triangle_factor(context, self->whole))
+    kr_preconditioner_drop_tail(self);
+  return true;
+}
+
+bool kr_precondition_blocks(kr_context *context, kr_preconditioner *self, int64_t block_size) {
+  const kr_system *system = self->head.system;
+  return (self->cells.count || kr_cells_find(context, &self->pool, system->op, system->rows.records,
+                                             system->seed, &self->cells)) &&
+         kr_blocks_build(context, &self->head, &self->cells, block_size, &self->blocks);
+}
+
+void kr_preconditioner_drop_tail(kr_preconditioner *self) {
+  kr_triangle_destroy(self->whole);
+  kr_free(self->whole_rows);
+  self->whole = NULL;
+  self->whole_rows = NULL;
+  kr_blocks_release(&self->blocks);
+}
+
+void kr_preconditioner_release(kr_preconditioner *self) {
+  kr_preconditioner_drop_tail(self);
+  kr_head_release(&self->head);
+  kr_pool_release(&self->pool);
+  *self = (kr_preconditioner){0};
+}
+
+/* Between some rows of whole vectors and a compact matrix. */
+static void take_rows(const double *vectors, int64_t length, int64_t count, const int64_t *list,
+                      int64_t rows, double *compact) {
+  for (int64_t v = 0; v < count; v++)
+    for (int64_t i = 0; i < rows; i++)
+      compact[i + v * rows] = vectors[list[i] + v * length];
+}
+
+static void put_rows(double *vectors, int64_t length, int64_t count, const int64_t *list,
+                     int64_t rows, const double *compact) {
+  for (int64_t v = 0; v < count; v++)
+    for (int64_t i = 0; i < rows; i++)
+      vectors[list[i] + v * length] = compact[i + v * rows];
+}
+
+/* Meanwhile each rank keeps only its own rows, and zeros, so that sums over the ranks are whole. */
+static void substitute_forward(const kr_context *context, const kr_head *head, double *vectors,
+                               int64_t count, double *work) {
+  int64_t rows = head->system->rows.count;
+  int64_t first = kr_share_start(rows, context->rank, context->ranks);
+  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
+  for (int64_t v = 0; v < count; v++) {
+    memset(vectors + v * rows, 0, (size_t)first * sizeof *vectors);
+    memset(vectors + v * rows + end, 0, (size_t)(rows - end) * sizeof *vectors);
+  }
+  for (int64_t c = 0; c < head->chunk_count; c++) {
+    const kr_head_chunk *chunk = &head->chunks[c];
+    int64_t width = chunk->width;
+    take_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_sum(context, work, width * count);
+    kr_solve_lower('N', width, count, chunk->corner, width, work, width);
+    kr_gemm("TN", end - first, count, width, -1, chunk->rows.local.values, width, work, width, 1,
+            vectors + first, rows);
+    for (int64_t v = 0; v < count; v++)
+      for (int64_t a = 0; a < width; a++)
+        if (chunk->pivots[a] >= first && chunk->pivots[a] < end)
+          vectors[chunk->pivots[a] + v * rows] = work[a + v * width];
+  }
+  kr_sum(context, vectors, rows * count);
+}
+
+static void substitute_backward(const kr_context *context, const kr_head *head, double *vectors,
+                                int64_t count, double *work) {
+  int64_t rows = head->system->rows.count;
+  for (int64_t c = head->chunk_count - 1; c >= 0; c--) {
+    const kr_head_chunk *chunk = &head->chunks[c];
+    int64_t width = chunk->width;
+    take_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_gemm("NN", width, count, chunk->rows.local.count, -1, chunk->rows.local.values, width,
+            vectors + chunk->rows.first, rows, context->rank == 0, work, width);
+    kr_sum(context, work, width * count);
+    kr_solve_lower('T', width, count, chunk->corner, width, work, width);
+    put_rows(vectors, rows, count, chunk->pivots, width, work);
+  }
+}
+
+static bool solve_whole(kr_context *context, const kr_preconditioner *self, double *vectors,
+                        int64_t count, double *work) {
+  int64_t rows = self->head.system->rows.count, order = rows - self->head.size;
+  take_rows(vectors, rows, count, self->whole_rows, order, work);
+  if (!kr_triangle_solve(context, self->whole, work, count))
+    return false;
+  put_rows(vectors, rows, count, self->whole_rows, order, work);
+  return true;
+}
+
+bool kr_preconditioner_apply(kr_context *context, const kr_preconditioner *self, double *vectors,
+                             int64_t count) {
+  int64_t work_rows = self->whole ? self->head.system->rows.count : KR_CHUNK_WIDTH;
+  double *work = kr_allocate(context, work_rows * count, sizeof *work);
+  bool ok = kr_agree(context);
+  if (ok)
+    substitute_forward(context, &self->head, vectors, count, work);
+  ok = ok && (self->whole ? solve_whole(context, self, vectors, count, work)
+                          : kr_blocks_solve(context, &self->blocks, &self->head, vectors, count));
+  if (ok)
+    substitute_backward(context, &self->head, vectors, count, work);
+  kr_free(work);
+  return ok;
+}

@@ -1,0 +1,134 @@
+#include "solve/solve.h"
+
+#include "solve/assemble.h"
+#include "solve/direct.h"
+#include "solve/iterate.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* `auto` spends at most this share of a factorisation's time before it falls back on one. */
+#define SHARE_TO_RISK 0.55
+/* Past this, the solution is noise: the matrix is singular to working precision. */
+#define LARGEST_RESIDUAL 0.1
+
+typedef struct {
+  const kr_system *system;
+  kr_job job;
+  kr_preconditioner preconditioner;
+  kr_triangle *stored;
+  double spent; /* seconds by the cost model, on which all ranks agree */
+} solver;
+
+static int64_t stronger_head(const kr_strategy *strategy) {
+  return strategy->head + strategy->head / 2 + 32;
+}
+
+/* What to do if `current` stalls. */
+static kr_strategy next_strategy(const solver *self, const kr_strategy *current) {
+  kr_job job = self->job;
+  job.head_at_hand = current->head;
+  kr_strategy next = kr_choose_strategy(&job, stronger_head(current));
+  kr_strategy direct = kr_best_for(&job, KR_CHOLESKY, 0);
+  bool exhausted = current->head >= job.rows || self->preconditioner.head.size < current->head;
+  if (job.solver == KR_AUTO && direct.fits &&
+      (exhausted || self->spent + 0.7 * next.seconds > SHARE_TO_RISK * direct.seconds))
+    return direct;
+  next.fits &= current->head < job.rows;
+  return next;
+}
+
+static bool prepare(kr_context *context, solver *self, const kr_strategy *strategy) {
+  kr_preconditioner *preconditioner = &self->preconditioner;
+  kr_grid grid = kr_job_grid(&self->job, context->rank);
+  kr_preconditioner_drop_tail(preconditioner);
+  kr_triangle_destroy(self->stored);
+  self->stored = NULL;
+  double t0 = kr_now();
+  if (!kr_head_grow(context, &preconditioner->head, strategy->head))
+    return false;
+  if (getenv("KR_DEBUG") && !context->rank)
+    fprintf(stderr, "head %ld %.2fs excess %.3g cond %.3g\n", preconditioner->head.size,
+            kr_now() - t0, kr_head_excess(&preconditioner->head),
+            kr_spectrum_condition(&self->job.spectrum, strategy->head, self->job.rows));
+  if (strategy->solver == KR_MIXED)
+    return kr_precondition_whole(context, preconditioner, grid, strategy->full);
+  if (!kr_precondition_blocks(context, preconditioner, strategy->block_rows))
+    return false;
+  if (!strategy->stores_matrix)
+    return true;
+  self->stored = kr_triangle_create(context, kr_triangle_plan(self->job.rows, grid, false, false));
+  kr_assembly assembly = {.system = self->system, .phase = "assembling"};
+  return self->stored && kr_assemble(context, assembly, self->stored);
+}
+
+/* Sets `*shortfall` as kr_iterate does. */
+static bool attempt(kr_context *context, solver *self, const kr_strategy *strategy, double *x,
+                    kr_outcome *outcome, double *shortfall) {
+  double start = kr_now();
+  if (!prepare(context, self, strategy))
+    return false;
+  outcome->factor_seconds += kr_now() - start;
+  self->spent += strategy->seconds - strategy->iterations * strategy->iteration_seconds;
+  *shortfall = 4 * strategy->iterations;
+  if (strategy->solver == KR_MIXED && !self->preconditioner.whole)
+    return true;
+  kr_strategy next = next_strategy(self, strategy);
+  kr_iteration iteration = {&self->preconditioner, self->stored, strategy->iterations,
+                            next.fits ? next.seconds / strategy->iteration_seconds : 2000};
+  iteration.patience = fmax(iteration.patience, strategy->iterations);
+  int64_t before = outcome->iterations;
+  bool ok = kr_iterate(context, iteration, x, outcome, shortfall);
+  self->spent += (double)(outcome->iterations - before) * strategy->iteration_seconds;
+  return ok;
+}
+
+/* Leaves `strategy` as the one that converged, or as `cholesky` if that is to take over. */
+static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, double *x,
+                    kr_outcome *outcome) {
+  if (!kr_head_start(context, self->system, self->job.pivoting, &self->preconditioner.head))
+    return false;
+  while (strategy->solver != KR_CHOLESKY) {
+    double shortfall;
+    if (!attempt(context, self, strategy, x, outcome, &shortfall))
+      return false;
+    if (shortfall == 0)
+      return true;
+    double slower = fmin(fmax(shortfall / strategy->iterations, 1), 8);
+    self->job.slowness = fmin((1 + self->job.slowness) * slower - 1, 15);
+    kr_strategy next = next_strategy(self, strategy);
+    if (next.solver != KR_CHOLESKY &&
+        (strategy->head >= self->job.rows || self->preconditioner.head.size < strategy->head))
+      return kr_fail(context, KR_ERROR_NUMERIC,
+                     "the solve did not converge: the kernel matrix is not positive definite to "
+                     "working precision; raise --lambda or lower --sigma");
+    if (!next.fits)
+      return kr_refuse(context, &self->job, stronger_head(strategy));
+    kr_note(context, "%s with a head of %ld converges too slowly; going on with %s%s",
+            kr_solver_name(strategy->solver), (long)strategy->head, kr_solver_name(next.solver),
+            next.head ? " and a larger head" : "");
+    self->job.head_at_hand = strategy->head;
+    *strategy = next;
+  }
+  return true;
+}
+
+bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strategy *strategy,
+              double *x, kr_outcome *outcome) {
+  solver self = {.system = system, .job = job};
+  *outcome = (kr_outcome){0};
+  bool ok = strategy->solver == KR_CHOLESKY || iterate(context, &self, strategy, x, outcome);
+  kr_triangle_destroy(self.stored);
+  kr_preconditioner_release(&self.preconditioner);
+  if (ok && strategy->solver == KR_CHOLESKY)
+    ok = kr_solve_direct(
+        context, system,
+        kr_triangle_plan(job.rows, kr_job_grid(&job, context->rank), strategy->full, false), x,
+        outcome);
+  return ok && (outcome->residual <= LARGEST_RESIDUAL ||
+                kr_fail(context, KR_ERROR_NUMERIC,
+                        "the kernel matrix is not positive definite to working precision (the "
+                        "relative residual is %.2g); raise --lambda or lower --sigma",
+                        outcome->residual));
+}

@@ -1,0 +1,11 @@
+/* Solving a system exactly, by a planned strategy and by stronger ones if that stalls. */
+#ifndef KR_SOLVE_SOLVE_H
+#define KR_SOLVE_SOLVE_H
+
+#include "solve/plan.h"
+
+/* Collective. `x` starts as zeros, and `strategy` ends as the one that succeeded. */
+bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strategy *strategy,
+              double *x, kr_outcome *outcome);
+
+#endif

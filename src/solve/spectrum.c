@@ -1,0 +1,78 @@
+#include "solve/spectrum.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ROWS_PER_PIVOT = 4, MOST_PIVOTS = 2048, PILOT_SHARE = 14 };
+
+static bool record_decay(kr_context *context, const kr_system *pilot, kr_pivoting pivoting,
+                         kr_spectrum *spectrum) {
+  kr_head head;
+  kr_listener listener = context->listener;
+  context->listener = NULL;
+  bool ok = kr_head_start(context, pilot, pivoting, &head);
+  for (int point = 0; ok && point < KR_SPECTRUM_POINTS; point++) {
+    int64_t size =
+        kr_max(point + 1, pilot->rows.count / ROWS_PER_PIVOT >> (KR_SPECTRUM_POINTS - 1 - point));
+    ok = kr_head_grow(context, &head, size);
+    spectrum->sizes[spectrum->count] = (double)size;
+    spectrum->excess[spectrum->count++] = kr_head_excess(&head);
+  }
+  context->listener = listener;
+  kr_head_release(&head);
+  return ok;
+}
+
+bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting pivoting,
+                       double bytes, kr_spectrum *spectrum) {
+  kr_rows all = system->rows;
+  double affordable =
+      sqrt(fmax(bytes, 0) * context->ranks / (2.0 * ROWS_PER_PIVOT * sizeof(double)));
+  int64_t pivots = kr_min(all.count / PILOT_SHARE, (int64_t)fmin(MOST_PIVOTS, affordable));
+  int64_t samples = pivots * ROWS_PER_PIVOT * all.records->total / all.count;
+  *spectrum = (kr_spectrum){0};
+  if (samples < 16)
+    return true;
+  kr_pool pool = {0};
+  kr_spread records = {0};
+  kr_system pilot = {.op = system->op, .seed = system->seed};
+  int64_t *chosen = KR_TAKE(context, &pool, int64_t, samples);
+  double *ridge = KR_TAKE(context, &pool, double, all.count);
+  bool ok = kr_agree(context);
+  if (ok)
+    kr_stratified_sample(system->seed, all.records->total, samples, chosen);
+  ok = ok && kr_spread_select(context, all.records, chosen, samples, &records) &&
+       kr_rows_of(context, &pool, system->op, &records, &pilot.rows);
+  for (int64_t i = 0; ok && i < samples; i++) {
+    int64_t first = kr_first_row(all, chosen[i]);
+    memcpy(ridge + kr_first_row(pilot.rows, i), system->ridge + first,
+           (size_t)(kr_first_row(all, chosen[i] + 1) - first) * sizeof *ridge);
+  }
+  pilot.ridge = ridge;
+  ok = ok && record_decay(context, &pilot, pivoting, spectrum);
+  kr_spread_release(&records);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+/* A power law between the measured points, and the nearest one outside them. */
+static double excess_at(const kr_spectrum *spectrum, double size) {
+  if (spectrum->count < 2)
+    return 1e6 / sqrt(size);
+  int i = 1;
+  while (i + 1 < spectrum->count && spectrum->sizes[i] < size)
+    i++;
+  double slope = log(spectrum->excess[i] / spectrum->excess[i - 1]) /
+                 log(spectrum->sizes[i] / spectrum->sizes[i - 1]);
+  return spectrum->excess[i] * pow(size / spectrum->sizes[i], fmin(slope, 0));
+}
+
+double kr_spectrum_condition(const kr_spectrum *spectrum, int64_t size, int64_t rows) {
+  /* The largest eigenvalue gathers the diagonal of the rows around one pivot; the smallest is what
+   * is left of a row given all others. */
+  double pivots = (double)kr_max(size, 1);
+  return (double)rows / pivots * (1 + excess_at(spectrum, pivots)) /
+         (1 + excess_at(spectrum, (double)rows));
+}

@@ -1,0 +1,22 @@
+/* How hard a system is for a head of a given size, from a pilot head on a subset of the samples. */
+#ifndef KR_SOLVE_SPECTRUM_H
+#define KR_SOLVE_SPECTRUM_H
+
+#include "solve/head.h"
+
+enum { KR_SPECTRUM_POINTS = 5 };
+
+/* `{0}` stands for a slow decay, as rough kernels and wide features give. */
+typedef struct {
+  int count;
+  double sizes[KR_SPECTRUM_POINTS], excess[KR_SPECTRUM_POINTS]; /* see kr_head_excess */
+} kr_spectrum;
+
+/* Collective. Costs under a hundredth of a factorisation, and at most `bytes` on a rank. */
+bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting pivoting,
+                       double bytes, kr_spectrum *spectrum);
+
+/* About the condition number of the Schur complement that a head of `size` leaves. */
+double kr_spectrum_condition(const kr_spectrum *spectrum, int64_t size, int64_t rows);
+
+#endif

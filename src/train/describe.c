@@ -1,0 +1,41 @@
+/* `info`: what a file holds. */
+#include "io/read.h"
+#include "io/store.h"
+#include "io/write.h"
+#include "model/file.h"
+
+#include <string.h>
+
+static void describe_output(kr_context *context, kr_store *store, const char *path) {
+  const char *kind = kr_store_kind(store);
+  kr_model *model = NULL;
+  int64_t rows, columns;
+  if (strcmp(kind, "model") == 0 && kr_model_read(context, path, &model)) {
+    kr_report_all(context, kr_model_summary(model));
+  } else if (strcmp(kind, "matrix") == 0 &&
+             kr_store_require(context, store, kind, KR_MATRIX_FORMAT)) {
+    kr_report_all(context, kr_store_read_json(context, store, "description"));
+  } else if (strcmp(kind, "predictions") == 0 &&
+             kr_store_require(context, store, kind, KR_PREDICTIONS_FORMAT) &&
+             kr_store_shape(context, store, "prediction", &rows, &columns)) {
+    kr_report(context, "samples", json_integer(rows));
+  }
+  kr_model_destroy(&model);
+}
+
+kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options) {
+  options = kr_begin(context, options);
+  kr_store *store = NULL;
+  kr_data *data = NULL;
+  if (kr_is_hdf5(context, path) && !kr_store_open(context, path, &store))
+    return context->status;
+  const char *kind = store ? kr_store_kind(store) : "";
+  kr_report(context, "kind", json_string(*kind ? kind : "data"));
+  if (*kind && strcmp(kind, "features") != 0)
+    describe_output(context, store, path);
+  else if (kr_read(context, path, options, &data))
+    kr_report_all(context, kr_data_describe(context, data));
+  kr_data_destroy(&data);
+  kr_store_close(store);
+  return context->status;
+}

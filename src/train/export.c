@@ -1,0 +1,149 @@
+/* `represent` and `matrix`: the steps of training, written to files. */
+#include "base/comm.h"
+#include "data/columns.h"
+#include "io/store.h"
+#include "io/write.h"
+#include "kernel/sweep.h"
+#include "train/choose.h"
+
+#include <string.h>
+
+typedef struct {
+  const kr_representation *representation;
+  const kr_data *data;
+  int64_t first;
+  double *features;
+} feature_slab;
+
+static bool copy_features(kr_context *context, void *user, int64_t sample, const double *features,
+                          kr_overflow overflow) {
+  (void)context, (void)overflow;
+  const feature_slab *slab = user;
+  int64_t width = slab->representation->width;
+  memcpy(slab->features + (sample - slab->first) * width, features, (size_t)width * sizeof(double));
+  return true;
+}
+
+static bool fill_slab(kr_context *context, void *user, int64_t first, int64_t count,
+                      double *features) {
+  feature_slab *slab = user;
+  slab->first = first;
+  slab->features = features;
+  return kr_representation_compute(context, slab->representation, slab->data, first, count,
+                                   copy_features, slab);
+}
+
+/* Only a table's features depend on which columns are labels. NULL on failure. */
+static json_t *labels_to_leave_out(kr_context *context, const kr_data *data,
+                                   const kr_options *options) {
+  bool table = !data->schema.has_structures && !data->schema.feature_count;
+  return table ? kr_label_names(context, data, &options->labels) : json_array();
+}
+
+kr_status kr_write_features(kr_context *context, const kr_data *data, const kr_options *options,
+                            const char *path) {
+  options = kr_begin(context, options);
+  kr_candidate choice;
+  kr_representation representation = {0};
+  feature_slab slab = {.representation = &representation, .data = data};
+  json_t *labels = labels_to_leave_out(context, data, options), *description = NULL;
+  if (labels && kr_first_choice(context, data, options, &choice) &&
+      kr_representation_fit(context, data, choice.settings.representation, labels, options,
+                            &representation))
+    description = kr_representation_to_json(&representation);
+  if (description && kr_write_feature_file(context, data, description, representation.width,
+                                           fill_slab, &slab, path))
+    kr_report_all(context, json_pack("{sI ss sI}", "samples", (json_int_t)data->samples.total,
+                                     "representation", representation.name, "features",
+                                     (json_int_t)representation.width));
+  json_decref(description);
+  json_decref(labels);
+  kr_representation_release(&representation);
+  return context->status;
+}
+
+typedef struct {
+  const int64_t *ids;
+  int64_t order;
+  double *rows; /* of the file: a tile's columns, since K is symmetric */
+} matrix_slab;
+
+static void scatter_tile(void *user, const kr_tile *tile) {
+  const matrix_slab *slab = user;
+  kr_tile_fill(tile, tile->buffer, tile->rows.count);
+  for (int64_t j = 0; j < tile->columns.count; j++)
+    for (int64_t i = 0; i < tile->rows.count; i++)
+      slab->rows[(tile->columns.first + j) * slab->order + slab->ids[tile->rows.first + i]] =
+          tile->buffer[i + j * tile->rows.count];
+}
+
+/* Each rank computes and writes whole rows, a slab at a time. */
+static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_store *store) {
+  enum { SLAB = 1 << 23, TILE = 128 };
+  int64_t order = model->records.total;
+  int64_t step = kr_min(kr_round_up(SLAB / order + 1, TILE), kr_divide_up(order, context->ranks));
+  kr_pool pool = {0};
+  matrix_slab slab = {model->ids, order, KR_TAKE(context, &pool, double, step *order)};
+  int64_t *places = KR_TAKE(context, &pool, int64_t, order);
+  bool ok =
+      kr_agree(context) && kr_store_define(context, store, "matrix", KR_FLOAT64, order, order);
+  for (int64_t i = 0; ok && i < order; i++)
+    places[model->ids[i]] = i;
+  for (int64_t done = 0; ok && done < order; done += step * context->ranks) {
+    kr_progress(context, "writing the matrix", (double)done / (double)order);
+    int64_t first = kr_min(order, done + step * context->rank), count = kr_min(step, order - first);
+    kr_rows all = kr_value_rows(&model->records);
+    kr_sweep sweep = {.op = model->op,
+                      .rows = all,
+                      .columns = kr_rows_select(all, places + first, count),
+                      .grid = kr_grid_make(1, 0, 1, TILE),
+                      .buffered = true,
+                      .visit = scatter_tile,
+                      .user = &slab};
+    ok = kr_sweep_run(context, &sweep) &&
+         kr_store_write_rows(context, store, "matrix", KR_FLOAT64, first, count, slab.rows);
+  }
+  kr_progress(context, "writing the matrix", 1);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_options *options,
+                           kr_model **model) {
+  kr_candidate choice;
+  if (!kr_first_choice(context, data, options, &choice))
+    return false;
+  kr_kernel kernel = choice.settings.kernel;
+  if (options->distances)
+    kernel = kr_distance_kernel(options->kernel ? kernel.function->metric : KR_SQUARED_EUCLIDEAN);
+  choice.settings.kernel = kr_distance_kernel(kernel.function->metric);
+  json_t *labels = labels_to_leave_out(context, data, options);
+  bool ok = labels &&
+            kr_model_prepare(context, data, options, labels, choice.settings, model, NULL) &&
+            (kernel.sigma != 0 || kr_typical_distance(context, *model, &kernel.sigma)) &&
+            kr_model_set_kernel(context, *model, kernel);
+  json_decref(labels);
+  return ok;
+}
+
+kr_status kr_write_matrix(kr_context *context, const kr_data *data, const kr_options *options,
+                          const char *path) {
+  options = kr_begin(context, options);
+  kr_model *model = NULL;
+  kr_store *store = NULL;
+  if (prepare_matrix(context, data, options, &model)) {
+    kr_report_all(context, json_pack("{sI ss ss}", "samples", (json_int_t)data->samples.total,
+                                     "representation", model->encoder.representation.name,
+                                     options->distances ? "distance" : "kernel",
+                                     model->kernel.function->name));
+    if (!options->distances)
+      kr_report(context, "sigma", json_real(model->kernel.sigma));
+    if (kr_store_create(context, path, "matrix", KR_MATRIX_FORMAT, &store) &&
+        kr_store_write_json(context, store, "description", context->report) &&
+        write_matrix_rows(context, model, store))
+      kr_store_commit(context, store);
+  }
+  kr_store_close(store);
+  kr_model_destroy(&model);
+  return context->status;
+}

@@ -1,0 +1,111 @@
+/* `plan`: what a job would need, here or on other nodes. */
+#include "kernel/features.h"
+#include "train/setup.h"
+
+#include <math.h>
+
+/* What a rank holds before it has any data: the program, MPI and their buffers. */
+#define IDLE_RANK_BYTES 30e6
+enum { MOST_RANKS = 1 << 22, ASSUMED_FEATURES = 100 };
+
+static void set_ranks(kr_job *job, int nodes, int ranks_per_node, int cores, double data_bytes) {
+  job->nodes = nodes;
+  job->ranks_per_node = ranks_per_node;
+  job->ranks = nodes * ranks_per_node;
+  job->threads = (int)kr_max(1, cores / ranks_per_node);
+  job->resident = IDLE_RANK_BYTES + data_bytes / job->ranks;
+}
+
+/* Other nodes are taken to be like this one. A rank for each core, unless only more are legal. */
+static bool lay_out(kr_context *context, const kr_options *options, double data_bytes,
+                    kr_job *job) {
+  int cores = job->ranks_per_node * job->threads;
+  int64_t nodes = options->nodes ? options->nodes : job->nodes;
+  int64_t ranks_per_node = options->ranks_per_node ? options->ranks_per_node
+                           : options->nodes        ? cores
+                                                   : job->ranks_per_node;
+  if (nodes * ranks_per_node > MOST_RANKS)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "more than %d ranks", MOST_RANKS);
+  if (options->memory)
+    job->memory = (double)options->memory;
+  set_ranks(job, (int)nodes, (int)ranks_per_node,
+            options->ranks_per_node && options->nodes ? (int)kr_max(cores, ranks_per_node) : cores,
+            data_bytes);
+  while (!options->ranks_per_node && !job->grid_rows && job->ranks_per_node < 256 &&
+         job->ranks < MOST_RANKS && kr_choose_strategy(job, 0).broken_limit)
+    set_ranks(job, job->nodes, job->ranks_per_node + 1, cores, data_bytes);
+  return kr_check_grid(context, job);
+}
+
+static bool study_data(kr_context *context, const kr_data *data, const kr_options *options,
+                       kr_setup *setup) {
+  if (!kr_set_up(context, data, options, false, setup))
+    return false;
+  kr_settings settings = setup->choice.settings;
+  kr_report_all(context, json_pack("{ss ss sf sf}", "representation",
+                                   setup->model->encoder.representation.name, "kernel",
+                                   settings.kernel.function->name, "sigma", settings.kernel.sigma,
+                                   "lambda", settings.lambda));
+  kr_job *job = &setup->job;
+  kr_solver asked = job->solver;
+  job->solver = KR_CG; /* so that the spectrum is probed for the alternatives too */
+  bool ok = kr_job_study(context, &setup->system, true, job);
+  job->solver = asked;
+  double data_bytes = fmax(job->resident - IDLE_RANK_BYTES, 0) * job->ranks;
+  if (options->samples) { /* the data stand for a larger set of their kind */
+    double growth = (double)options->samples / (double)job->samples;
+    job->samples = options->samples;
+    job->rows = (int64_t)ceil(growth * (double)job->rows);
+    data_bytes *= growth;
+  }
+  return ok &&
+         (!(options->nodes || options->ranks_per_node || options->samples || options->memory) ||
+          lay_out(context, options, data_bytes, job));
+}
+
+static bool study_size(kr_context *context, const kr_options *options, kr_job *job) {
+  if (!options->samples)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "plan needs a data file or --samples");
+  double features = options->features ? (double)options->features : ASSUMED_FEATURES;
+  return kr_job_start(context, options, options->samples, options->samples,
+                      kr_max(1, options->labels.count), kr_features_cost(features, features),
+                      job) &&
+         kr_job_study(context, NULL, true, job) &&
+         lay_out(context, options, 16 * features * (double)options->samples, job);
+}
+
+static void report_plan(kr_context *context, const kr_job *job, kr_strategy chosen) {
+  kr_grid grid = kr_job_grid(job, 0);
+  kr_report_all(context, json_pack("{sI sI}", "samples", (json_int_t)job->samples, "rows",
+                                   (json_int_t)job->rows));
+  kr_report_all(context, kr_strategy_to_json(job, chosen));
+  json_t *alternatives = json_array();
+  for (int way = 0; way <= KR_CG; way++) { /* cholesky comes in both storages */
+    kr_job other = *job;
+    other.storage = way ? KR_HALF_STORAGE : KR_FULL_STORAGE;
+    json_array_append_new(
+        alternatives,
+        kr_strategy_to_json(job, kr_best_for(&other, way ? (kr_solver)way : KR_CHOLESKY, 0)));
+  }
+  kr_report_all(context,
+                json_pack("{sI sI si si si si s[ii] sI so}", "memory_per_rank",
+                          (json_int_t)fmin(chosen.bytes, 9e18), "available_memory",
+                          (json_int_t)fmin(job->memory, 9e18), "nodes", job->nodes, "ranks",
+                          job->ranks, "ranks_per_node", job->ranks_per_node, "threads",
+                          job->threads, "grid", grid.rows.ranks, grid.columns.ranks, "block_size",
+                          (json_int_t)grid.rows.block, "alternatives", alternatives));
+}
+
+kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options) {
+  options = kr_begin(context, options);
+  kr_setup setup = {0};
+  if (data ? study_data(context, data, options, &setup)
+           : study_size(context, options, &setup.job)) {
+    kr_strategy chosen = kr_choose_strategy(&setup.job, 0);
+    report_plan(context, &setup.job, chosen);
+    if (!chosen.fits)
+      kr_refuse(context, &setup.job, 0);
+  }
+  kr_setup_release(&setup);
+  return context->status;
+}

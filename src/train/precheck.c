@@ -1,0 +1,36 @@
+/* Finding before a long fit what would stop the scoring after it. */
+#include "data/columns.h"
+#include "train/choose.h"
+
+static bool discard(kr_context *context, void *user, int64_t sample, const double *features,
+                    kr_overflow overflow) {
+  (void)context, (void)user, (void)sample, (void)features, (void)overflow;
+  return true;
+}
+
+kr_status kr_check_test_data(kr_context *context, const kr_data *training, const kr_data *test,
+                             const kr_options *options) {
+  options = kr_begin(context, options);
+  kr_listener listener = context->listener;
+  context->listener = NULL; /* training will make the same notes */
+  kr_candidate choice;
+  kr_representation representation = {0};
+  json_t *labels = kr_label_names(context, training, &options->labels);
+  json_t *needed = json_copy(labels);
+  for (int i = 0; i < options->baselines.count; i++)
+    if (kr_column_find(training, options->baselines.names[i]) >= 0)
+      json_array_append_new(needed, json_string(options->baselines.names[i]));
+  int64_t count = test->samples.local.count, width = (int64_t)json_array_size(needed);
+  double *values = kr_allocate(context, count * width, sizeof *values);
+  if (kr_agree(context) && kr_first_choice(context, training, options, &choice) &&
+      kr_representation_fit(context, training, choice.settings.representation, labels, options,
+                            &representation) &&
+      kr_representation_compute(context, &representation, test, 0, count, discard, NULL))
+    kr_columns_read(context, test, needed, false, values, width);
+  context->listener = listener;
+  kr_free(values);
+  kr_representation_release(&representation);
+  json_decref(needed);
+  json_decref(labels);
+  return context->status;
+}

@@ -1,0 +1,107 @@
+#include "train/setup.h"
+
+#include "data/columns.h"
+#include "train/choose.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Where the samples are too few to validate on. */
+#define FALLBACK_LAMBDA 1e-8
+
+bool kr_check_grid(kr_context *context, const kr_job *job) {
+  return !job->grid_rows || job->ranks % job->grid_rows == 0 ||
+         kr_fail(context, KR_ERROR_ARGUMENT, "--grid-rows %d does not divide the %d ranks",
+                 job->grid_rows, job->ranks);
+}
+
+static void drop_model(kr_setup *setup) {
+  kr_model_destroy(&setup->model);
+  kr_pool_release(&setup->targets.pool);
+}
+
+static bool start_job(kr_context *context, const kr_options *options, kr_setup *setup) {
+  const kr_model *model = setup->model;
+  return kr_job_start(context, options, model->records.total, model->rows.count,
+                      kr_model_label_count(model), model->op->cost, &setup->job);
+}
+
+static bool prepare(kr_context *context, const kr_data *data, const kr_options *options,
+                    const json_t *labels, kr_setup *setup) {
+  kr_settings settings = setup->choice.settings;
+  settings.kernel.sigma = settings.kernel.sigma != 0 ? settings.kernel.sigma : 1;
+  drop_model(setup);
+  return kr_model_prepare(context, data, options, labels, settings, &setup->model, &setup->targets);
+}
+
+static bool settle(kr_context *context, const kr_data *data, const kr_options *options,
+                   const json_t *labels, kr_setup *setup) {
+  kr_settings first = setup->choice.settings, *final = &setup->choice.settings;
+  const kr_job *job = &setup->job;
+  if (!kr_choose_settings(context, data, options, labels, (double)job->rows / (double)job->samples,
+                          fmax(job->memory / job->ranks_per_node - job->resident, 0),
+                          &setup->choice))
+    return false;
+  bool same_records = strcmp(first.representation, final->representation) == 0 &&
+                      first.standardize == final->standardize &&
+                      first.kernel.function->metric == final->kernel.function->metric;
+  if ((!same_records && !prepare(context, data, options, labels, setup)) ||
+      (final->kernel.sigma == 0 &&
+       !kr_typical_distance(context, setup->model, &final->kernel.sigma)))
+    return false;
+  if (final->lambda == 0)
+    final->lambda = FALLBACK_LAMBDA;
+  return kr_model_set_kernel(context, setup->model, final->kernel);
+}
+
+static json_t *list_chosen(const kr_options *options, const kr_candidate *choice) {
+  const struct {
+    const char *name;
+    bool chosen;
+  } settings[] = {{"representation", !options->representation},
+                  {"standardize", choice->settings.standardize && !options->standardize},
+                  {"kernel", !options->kernel},
+                  {"sigma", choice->free_sigma},
+                  {"lambda", choice->free_lambda}};
+  json_t *names = json_array();
+  for (int i = 0; i < KR_COUNT(settings); i++)
+    if (settings[i].chosen)
+      json_array_append_new(names, json_string(settings[i].name));
+  return names;
+}
+
+/* Even if the matrix turns out to be the easiest kind. */
+static bool could_fit(kr_context *context, const kr_job *job) {
+  return kr_check_grid(context, job) &&
+         (kr_choose_strategy(job, 0).fits || kr_refuse(context, job, 0));
+}
+
+bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
+               kr_setup *setup) {
+  json_t *labels = kr_label_names(context, data, &options->labels);
+  bool ok = labels && kr_first_choice(context, data, options, &setup->choice) &&
+            prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
+            (!for_here || could_fit(context, &setup->job)) &&
+            settle(context, data, options, labels, setup) && start_job(context, options, setup);
+  json_decref(labels);
+  if (!ok)
+    return false;
+  setup->chosen = list_chosen(options, &setup->choice);
+  setup->ridge = KR_TAKE(context, &setup->targets.pool, double, setup->model->rows.count);
+  if (!kr_agree(context))
+    return false;
+  setup->system.seed = (uint64_t)options->seed;
+  kr_setup_set_lambda(setup, setup->choice.settings.lambda);
+  return true;
+}
+
+void kr_setup_set_lambda(kr_setup *setup, double lambda) {
+  setup->choice.settings.lambda = lambda;
+  setup->system = kr_targets_system(setup->model, setup->model->rows, &setup->targets, lambda,
+                                    setup->system.seed, setup->ridge);
+}
+
+void kr_setup_release(kr_setup *setup) {
+  drop_model(setup);
+  json_decref(setup->chosen);
+}

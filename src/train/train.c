@@ -1,0 +1,110 @@
+/* The whole job: choose, plan, fit. */
+#include "base/comm.h"
+#include "base/machine.h"
+#include "linalg/dense.h"
+#include "model/file.h"
+#include "solve/solve.h"
+#include "train/setup.h"
+
+#include <math.h>
+#include <string.h>
+
+static void announce(const kr_context *context, const kr_setup *setup, kr_strategy strategy) {
+  const kr_settings *settings = &setup->choice.settings;
+  if (json_array_size(setup->chosen))
+    kr_note(context, "chose --representation %s%s --kernel %s --sigma %.6g --lambda %.3g",
+            setup->model->encoder.representation.name,
+            settings->standardize ? " --standardize" : "", settings->kernel.function->name,
+            settings->kernel.sigma, settings->lambda);
+  kr_note(context, "solving %ld rows with %s: about %.*f s and %s on each node",
+          (long)setup->job.rows, kr_solver_name(strategy.solver), strategy.seconds < 10 ? 2 : 0,
+          strategy.seconds, kr_format_bytes(strategy.bytes * setup->job.ranks_per_node).text);
+}
+
+/* Raises a lambda of our own choosing for as long as the matrix is not positive definite. */
+static bool fit(kr_context *context, kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
+  kr_model *model = setup->model;
+  int64_t size = model->rows.count * kr_model_label_count(model);
+  model->coefficients = KR_TAKE(context, &model->pool, double, size);
+  if (!kr_agree(context))
+    return false;
+  while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
+    double lambda = setup->choice.settings.lambda;
+    if (context->status != KR_ERROR_NUMERIC || !setup->choice.free_lambda || lambda >= 1)
+      return false;
+    kr_recover(context);
+    kr_note(context, "the matrix is not positive definite with lambda %.3g; trying %.3g", lambda,
+            10 * lambda);
+    kr_setup_set_lambda(setup, 10 * lambda);
+    memset(model->coefficients, 0, (size_t)size * sizeof(double));
+  }
+  return true;
+}
+
+static json_t *history(const kr_context *context, const kr_data *data, const kr_options *options,
+                       const kr_setup *setup, kr_strategy strategy, kr_outcome outcome) {
+  kr_grid grid = kr_job_grid(&setup->job, 0);
+  json_t *used = kr_strategy_to_json(&setup->job, strategy);
+  json_t *record = json_pack(
+      "{sf sb ss* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}", "lambda",
+      setup->choice.settings.lambda, "standardize", setup->choice.settings.standardize, "weight",
+      options->weight, "chosen", setup->chosen, "seed", (json_int_t)options->seed, "data",
+      json_string(data->schema.source), "solver", json_object_get(used, "solver"), "storage",
+      json_object_get(used, "storage"), "head", (json_int_t)strategy.head, "iterations",
+      (json_int_t)outcome.iterations, "residual", outcome.residual, "grid", grid.rows.ranks,
+      grid.columns.ranks, "block_size", (json_int_t)grid.rows.block, "ranks", context->ranks,
+      "threads", setup->job.threads, "simd", setup->model->op->tiles->name, "blas", kr_blas_name(),
+      "version", KR_VERSION);
+  json_decref(used);
+  return record;
+}
+
+static void report_cost(kr_context *context, kr_strategy planned, kr_outcome outcome,
+                        double seconds) {
+  int64_t peak = (int64_t)kr_machine_peak_memory();
+  int64_t largest = kr_largest(context, peak), total = kr_total(context, peak);
+  kr_report_all(context, json_pack("{sf sf sf sI sI sI}", "factor_seconds", outcome.factor_seconds,
+                                   "solve_seconds", seconds, "planned_seconds", planned.seconds,
+                                   "planned_memory_per_rank", (json_int_t)planned.bytes,
+                                   "peak_memory_per_rank", (json_int_t)largest, "peak_memory",
+                                   (json_int_t)total));
+}
+
+static bool train(kr_context *context, const kr_data *data, const kr_options *options,
+                  kr_setup *setup) {
+  if (!kr_set_up(context, data, options, true, setup) ||
+      !kr_job_study(context, &setup->system, false, &setup->job))
+    return false;
+  kr_strategy planned = kr_choose_strategy(&setup->job, 0), used = planned;
+  if (!planned.fits)
+    return kr_refuse(context, &setup->job, 0);
+  announce(context, setup, planned);
+  kr_outcome outcome;
+  double start = kr_now();
+  if (!fit(context, setup, &used, &outcome))
+    return false;
+  double seconds = kr_now() - start;
+  if (outcome.residual > 1e-3)
+    kr_note(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
+            outcome.residual);
+  /* One text for all ranks, since they write it together. */
+  setup->model->history =
+      context->rank ? NULL : history(context, data, options, setup, used, outcome);
+  if (!kr_broadcast_json(context, &setup->model->history, 0))
+    return false;
+  kr_report_all(context, kr_model_summary(setup->model));
+  report_cost(context, planned, outcome, seconds);
+  return true;
+}
+
+kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
+                   kr_model **model) {
+  kr_setup setup = {0};
+  *model = NULL;
+  if (train(context, data, kr_begin(context, options), &setup)) {
+    *model = setup.model;
+    setup.model = NULL;
+  }
+  kr_setup_release(&setup);
+  return context->status;
+}
