@@ -56,7 +56,9 @@ def test_the_reported_choices_give_the_same_model(kernridge):
 def test_the_choices_do_not_depend_on_the_ranks(kernridge):
     problem = molecule_problem("bob", 150)
     alone, spread = (train_untuned(kernridge, problem, ranks=ranks) for ranks in (None, 3))
-    for key in "representation", "kernel", "sigma", "lambda", "mae":
+    for key in "representation", "kernel":
+        assert spread[key] == alone[key]
+    for key in "sigma", "lambda", "mae":
         assert spread[key] == pytest.approx(alone[key], rel=1e-4)
 
 
