@@ -8,12 +8,24 @@
 /* The index of a column, or -1. */
 int64_t kr_column_find(const kr_data *data, const char *name);
 
+/* The names of the columns of one of the schema's kinds. */
+json_t *kr_columns_of_kind(const kr_data *data, const char *kind);
+
+/* Fails locally because there is no such column, with the names of those there are. */
+bool kr_fail_no_column(kr_context *context, const kr_data *data, const char *name);
+
+/* The label to learn when none is asked for, in a list that is empty if none is evident. */
+json_t *kr_evident_labels(const kr_data *data);
+
+/* True for names such as energy, REF_energy and E. */
+bool kr_is_energy_name(const char *name);
+
 /* The names of the labels to learn: those asked for, or the data's evident label. The name of a
  * two-dimensional array y stands for its columns y[0], y[1], ... NULL on failure. */
 json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_list *asked);
 
-/* Collective. The names of a table's feature columns: all that hold numbers, but for the labels, the
- * weight, baseline keys and those that the options ignore. NULL on failure. */
+/* Collective. The names of a table's feature columns: all that hold numbers, but for the labels,
+ * the weight, baseline keys and those that the options ignore. NULL on failure. */
 json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t *labels,
                          const kr_options *options);
 
@@ -28,7 +40,8 @@ bool kr_column_gather(kr_context *context, const kr_data *data, const char *name
                       bool allow_missing, double *values);
 
 /* Collective. Groups the samples by the number or text in a column. groups[i], for all samples and
- * on every rank, indexes the returned names; samples that lack it form one group. NULL on failure. */
+ * on every rank, indexes the returned names; samples that lack it form one group. NULL on failure.
+ */
 json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *name,
                          int64_t *groups);
 

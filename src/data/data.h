@@ -6,15 +6,18 @@
 
 /* What the records mean. The same on every rank. */
 typedef struct {
-  char *source;          /* the path, for messages */
-  const char *place;     /* what a sample's `place` counts: "line" or "sample" (static text) */
-  json_t *columns;       /* names of the scalars: a table's columns, or the keys of frames */
-  json_t *arrays;        /* names of other numbers: per-atom properties, stress */
-  json_t *texts;         /* the strings that text cells refer to */
-  int64_t feature_count; /* of a feature matrix given as such (npz, HDF5, memory), else 0 */
+  char *source;           /* the path, for messages */
+  const char *place;      /* what a sample's `place` counts: "line" or "sample" (static text) */
+  json_t *columns;        /* names of the scalars: a table's columns, or the keys of frames */
+  json_t *arrays;         /* names of other numbers: per-atom properties, stress */
+  json_t *texts;          /* the strings that text cells refer to */
+  int64_t feature_count;  /* of a feature matrix given as such (npz, HDF5, memory), else 0 */
   json_t *representation; /* how `represent` made those features, else NULL */
+  json_t *lookup;         /* the index of each column, by its name and by its aliases */
+  json_t *kinds;          /* of each column: "number" if any cell is one, else "text" or "empty" */
   bool has_structures;
-  const char *energy_unit; /* a name from data/units.h, or NULL if unknown */
+  bool is_table;             /* read from CSV */
+  const char *energy_unit;   /* a name from data/units.h, or NULL if unknown */
   double length_in_angstrom; /* of the input's unit; positions are already converted */
 } kr_schema;
 
@@ -23,7 +26,8 @@ struct kr_data {
   kr_spread samples;
 };
 
-/* A view of one record. Positions are finite and in angstrom, and features are finite. */
+/* A view of one record. Positions and the cell are finite and in angstrom, and features are finite.
+ * Arrays keep the units of the input. */
 typedef struct {
   int64_t place; /* from 1 */
   int64_t atom_count;
@@ -53,7 +57,8 @@ bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *ord
 bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *order,
                        int64_t count, kr_data **copy);
 
-/* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure. */
+/* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure.
+ */
 json_t *kr_data_describe(kr_context *context, const kr_data *data);
 
 #endif

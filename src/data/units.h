@@ -17,4 +17,13 @@ double kr_energy_factor(const char *from, const char *to);
 /* A length unit in angstrom, or 0 for an unknown spelling. */
 double kr_length_unit(const char *spelling);
 
+/* The same for an option: NULL gives 0, and an unknown unit fails with the choices. */
+bool kr_length_unit_option(kr_context *context, const char *spelling, double *in_angstrom);
+
+/* The standard name of a result of kr_length_unit, or NULL. */
+const char *kr_length_unit_name(double in_angstrom);
+
+#define KR_ENERGY_UNITS "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1"
+#define KR_LENGTH_UNITS "angstrom, bohr, nm or pm"
+
 #endif

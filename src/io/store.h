@@ -29,6 +29,9 @@ bool kr_store_write_json(kr_context *context, kr_store *store, const char *name,
                          const json_t *value);
 json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *name);
 
+/* An attribute of the file that h5py gives as a str. */
+bool kr_store_write_text(kr_context *context, kr_store *store, const char *name, const char *text);
+
 /* A matrix, or with zero columns a vector. */
 bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_element_type type,
                      int64_t rows, int64_t columns);

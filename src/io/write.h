@@ -4,7 +4,7 @@
 
 #include "data/data.h"
 
-enum { KR_FEATURES_FORMAT = 1, KR_PREDICTIONS_FORMAT = 1 };
+enum { KR_FEATURES_FORMAT = 1, KR_MATRIX_FORMAT = 1, KR_PREDICTIONS_FORMAT = 1 };
 
 /* Fills the features of this rank's samples first up to first + count. Collective. */
 typedef bool (*kr_feature_source)(kr_context *context, void *user, int64_t first, int64_t count,

@@ -1,0 +1,101 @@
+/* Data from the caller's arrays. */
+#include "base/comm.h"
+#include "base/memory.h"
+#include "data/names.h"
+#include "data/record.h"
+#include "data/schema.h"
+
+static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
+  if (!arrays || arrays->count < 0 || arrays->feature_count < 0 || arrays->column_count < 0)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "the arrays are NULL, or a count is negative");
+  if (arrays->column_count && (!arrays->column_names || (arrays->count && !arrays->columns)))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "column_count needs column_names and columns");
+  if (!arrays->count)
+    return true;
+  if (!arrays->features != !arrays->feature_count)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "features and feature_count go together");
+  if (arrays->atom_counts && (!arrays->numbers || !arrays->positions))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "atom_counts needs numbers and positions");
+  for (int64_t i = 0; arrays->atom_counts && i < arrays->count; i++)
+    if (arrays->atom_counts[i] < 1 || arrays->atom_counts[i] > KR_MAX_ATOMS)
+      return kr_fail(context, KR_ERROR_ARGUMENT, "atom_counts[%lld] is %lld; it must be 1 to %d",
+                     (long long)i, (long long)arrays->atom_counts[i], KR_MAX_ATOMS);
+  return true;
+}
+
+/* Collective. A rank without samples need not describe features or structures. */
+static bool fill_schema(kr_context *context, const kr_arrays *arrays, kr_schema *schema) {
+  schema->feature_count = kr_largest(context, arrays->feature_count);
+  schema->has_structures = kr_largest(context, arrays->atom_counts != NULL);
+  if (kr_largest(context, arrays->atom_counts && arrays->forces))
+    json_array_append_new(schema->arrays, json_string("forces"));
+  if (kr_largest(context, arrays->column_count) != arrays->column_count ||
+      (arrays->count && (arrays->feature_count != schema->feature_count ||
+                         !arrays->atom_counts == schema->has_structures)))
+    kr_fail(context, KR_ERROR_ARGUMENT, "the ranks pass different kinds or numbers of arrays");
+  for (int64_t j = 0; j < arrays->column_count; j++) {
+    const char *name = arrays->column_names[j];
+    if (!name || kr_schema_column(context, schema, name, strlen(name)) != j)
+      kr_fail(context, KR_ERROR_ARGUMENT, "column_names[%lld] is NULL or repeated", (long long)j);
+  }
+  /* Bare columns are a table, whose features are those that are not labels. */
+  schema->is_table = !schema->feature_count && !schema->has_structures;
+  return kr_agree(context);
+}
+
+static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t first,
+                           int64_t count, kr_data *data) {
+  double *scratch = NULL;
+  for (int64_t i = 0, atom = 0; i < count && context->status == KR_OK; i++) {
+    int64_t atoms = arrays->atom_counts ? arrays->atom_counts[i] : 0;
+    scratch = kr_grow(context, scratch, arrays->column_count + 4 * atoms + 2, sizeof *scratch);
+    if (!scratch)
+      break;
+    double *numbers = scratch + arrays->column_count, *forces = numbers + atoms;
+    kr_sample sample = {.place = first + i + 1,
+                        .atom_count = atoms,
+                        .numbers = numbers,
+                        .positions = atoms ? arrays->positions + 3 * atom : NULL,
+                        .column_count = arrays->column_count,
+                        .columns = scratch,
+                        .arrays = forces};
+    if (arrays->features)
+      sample.features = arrays->features + i * arrays->feature_count;
+    for (int64_t j = 0; j < arrays->column_count; j++)
+      scratch[j] = kr_number_cell(arrays->columns[i * arrays->column_count + j]);
+    for (int64_t j = 0; j < atoms; j++)
+      numbers[j] = arrays->numbers[atom + j];
+    if (atoms && arrays->forces) {
+      forces[0] = 0;
+      forces[1] = (double)(3 * atoms);
+      memcpy(forces + 2, arrays->forces + 3 * atom, 3 * (size_t)atoms * sizeof *forces);
+      sample.array_length = 2 + 3 * atoms;
+    }
+    kr_data_append(context, data, &sample);
+    atom += atoms;
+  }
+  kr_free(scratch);
+}
+
+kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_options *options,
+                         kr_data **data) {
+  options = kr_begin(context, options);
+  check_arrays(context, arrays);
+  int64_t *starts = kr_allocate(context, context->ranks + 1, sizeof *starts);
+  kr_data *given = kr_data_start(context, "the arrays", options);
+  *data = NULL;
+  if (given && fill_schema(context, arrays, &given->schema)) {
+    kr_starts(context, arrays->count, starts);
+    int64_t first = starts[context->rank];
+    int64_t count = options->limit ? kr_min(arrays->count, options->limit - first) : arrays->count;
+    append_samples(context, arrays, first, count, given);
+  }
+  if (given && kr_data_finish(context, &given, false) && context->ranks > 1) {
+    kr_data_select(context, given, NULL, kr_data_count(given), data);
+    kr_data_destroy(&given);
+  } else {
+    *data = given;
+  }
+  kr_free(starts);
+  return context->status;
+}

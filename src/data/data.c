@@ -1,0 +1,124 @@
+/* The life of a data set: its start, its selections and its end. */
+#include "data/data.h"
+
+#include "base/comm.h"
+#include "base/memory.h"
+#include "data/names.h"
+#include "data/record.h"
+#include "data/schema.h"
+#include "data/units.h"
+
+int64_t kr_data_count(const kr_data *data) {
+  return data->samples.total;
+}
+
+void kr_data_destroy(kr_data **data) {
+  if (!*data)
+    return;
+  kr_schema_release(&(*data)->schema);
+  kr_spread_release(&(*data)->samples);
+  kr_free(*data);
+  *data = NULL;
+}
+
+kr_sample kr_data_sample(const kr_data *data, int64_t index) {
+  return kr_sample_view(&data->samples.local, index, data->schema.feature_count);
+}
+
+bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sample,
+                const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  kr_vfail_in(context, &data->schema, sample->place, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+static bool keep_if_agreed(kr_context *context, kr_data **data) {
+  if (!kr_agree(context))
+    kr_data_destroy(data);
+  return *data != NULL;
+}
+
+/* Collective. Data of this schema, without samples. */
+static bool create_empty(kr_context *context, const kr_schema *schema, kr_data **data) {
+  *data = kr_allocate(context, 1, sizeof **data);
+  if (*data)
+    kr_schema_copy(context, schema, &(*data)->schema);
+  return keep_if_agreed(context, data);
+}
+
+kr_data *kr_data_start(kr_context *context, const char *source, const kr_options *options) {
+  kr_schema schema = {.source = (char *)source, .place = "sample"};
+  kr_energy_unit_option(context, options->energy_unit, &schema.energy_unit);
+  kr_length_unit_option(context, options->length_unit, &schema.length_in_angstrom);
+  if (options->limit < 0)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--limit must be positive, not %lld",
+            (long long)options->limit);
+  kr_data *data;
+  if (create_empty(context, &schema, &data)) {
+    data->schema.columns = json_array();
+    data->schema.lookup = json_object();
+    data->schema.arrays = json_array();
+    data->schema.texts = json_array();
+  }
+  return data;
+}
+
+static void classify_columns(kr_context *context, kr_data *data) {
+  enum { EMPTY, TEXT, NUMBER };
+  json_t *names = json_pack("[sss]", "empty", "text", "number");
+  int64_t count = kr_name_count(data->schema.columns);
+  double *kinds = kr_allocate(context, count, sizeof *kinds);
+  if (kr_agree(context)) {
+    for (int64_t i = 0; i < data->samples.local.count; i++) {
+      kr_sample sample = kr_data_sample(data, i);
+      for (int64_t j = 0; j < sample.column_count; j++) {
+        int64_t text = kr_cell_text(sample.columns[j]);
+        if (kinds[j] != NUMBER && text != KR_CELL_MISSING)
+          kinds[j] = text == KR_CELL_NUMBER ? NUMBER : TEXT;
+      }
+    }
+    kr_maximize(context, kinds, count);
+    data->schema.kinds = json_array();
+    for (int64_t j = 0; j < count; j++)
+      if (json_array_append(data->schema.kinds, json_array_get(names, (size_t)kinds[j])))
+        kr_fail(context, KR_ERROR_MEMORY, "out of memory for the list of columns");
+  }
+  kr_free(kinds);
+  json_decref(names);
+}
+
+bool kr_data_finish(kr_context *context, kr_data **data, bool in_angstrom) {
+  kr_schema *schema = &(*data)->schema;
+  kr_spread *samples = &(*data)->samples;
+  if (kr_spread_join(context, samples)) {
+    if (!samples->total)
+      kr_fail_in(context, schema, 0, "there are no samples: the input is empty");
+    if (!schema->length_in_angstrom)
+      schema->length_in_angstrom = 1;
+    if (!in_angstrom && schema->length_in_angstrom != 1)
+      for (int64_t i = 0; i < samples->local.count; i++)
+        kr_record_scale(&samples->local, i, schema->length_in_angstrom);
+    classify_columns(context, *data);
+  }
+  return keep_if_agreed(context, data);
+}
+
+bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                    kr_data **selection) {
+  if (create_empty(context, &data->schema, selection))
+    kr_spread_select(context, &data->samples, order, count, &(*selection)->samples);
+  return keep_if_agreed(context, selection);
+}
+
+bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *order,
+                       int64_t count, kr_data **copy) {
+  if (create_empty(context, &data->schema, copy) &&
+      kr_spread_fetch(context, &data->samples, order, count, &(*copy)->samples.local)) {
+    kr_context alone = kr_context_alone(context);
+    if (!kr_spread_join(&alone, &(*copy)->samples))
+      kr_fail(context, alone.status, "%s", alone.message);
+  }
+  return keep_if_agreed(context, copy);
+}

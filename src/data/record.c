@@ -1,0 +1,133 @@
+#include "data/record.h"
+
+#include "base/memory.h"
+#include "data/elements.h"
+
+enum { PLACE, ATOM_COUNT, FLAGS, COLUMN_COUNT };
+enum { PERIODIC_FLAGS = 7, HAS_CELL = 8 };
+
+static double *put(double *target, const double *values, int64_t count) {
+  if (count)
+    memcpy(target, values, (size_t)count * sizeof *values);
+  return target + count;
+}
+
+static int64_t geometry_length(int64_t atom_count, bool has_cell) {
+  return 4 * atom_count + (has_cell ? 9 : 0);
+}
+
+bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *sample,
+                      int64_t feature_count) {
+  double *record =
+      kr_ragged_append(context, records,
+                       KR_RECORD_HEAD + geometry_length(sample->atom_count, sample->cell) +
+                           feature_count + sample->column_count + sample->array_length);
+  if (!record)
+    return false;
+  record[PLACE] = (double)sample->place;
+  record[ATOM_COUNT] = (double)sample->atom_count;
+  record[FLAGS] = sample->cell ? HAS_CELL | sample->periodic : 0;
+  record[COLUMN_COUNT] = (double)sample->column_count;
+  record = put(record + KR_RECORD_HEAD, sample->numbers, sample->atom_count);
+  record = put(record, sample->positions, 3 * sample->atom_count);
+  record = put(record, sample->cell, sample->cell ? 9 : 0);
+  record = put(record, sample->features, feature_count);
+  record = put(record, sample->columns, sample->column_count);
+  put(record, sample->arrays, sample->array_length);
+  return true;
+}
+
+kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t feature_count) {
+  const double *record = kr_record(records, index);
+  int flags = (int)record[FLAGS];
+  kr_sample sample = {.place = (int64_t)record[PLACE],
+                      .atom_count = (int64_t)record[ATOM_COUNT],
+                      .numbers = record + KR_RECORD_HEAD,
+                      .periodic = flags & PERIODIC_FLAGS,
+                      .column_count = (int64_t)record[COLUMN_COUNT]};
+  sample.positions = sample.numbers + sample.atom_count;
+  sample.cell = flags & HAS_CELL ? sample.positions + 3 * sample.atom_count : NULL;
+  sample.features = sample.numbers + geometry_length(sample.atom_count, sample.cell);
+  sample.columns = sample.features + feature_count;
+  sample.arrays = sample.columns + sample.column_count;
+  sample.array_length = kr_record(records, index + 1) - sample.arrays;
+  return sample;
+}
+
+bool kr_records_reserve(kr_context *context, kr_ragged *records, int64_t length) {
+  records->values = kr_grow(context, records->values, length, sizeof(double));
+  return records->values != NULL;
+}
+
+bool kr_spread_fetch_run(kr_context *context, const kr_spread *spread, int64_t first, int64_t count,
+                         kr_ragged *fetched) {
+  int64_t *wanted = kr_allocate(context, count, sizeof *wanted);
+  for (int64_t i = 0; wanted && i < count; i++)
+    wanted[i] = first + i;
+  bool ok = kr_agree(context) && kr_spread_fetch(context, spread, wanted, count, fetched);
+  kr_free(wanted);
+  return ok;
+}
+
+void kr_record_scale(kr_ragged *records, int64_t index, double factor) {
+  double *record = kr_record(records, index);
+  kr_sample sample = kr_sample_view(records, index, 0);
+  for (int64_t i = sample.positions - record; i < sample.features - record; i++)
+    record[i] *= factor;
+}
+
+bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64_t index) {
+  const double *record = kr_record(records, index);
+  int64_t length = kr_record_length(records, index);
+  if (length < KR_RECORD_HEAD || !kr_is_whole(record[PLACE], 0, 0x1p53) ||
+      !kr_is_whole(record[ATOM_COUNT], 0, schema->has_structures ? KR_MAX_ATOMS : 0) ||
+      !kr_is_whole(record[FLAGS], 0, HAS_CELL | PERIODIC_FLAGS) ||
+      !kr_is_whole(record[COLUMN_COUNT], 0, (double)json_array_size(schema->columns)) ||
+      KR_RECORD_HEAD + geometry_length((int64_t)record[ATOM_COUNT], record[FLAGS] >= HAS_CELL) +
+              (int64_t)record[COLUMN_COUNT] >
+          length)
+    return false;
+  kr_sample sample = kr_sample_view(records, index, 0);
+  for (int64_t i = 0; i < sample.column_count; i++)
+    if (kr_cell_text(sample.columns[i]) >= (int64_t)json_array_size(schema->texts))
+      return false;
+  for (int64_t at = 0; at < sample.array_length; at += 2 + (int64_t)sample.arrays[at + 1])
+    if (at + 2 > sample.array_length ||
+        !kr_is_whole(sample.arrays[at], 0, (double)json_array_size(schema->arrays) - 1) ||
+        !kr_is_whole(sample.arrays[at + 1], 0, (double)(sample.array_length - at - 2)))
+      return false;
+  return true;
+}
+
+/* The index of the first value that is not finite, or -1. */
+static int64_t first_nonfinite(const double *values, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
+    if (!isfinite(values[i]))
+      return i;
+  return -1;
+}
+
+bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample) {
+  if (data->schema.has_structures && (sample->atom_count < 1 || sample->atom_count > KR_MAX_ATOMS))
+    return kr_fail_at(context, data, sample, "a structure has %lld atoms; it needs 1 to %d",
+                      (long long)sample->atom_count, KR_MAX_ATOMS);
+  for (int64_t i = 0; i < sample->atom_count; i++)
+    if (!kr_is_whole(sample->numbers[i], 1, KR_LAST_ELEMENT))
+      return kr_fail_at(context, data, sample,
+                        "atom %lld is an unknown element, %g: atomic numbers go from 1 to %d",
+                        (long long)i + 1, sample->numbers[i], KR_LAST_ELEMENT);
+  int64_t bad = first_nonfinite(sample->positions, 3 * sample->atom_count);
+  if (bad >= 0)
+    return kr_fail_at(context, data, sample,
+                      "the position of atom %lld is NaN or infinite; correct or remove the sample",
+                      (long long)bad / 3 + 1);
+  if (sample->cell && first_nonfinite(sample->cell, 9) >= 0)
+    return kr_fail_at(context, data, sample,
+                      "the cell is NaN or infinite; correct or remove the sample");
+  bad = first_nonfinite(sample->features, data->schema.feature_count);
+  if (bad >= 0)
+    return kr_fail_at(context, data, sample,
+                      "feature %lld is NaN or infinite; correct or remove the sample",
+                      (long long)bad + 1);
+  return kr_sample_append(context, &data->samples.local, sample, data->schema.feature_count);
+}

@@ -1,0 +1,70 @@
+/* How a sample is packed into a record of doubles. Local, unless it says otherwise.
+ *
+ * A record is: place, atom count, flags, column count; then the numbers, positions, cell, features,
+ * columns and arrays of kr_sample. Features files hold records, so a change here is a change of
+ * their format. */
+#ifndef KR_DATA_RECORD_H
+#define KR_DATA_RECORD_H
+
+#include "data/data.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { KR_RECORD_HEAD = 4, KR_MAX_ATOMS = 10000000, KR_MAX_COLUMNS = 1000000 };
+
+/* A cell that holds no number is a quiet NaN with a payload that arithmetic never makes: 0 for a
+ * missing value, and 1 + i for text i of the schema. */
+#define KR_CELL_TAG UINT64_C(0x7ffc)
+enum { KR_CELL_TAG_SHIFT = 48, KR_CELL_MISSING = -1, KR_CELL_NUMBER = -2 };
+
+/* `text` is an index, or KR_CELL_MISSING. */
+static inline double kr_text_cell(int64_t text) {
+  uint64_t bits = KR_CELL_TAG << KR_CELL_TAG_SHIFT | (uint64_t)(text + 1);
+  double cell;
+  memcpy(&cell, &bits, sizeof cell);
+  return cell;
+}
+
+static inline double kr_number_cell(double value) {
+  return isnan(value) ? NAN : value;
+}
+
+/* The index of a cell's text, KR_CELL_MISSING or KR_CELL_NUMBER. */
+static inline int64_t kr_cell_text(double cell) {
+  uint64_t bits;
+  memcpy(&bits, &cell, sizeof bits);
+  if (bits >> KR_CELL_TAG_SHIFT != KR_CELL_TAG)
+    return KR_CELL_NUMBER;
+  return (int64_t)(bits ^ KR_CELL_TAG << KR_CELL_TAG_SHIFT) - 1;
+}
+
+static inline double kr_sample_cell(const kr_sample *sample, int64_t column) {
+  return column < sample->column_count ? sample->columns[column] : kr_text_cell(KR_CELL_MISSING);
+}
+
+bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *sample,
+                      int64_t feature_count);
+kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t feature_count);
+
+/* Makes room for `length` values in all, so that appending copies nothing twice. */
+bool kr_records_reserve(kr_context *context, kr_ragged *records, int64_t length);
+
+/* Collective. kr_spread_fetch of the records first up to first + count. */
+bool kr_spread_fetch_run(kr_context *context, const kr_spread *spread, int64_t first, int64_t count,
+                         kr_ragged *fetched);
+
+/* Multiplies the positions and the cell. */
+void kr_record_scale(kr_ragged *records, int64_t index, double factor);
+
+/* Whether a record without features, from a file, can be viewed and fits the schema. */
+bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64_t index);
+
+/* Adds a sample to this rank's, unless it breaks a promise of kr_sample. */
+bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample);
+
+static inline bool kr_is_whole(double value, double least, double most) {
+  return value >= least && value <= most && value == floor(value);
+}
+
+#endif

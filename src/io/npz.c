@@ -1,0 +1,157 @@
+/* NumPy's .npz: a zip archive of .npy arrays. Each rank streams the arrays, and keeps its own rows.
+ */
+#include "base/memory.h"
+#include "data/schema.h"
+#include "io/formats.h"
+#include "io/npy.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zip.h>
+
+enum { BLOCK = 8192, MAX_TEXT = 256, BEST_COMPRESSION = 1100 };
+
+typedef struct {
+  const kr_schema *schema;
+  zip_t *zip;
+  unsigned char bytes[BLOCK * sizeof(long double)];
+  double values[BLOCK];
+} archive;
+
+static bool read_bytes(zip_file_t *member, void *bytes, int64_t size) {
+  return zip_fread(member, bytes, (zip_uint64_t)size) == size;
+}
+
+/* Leaves the member at its first value. Returns the bytes before that, or 0 if they are malformed.
+ */
+static int64_t read_header(archive *self, zip_file_t *member, kr_npy_header *header) {
+  unsigned char *bytes = self->bytes;
+  if (!member || !read_bytes(member, bytes, 10) || memcmp(bytes, "\x93NUMPY", 6) != 0)
+    return 0;
+  bool is_long = bytes[6] > 1;
+  int64_t length = bytes[8] | bytes[9] << 8;
+  if ((is_long && (!read_bytes(member, bytes, 2) || bytes[0] || bytes[1])) ||
+      !read_bytes(member, bytes, length))
+    return 0;
+  bytes[length] = '\0';
+  return kr_npy_parse_header((char *)bytes, header) ? (is_long ? 12 : 10) + length : 0;
+}
+
+static bool fail_on_member(kr_context *context, const archive *self, const char *name) {
+  return kr_fail_in(context, self->schema, 0,
+                    "the array '%s' is truncated or damaged; copy or save the file again", name);
+}
+
+static void close_member(zip_file_t *member) {
+  if (member)
+    zip_fclose(member);
+}
+
+static void add_member(kr_context *context, archive *self, const zip_stat_t *stat, double file_size,
+                       kr_catalog *catalog) {
+  char name[KR_MESSAGE_SIZE], text[MAX_TEXT + 1];
+  snprintf(name, sizeof name, "%.*s", (int)(strlen(stat->name) - strlen(".npy")), stat->name);
+  zip_file_t *member = zip_fopen_index(self->zip, stat->index, 0);
+  kr_npy_header header;
+  int64_t offset = read_header(self, member, &header);
+  if (!offset) {
+    fail_on_member(context, self, name);
+  } else if (kr_npy_is_numeric(&header) && header.dimensions >= 1 &&
+             header.dimensions <= KR_MAX_DIMENSIONS) {
+    kr_entry entry = {.path = name, .dimensions = header.dimensions};
+    memcpy(entry.shape, header.shape, sizeof entry.shape);
+    double size = (double)offset + (double)kr_entry_size(&entry, 0) * (double)header.item_size;
+    entry.is_whole = size <= (double)stat->size &&
+                     size <= file_size * (stat->comp_method == ZIP_CM_STORE ? 1 : BEST_COMPRESSION);
+    kr_catalog_add(context, self->schema, catalog, &entry);
+  } else if (strchr("US", header.kind) && !header.dimensions && header.item_size <= MAX_TEXT &&
+             read_bytes(member, self->bytes, header.item_size)) {
+    kr_npy_text(&header, self->bytes, text);
+    kr_catalog_add_text(catalog, name, text);
+  } else {
+    kr_catalog_skip(catalog, name,
+                    header.kind == 'O' ? "pickled, so never loaded" : "not an array of numbers");
+  }
+  close_member(member);
+}
+
+/* The place in a row-major row of the column that comes `column`th in column-major order. */
+static int64_t transposed(const kr_entry *entry, int64_t column) {
+  int64_t place = 0;
+  for (int i = 1; i < entry->dimensions; column /= entry->shape[i++])
+    place = place * entry->shape[i] + column % entry->shape[i];
+  return place;
+}
+
+/* Reads `count` values into every `stride`th place, or past them if `values` is NULL. */
+static bool stream(archive *self, zip_file_t *member, const kr_npy_header *header, int64_t count,
+                   double *values, int64_t stride) {
+  for (int64_t done = 0; done < count; done += BLOCK) {
+    int64_t block = kr_min(BLOCK, count - done);
+    if (!read_bytes(member, self->bytes, block * header->item_size))
+      return false;
+    if (values)
+      kr_npy_convert(header, self->bytes, block, self->values);
+    for (int64_t i = 0; values && i < block; i++)
+      values[(done + i) * stride] = self->values[i];
+  }
+  return true;
+}
+
+static bool read_rows(kr_context *context, void *file, const kr_entry *entry, int64_t first,
+                      int64_t count, double *values) {
+  archive *self = file;
+  char name[KR_MESSAGE_SIZE + 8];
+  snprintf(name, sizeof name, "%s.npy", entry->path);
+  zip_file_t *member = zip_fopen(self->zip, name, 0);
+  kr_npy_header header;
+  int64_t width = kr_entry_size(entry, 1), after = entry->shape[0] - first - count;
+  bool ok = read_header(self, member, &header) && kr_npy_is_numeric(&header);
+  if (ok && !header.is_column_major)
+    ok = stream(self, member, &header, first * width, NULL, 0) &&
+         stream(self, member, &header, count * width, values, 1);
+  for (int64_t j = 0; ok && header.is_column_major && j < width; j++)
+    ok = stream(self, member, &header, first + (j ? after : 0), NULL, 0) &&
+         stream(self, member, &header, count, values + transposed(entry, j), width);
+  /* Reading past the last row makes libzip compare the checksum. */
+  if (!ok || (!after && zip_fread(member, self->bytes, 1) < 0))
+    fail_on_member(context, self, entry->path);
+  close_member(member);
+  return kr_agree(context);
+}
+
+static void list_members(kr_context *context, archive *self, kr_catalog *catalog) {
+  struct stat file;
+  self->zip =
+      stat(self->schema->source, &file) ? NULL : zip_open(self->schema->source, ZIP_RDONLY, NULL);
+  if (!self->zip) {
+    kr_fail_in(context, self->schema, 0,
+               "the npz archive is truncated or damaged; copy or save it again");
+    return;
+  }
+  zip_int64_t count = zip_get_num_entries(self->zip, 0);
+  for (zip_int64_t i = 0; i < count && context->status == KR_OK; i++) {
+    zip_stat_t member;
+    if (zip_stat_index(self->zip, (zip_uint64_t)i, 0, &member) == 0 &&
+        kr_has_extension(member.name, (const char *[]){".npy", NULL}))
+      add_member(context, self, &member, (double)file.st_size, catalog);
+  }
+  if (!catalog->count && !catalog->skipped)
+    kr_fail_in(context, self->schema, 0,
+               "this zip archive holds no NumPy arrays; unpack it, or save a spreadsheet as CSV");
+}
+
+void kr_read_npz(kr_context *context, int64_t limit, kr_data *data) {
+  archive *self = kr_allocate(context, 1, sizeof *self);
+  kr_catalog catalog = {.read = read_rows, .file = self};
+  if (self) {
+    self->schema = &data->schema;
+    list_members(context, self, &catalog);
+  }
+  kr_catalog_read(context, &catalog, limit, data);
+  kr_catalog_release(&catalog);
+  if (self && self->zip)
+    zip_discard(self->zip);
+  kr_free(self);
+}

@@ -1,0 +1,12 @@
+/* The writer of each format of results. Collective. */
+#ifndef KR_IO_RESULTS_H
+#define KR_IO_RESULTS_H
+
+#include "io/write.h"
+
+bool kr_write_results_csv(kr_context *context, const kr_data *data, const kr_results *results,
+                          const char *path);
+bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_results *results,
+                          const char *path);
+
+#endif

@@ -1,0 +1,165 @@
+/* Results as CSV and as extended XYZ, which rank 0 writes. */
+#include "io/results.h"
+
+#include "base/comm.h"
+#include "base/memory.h"
+#include "data/columns.h"
+#include "data/elements.h"
+#include "data/names.h"
+#include "data/number.h"
+#include "data/record.h"
+#include "data/units.h"
+#include "io/formats.h"
+#include "io/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <strings.h>
+
+typedef struct {
+  kr_output output;
+  FILE *file; /* on rank 0 */
+} text_output;
+
+static bool start(kr_context *context, const char *path, text_output *text) {
+  if (kr_output_start(context, path, &text->output) && context->rank == 0 &&
+      !(text->file = fopen(text->output.temporary, "we")))
+    kr_output_fail(context, &text->output, errno);
+  return kr_agree(context);
+}
+
+static bool finish(kr_context *context, text_output *text) {
+  if (text->file && (ferror(text->file) | fclose(text->file)))
+    kr_output_fail(context, &text->output, errno);
+  return kr_output_commit(context, &text->output);
+}
+
+static void put_number(FILE *file, const char *before, double value) {
+  fputs(before, file);
+  fputs(kr_format_number(value).text, file);
+}
+
+static void put_csv_name(FILE *file, const char *prefix, const char *name) {
+  const char *quote = strpbrk(name, ",;\"\t\r\n") ? "\"" : "";
+  fprintf(file, ",%s%s", quote, prefix);
+  for (; *name; name++)
+    fprintf(file, *name == '"' ? "%c\"" : "%c", *name);
+  fputs(quote, file);
+}
+
+static void put_table(FILE *file, const kr_results *results, int64_t rows) {
+  int64_t labels = kr_name_count(results->labels);
+  fputs("prediction", file);
+  for (int64_t j = 1; j < labels; j++)
+    put_csv_name(file, "prediction_", kr_name_at(results->labels, j));
+  for (int j = 0; j < results->extra_count; j++)
+    put_csv_name(file, "", results->extra_names[j]);
+  fputc('\n', file);
+  for (int64_t i = 0; i < rows && !ferror(file); i++) {
+    for (int64_t j = 0; j < labels; j++)
+      put_number(file, j ? "," : "", results->values[i * labels + j]);
+    for (int j = 0; j < results->extra_count; j++)
+      put_number(file, ",", results->extras[i * results->extra_count + j]);
+    fputc('\n', file);
+  }
+}
+
+bool kr_write_results_csv(kr_context *context, const kr_data *data, const kr_results *results,
+                          const char *path) {
+  text_output text = {0};
+  if (start(context, path, &text) && text.file)
+    put_table(text.file, results, kr_data_count(data));
+  return finish(context, &text);
+}
+
+typedef struct {
+  FILE *file;
+  const kr_results *results;
+  double length_in_angstrom;
+  bool adds_energy;     /* the first label is an energy, and no label has that very name */
+  const double *forces; /* of the next atom, or NULL */
+} frame_writer;
+
+static bool adds_energy(const kr_results *results) {
+  for (int64_t j = 0; j < kr_name_count(results->labels); j++)
+    if (strcmp(kr_name_at(results->labels, j), "energy") == 0)
+      return false;
+  return results->forces || kr_is_energy_name(kr_name_at(results->labels, 0));
+}
+
+/* Characters that would need quotes, which few readers take in a key, become underscores. */
+static void put_pair(FILE *file, const char *key, double value, bool is_first_label) {
+  static const char *const reserved[] = {
+      "Properties",       "Lattice",    "pbc",    "energy_unit", "length_unit",
+      "kernridge_format", "prediction", "forces", "stress",      NULL};
+  bool is_other_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
+  if (is_other_energy && is_first_label)
+    return;
+  fputs(is_other_energy || kr_is_one_of(key, reserved) ? " prediction_" : " ", file);
+  for (; *key; key++)
+    fputc((unsigned char)*key <= ' ' || strchr("=\"'\\[]{}", *key) ? '_' : *key, file);
+  put_number(file, "=", value);
+}
+
+static void put_comment(const frame_writer *self, const kr_sample *sample, int64_t index) {
+  FILE *file = self->file;
+  const kr_results *results = self->results;
+  int64_t labels = kr_name_count(results->labels);
+  const double *values = results->values + index * labels;
+  for (int i = 0; sample->cell && i < 9; i++)
+    put_number(file, i ? " " : "Lattice=\"", sample->cell[i] / self->length_in_angstrom);
+  fprintf(file, "%sProperties=species:S:1:pos:R:3%s", sample->cell ? "\" " : "",
+          self->forces ? ":forces:R:3" : "");
+  if (self->adds_energy)
+    put_number(file, " energy=", values[0]);
+  put_number(file, " prediction=", values[0]);
+  for (int64_t j = 0; j < labels; j++)
+    put_pair(file, kr_name_at(results->labels, j), values[j], j == 0 && self->adds_energy);
+  for (int j = 0; j < results->extra_count; j++)
+    put_pair(file, results->extra_names[j], results->extras[index * results->extra_count + j],
+             false);
+  if (results->energy_unit)
+    fprintf(file, " energy_unit=%s", results->energy_unit);
+  if (self->length_in_angstrom != 1)
+    fprintf(file, " length_unit=%s", kr_length_unit_name(self->length_in_angstrom));
+  fprintf(file, " kernridge_format=%d pbc=\"%c %c %c\"\n", KR_PREDICTIONS_FORMAT,
+          "FT"[sample->periodic & 1], "FT"[sample->periodic >> 1 & 1], "FT"[sample->periodic >> 2]);
+}
+
+static void put_frame(frame_writer *self, const kr_sample *sample, int64_t index) {
+  fprintf(self->file, "%lld\n", (long long)sample->atom_count);
+  put_comment(self, sample, index);
+  for (int64_t atom = 0; atom < sample->atom_count; atom++) {
+    fputs(kr_element_symbol((int)sample->numbers[atom]), self->file);
+    for (int i = 0; i < 3; i++)
+      put_number(self->file, " ", sample->positions[3 * atom + i] / self->length_in_angstrom);
+    for (int i = 0; self->forces && i < 3; i++)
+      put_number(self->file, " ", *self->forces++);
+    fputc('\n', self->file);
+  }
+}
+
+bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_results *results,
+                          const char *path) {
+  text_output text = {0};
+  kr_ragged chunk = {0};
+  bool ok = start(context, path, &text);
+  frame_writer writer = {text.file, results, data->schema.length_in_angstrom, adds_energy(results),
+                         results->forces};
+  int64_t total = kr_data_count(data), longest = 0;
+  for (int64_t i = 0; i < data->samples.local.count; i++)
+    longest = kr_max(longest, kr_record_length(&data->samples.local, i));
+  int64_t step = kr_slab_rows(kr_largest(context, longest));
+  for (int64_t first = 0; ok && first < total; first += step) {
+    int64_t count = text.file ? kr_min(step, total - first) : 0;
+    ok = kr_spread_fetch_run(context, &data->samples, first, count, &chunk);
+    for (int64_t i = 0; ok && i < count && !ferror(text.file); i++) {
+      kr_sample sample = kr_sample_view(&chunk, i, data->schema.feature_count);
+      put_frame(&writer, &sample, first + i);
+    }
+    if (text.file && ferror(text.file))
+      kr_output_fail(context, &text.output, errno);
+  }
+  kr_ragged_release(&chunk);
+  return finish(context, &text);
+}
