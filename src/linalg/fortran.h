@@ -23,12 +23,11 @@ typedef void gemv_routine(flag, integer m, integer n, const void *alpha, const v
                           const void *x, integer x_step, const void *beta, void *y, integer y_step);
 
 potrf_routine spotrf_, dpotrf_;
-trsm_routine strsm_, dtrsm_, dtrmm_;
+trsm_routine strsm_, dtrsm_;
 trsv_routine strsv_, dtrsv_;
-syrk_routine ssyrk_, dsyrk_;
+syrk_routine dsyrk_;
 gemm_routine sgemm_, dgemm_;
 gemv_routine sgemv_, dgemv_;
-void dtrtri_(flag, flag, integer n, double *a, integer lda, int *info);
 
 /* A distributed matrix is its local array, the row and column of a corner, and a descriptor. */
 #define DISTRIBUTED void *, integer, integer, integer
@@ -37,8 +36,6 @@ typedef void ppotrs_routine(flag, integer n, integer count, DISTRIBUTED, DISTRIB
 typedef void ptrsm_routine(flag, flag, flag, flag, integer m, integer n, const void *alpha,
                            DISTRIBUTED, DISTRIBUTED);
 typedef void ptrsv_routine(flag, flag, flag, integer n, DISTRIBUTED, DISTRIBUTED, integer step);
-typedef void psyrk_routine(flag, flag, integer n, integer k, const void *alpha, DISTRIBUTED,
-                           const void *beta, DISTRIBUTED);
 typedef void pgemm_routine(flag, flag, integer m, integer n, integer k, const void *alpha,
                            DISTRIBUTED, DISTRIBUTED, const void *beta, DISTRIBUTED);
 typedef void pgemv_routine(flag, integer m, integer n, const void *alpha, DISTRIBUTED, DISTRIBUTED,
@@ -49,7 +46,6 @@ ppotrf_routine pspotrf_, pdpotrf_;
 ppotrs_routine pdpotrs_;
 ptrsm_routine pstrsm_, pdtrsm_;
 ptrsv_routine pstrsv_, pdtrsv_;
-psyrk_routine pssyrk_, pdsyrk_;
 pgemm_routine psgemm_, pdgemm_;
 pgemv_routine psgemv_, pdgemv_;
 

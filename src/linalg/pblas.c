@@ -14,16 +14,20 @@ int pilaenv_(const int *context, const char *precision) {
 }
 
 kr_blacs kr_blacs_open(const kr_context *context, kr_grid grid) {
-  kr_blacs blacs = {-1, -1};
+  kr_blacs blacs = {.handle = -1, .context = -1};
   if (context->has_mpi) {
     blacs.context = blacs.handle = Csys2blacs_handle(context->comm);
     Cblacs_gridinit(&blacs.context, "Row", grid.rows.ranks, grid.columns.ranks);
+    MPI_Comm_split(context->comm, grid.rows.rank, grid.columns.rank, &blacs.in_row);
+    MPI_Comm_split(context->comm, grid.columns.rank, grid.rows.rank, &blacs.in_column);
   }
   return blacs;
 }
 
 void kr_blacs_close(kr_blacs blacs) {
   if (blacs.context >= 0) {
+    MPI_Comm_free(&blacs.in_row);
+    MPI_Comm_free(&blacs.in_column);
     Cblacs_gridexit(blacs.context);
     Cfree_blacs_system_handle(blacs.handle);
   }
@@ -37,6 +41,10 @@ kr_part kr_part_make(kr_blacs blacs, kr_grid grid, int64_t origin, int64_t rows,
                    .descriptor = {1, blacs.context, (int)rows, (int)columns, block, block,
                                   first_block % grid.rows.ranks, first_block % grid.columns.ranks,
                                   (int)kr_max(stride, 1)}};
+}
+
+kr_part kr_part_local(bool single, void *values, int64_t stride) {
+  return (kr_part){values, single, {[BLACS_CONTEXT] = -1, [STRIDE] = (int)kr_max(stride, 1)}, 0, 0};
 }
 
 kr_part kr_part_from(kr_part part, int64_t row, int64_t column) {
@@ -96,15 +104,6 @@ void kr_part_solve(char side, char op, int64_t m, int64_t n, kr_part l, kr_part 
   else
     (l.single ? pstrsm_ : pdtrsm_)(&side, "L", &op, "N", INT(m), INT(n), unit(l, 1), GLOBAL(l),
                                    GLOBAL(b));
-}
-
-void kr_part_subtract_square(int64_t n, int64_t k, kr_part a, kr_part c) {
-  if (is_local(a))
-    (a.single ? ssyrk_ : dsyrk_)("L", "N", INT(n), INT(k), unit(a, -1), LOCAL(a), unit(a, 1),
-                                 LOCAL(c));
-  else
-    (a.single ? pssyrk_ : pdsyrk_)("L", "N", INT(n), INT(k), unit(a, -1), GLOBAL(a), unit(a, 1),
-                                   GLOBAL(c));
 }
 
 void kr_part_subtract_product(const char *ops, int64_t m, int64_t n, int64_t k, kr_part a,

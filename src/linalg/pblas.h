@@ -6,7 +6,8 @@
 #include "linalg/grid.h"
 
 typedef struct {
-  int handle, context; /* -1 without MPI */
+  int handle, context;      /* -1 without MPI */
+  MPI_Comm in_row, in_column; /* the ranks that share this one's grid row, and grid column */
 } kr_blacs;
 
 /* Collective. */
@@ -24,6 +25,8 @@ typedef struct {
 /* A rows x columns matrix, dealt as if it began at row and column `origin` of a larger one. */
 kr_part kr_part_make(kr_blacs blacs, kr_grid grid, int64_t origin, int64_t rows, int64_t columns,
                      bool single, void *values, int64_t stride);
+/* A matrix of this rank alone. */
+kr_part kr_part_local(bool single, void *values, int64_t stride);
 kr_part kr_part_from(kr_part part, int64_t row, int64_t column);
 
 /* 0, or the order of the first minor that is not positive. */
@@ -32,8 +35,6 @@ int kr_part_factor(int64_t n, kr_part a);
 void kr_part_solve_both(int64_t n, int64_t count, kr_part l, kr_part b);
 /* B = op(L)^-1 B for side 'L', B op(L)^-1 for side 'R', with B m x n. */
 void kr_part_solve(char side, char op, int64_t m, int64_t n, kr_part l, kr_part b);
-/* The lower triangle of C -= A A^T, with A n x k. */
-void kr_part_subtract_square(int64_t n, int64_t k, kr_part a, kr_part c);
 /* C -= op(A) op(B), with C m x n. */
 void kr_part_subtract_product(const char *ops, int64_t m, int64_t n, int64_t k, kr_part a,
                               kr_part b, kr_part c);

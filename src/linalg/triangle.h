@@ -35,10 +35,11 @@ const kr_triangle_shape *kr_triangle_shape_of(const kr_triangle *triangle);
 void *kr_triangle_at(const kr_triangle *triangle, int64_t row, int64_t column, int64_t *stride);
 
 /* Factors the panel that starts at `column` and updates the later ones, so that work can stop
- * between panels. Returns 0, or the order of the first minor that is not positive. */
-int64_t kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_t column);
-/* All panels, with progress. */
-int64_t kr_triangle_factor(kr_context *context, kr_triangle *triangle);
+ * between panels. `*minor` becomes 0, or the order of the first minor that is not positive. */
+bool kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_t column,
+                              int64_t *minor);
+/* All panels. */
+bool kr_triangle_factor(kr_context *context, kr_triangle *triangle, int64_t *minor);
 
 /* Overwrites `count` vectors, which every rank holds whole, with (L L^T)^-1 times them. */
 bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, double *vectors,

@@ -54,14 +54,14 @@ static double add_matrix(const kr_job *job, kr_triangle_shape shape, kr_strategy
 }
 
 static void add_factorization(kr_triangle_shape shape, work *setup) {
-  double order = (double)shape.order, panels = ceil(order / (double)kr_max(shape.panel_width, 1));
+  double order = (double)shape.order;
   double rows = shape.grid.rows.ranks, columns = shape.grid.columns.ranks;
   /* While one column of ranks solves for a block column, the others wait. */
   double waiting = 0.5 * order * order * (double)shape.grid.rows.block * (columns - 1);
   setup->flops += (order * order * order / 3 + waiting) /
                   (shape.single ? SINGLE_EFFICIENCY : FACTOR_EFFICIENCY);
-  /* Each block column goes along the grid's rows once for every later panel, and down once. */
-  setup->sent += (shape.single ? 2 : 4) * order * order * ((columns - 1) * (1 + panels / 3) + rows);
+  /* Each block column goes along the grid's rows, and down its columns. */
+  setup->sent += (shape.single ? 2 : 4) * order * order * (columns + rows - 2);
 }
 
 static void add_product(const kr_job *job, work *amount) {

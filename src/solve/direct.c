@@ -11,7 +11,9 @@ static bool solve_in(kr_context *context, const kr_system *system, kr_triangle *
   if (!kr_assemble(context, (kr_assembly){.system = system, .phase = "assembling"}, matrix))
     return false;
   double start = kr_now();
-  int64_t minor = kr_triangle_factor(context, matrix);
+  int64_t minor;
+  if (!kr_triangle_factor(context, matrix, &minor))
+    return false;
   outcome->factor_seconds = kr_now() - start;
   if (minor)
     return kr_fail(context, KR_ERROR_NUMERIC,

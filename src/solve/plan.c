@@ -110,12 +110,8 @@ static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t le
 
 kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head) {
   kr_strategy best = {.solver = solver, .full = job->storage == KR_FULL_STORAGE};
-  if (solver == KR_CHOLESKY && job->storage == KR_ANY_STORAGE) {
-    /* Panels cost communication, which only tells between nodes. */
-    kr_strategy full = kr_estimate(job, job->rates, (kr_strategy){.solver = solver, .full = true});
-    best.full = full.fits && is_better(full, 1.05, kr_estimate(job, job->rates, best));
-  } else if (solver != KR_CHOLESKY) {
-    kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
+  if (solver != KR_CHOLESKY) {
+kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
     best = best_head(job, best, least_head);
     if (solver == KR_CG &&
         is_better(storing = best_head(job, storing, least_head), STORING_MARGIN, best))

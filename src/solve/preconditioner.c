@@ -21,9 +21,11 @@ bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid
       self->whole_rows[order++] = i;
   self->whole = kr_triangle_create(context, kr_triangle_plan(order, grid, full, true));
   kr_assembly assembly = {head->system, head, self->whole_rows, SINGLE_SHIFT, "assembling"};
-  if (!self->whole || !kr_assemble(context, assembly, self->whole))
+  int64_t minor;
+  if (!self->whole || !kr_assemble(context, assembly, self->whole) ||
+      !kr_triangle_factor(context, self->whole, &minor))
     return false;
-  if (kr_triangle_factor(context, self->whole))
+  if (minor)
     kr_preconditioner_drop_tail(self);
   return true;
 }

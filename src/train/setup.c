@@ -58,7 +58,7 @@ static json_t *list_chosen(const kr_options *options, const kr_candidate *choice
   const struct {
     const char *name;
     bool chosen;
-  } settings[] = {{"representation", !options->representation},
+  } settings[] = {{"representation", !options->representation && strcmp(choice->settings.representation, "features") != 0},
                   {"standardize", choice->settings.standardize && !options->standardize},
                   {"kernel", !options->kernel},
                   {"sigma", choice->free_sigma},
