@@ -87,17 +87,20 @@ static bool adds_energy(const kr_results *results) {
   return results->forces || kr_is_energy_name(kr_name_at(results->labels, 0));
 }
 
-/* Characters that would need quotes, which few readers take in a key, become underscores. */
-static void put_pair(FILE *file, const char *key, double value, bool is_first_label) {
+static void put_pair(FILE *file, const char *key, double value, bool is_written_as_energy) {
   static const char *const reserved[] = {
       "Properties",       "Lattice",    "pbc",    "energy_unit", "length_unit",
       "kernridge_format", "prediction", "forces", "stress",      NULL};
-  bool is_other_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
-  if (is_other_energy && is_first_label)
+  bool is_respelt_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
+  if (is_respelt_energy && is_written_as_energy)
     return;
-  fputs(is_other_energy || kr_is_one_of(key, reserved) ? " prediction_" : " ", file);
+  const char *quote = strpbrk(key, " \t,=\"'\\[]{}") ? "\"" : "";
+  fprintf(file, " %s%s", quote,
+          is_respelt_energy || kr_is_one_of(key, reserved) ? "prediction_" : "");
+  /* Readers disagree on escapes, so what would need one becomes an underscore. */
   for (; *key; key++)
-    fputc((unsigned char)*key <= ' ' || strchr("=\"'\\[]{}", *key) ? '_' : *key, file);
+    fputc((unsigned char)*key < ' ' || strchr("=\"\\", *key) ? '_' : *key, file);
+  fputs(quote, file);
   put_number(file, "=", value);
 }
 
