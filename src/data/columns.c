@@ -97,7 +97,7 @@ bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *nam
       kr_fail_no_column(context, data, kr_name_at(names, j));
       break;
     }
-  for (int64_t i = 0; context->status == KR_OK && i < data->samples.local.count; i++) {
+  for (int64_t i = 0; columns && context->status == KR_OK && i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
     for (int64_t j = 0; j < count; j++) {
       double cell = kr_sample_cell(&sample, columns[j]);

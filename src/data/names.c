@@ -10,7 +10,8 @@ json_t *kr_json_text(const char *text, size_t length) {
   char *ascii = string ? NULL : strndup(text, length);
   if (ascii) {
     for (char *c = ascii; *c; c++)
-      *c = *c & 0x80 ? '?' : *c;
+      if (*c & 0x80)
+        *c = '?';
     string = json_string(ascii);
     free(ascii);
   }

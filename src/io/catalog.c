@@ -78,7 +78,7 @@ static bool count_atoms(kr_context *context, const kr_data *data, const double *
 
 /* Without pbc, a sample is periodic along each vector of its cell that is not zero. */
 static void set_cell(const double *cell, const double *pbc, kr_sample *sample) {
-  for (int i = 0; cell && i < 3; i++) {
+  for (int64_t i = 0; cell && i < 3; i++) {
     bool has_vector = cell[3 * i] != 0 || cell[3 * i + 1] != 0 || cell[3 * i + 2] != 0;
     sample->periodic |= (pbc ? pbc[i] != 0 : has_vector) << i;
   }
@@ -111,7 +111,7 @@ static bool append_row(kr_context *context, const slab *self, int64_t row, int64
       self->columns[sample.column_count++] = kr_number_cell(row_of(self, i, row)[j]);
     if (use->role == KR_ARRAY || use->role == KR_ATOM_ARRAY) {
       int64_t length =
-          use->role == KR_ARRAY ? use->width : use->width / self->most_atoms * sample.atom_count;
+          use->role == KR_ARRAY ? use->width : use->entry->shape[2] * sample.atom_count;
       double *target = self->arrays + sample.array_length;
       target[0] = (double)array++;
       target[1] = (double)length;

@@ -147,7 +147,7 @@ static kr_use *find_only_matrix(const reading *self) {
   return found;
 }
 
-static bool fail_without_samples(const reading *self) {
+static void fail_without_samples(const reading *self) {
   json_t *names = json_array(), *reason;
   const char *path;
   for (int64_t i = 0; i < self->catalog->count; i++) {
@@ -162,7 +162,6 @@ static bool fail_without_samples(const reading *self) {
              "positions: samples x atoms x 3, with z or numbers); the arrays are: %s",
              kr_format_names(names).text);
   json_decref(names);
-  return false;
 }
 
 static bool take_main_arrays(reading *self) {
@@ -173,9 +172,12 @@ static bool take_main_arrays(reading *self) {
   kr_use *features = find(self, role_names[KR_FEATURES], has_structures ? 2 : 1);
   if (!positions && !features)
     features = find_only_matrix(self);
-  if (!has_structures && !features)
-    return fail_without_samples(self);
-  self->main = (has_structures ? positions : features)->entry;
+  if (!has_structures && features)
+    self->main = features->entry;
+  if (!self->main) {
+    fail_without_samples(self);
+    return false;
+  }
   self->samples = self->main->shape[0];
   return (!has_structures || take_structures(self, positions)) &&
          (!features || take_features(self, features));

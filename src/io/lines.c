@@ -13,7 +13,7 @@ bool kr_lines_open(kr_context *context, kr_schema *schema, kr_lines *lines) {
   if (!lines->file)
     return kr_fail(context, KR_ERROR_INPUT, "cannot read %s: %s", schema->source, strerror(errno));
   gzbuffer(lines->file, READ_SIZE / 4); /* zlib then inflates straight into our buffer */
-  lines->buffer = kr_allocate(context, 2 * READ_SIZE, 1);
+  lines->buffer = kr_allocate(context, READ_SIZE, 1);
   return lines->buffer != NULL;
 }
 

@@ -57,7 +57,7 @@ static uint64_t load_bits(const unsigned char *bytes, int64_t size, bool is_big_
 }
 
 static double from_half(uint64_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
   double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
   if (exponent == 31)
     size = fraction ? NAN : INFINITY;

@@ -22,7 +22,7 @@ static bool find_target(kr_context *context, const char *path, kr_output *output
   if (!*path)
     return kr_fail(context, KR_ERROR_ARGUMENT, "the name of the output is empty");
   if (stat(path, &existing) != 0) {
-    strcpy(output->target, output->path);
+    memcpy(output->target, output->path, sizeof output->target);
     return errno == ENOENT || kr_output_fail(context, output, errno);
   }
   if (!S_ISREG(existing.st_mode))

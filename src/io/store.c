@@ -48,7 +48,7 @@ static bool allocate(kr_context *context, const char *path, kr_store **store) {
     if (context->ranks > 1)
       H5Pset_dxpl_mpio(self->collective, H5FD_MPIO_COLLECTIVE);
   }
-  return kr_agree(context);
+  return kr_agree(context) && self;
 }
 
 static bool open_file(kr_context *context, kr_store *store) {

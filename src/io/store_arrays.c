@@ -93,16 +93,17 @@ static bool move_rows(kr_context *context, kr_store *store, const char *name, kr
   hid_t dataset = H5Dopen2(store->file, name, H5P_DEFAULT), in_file = H5Dget_space(dataset);
   hsize_t shape[H5S_MAX_RANK], start[H5S_MAX_RANK] = {0};
   int dimensions = kr_hdf5_numeric_shape(dataset, shape);
-  bool ok = kr_store_check(context, store, name,
-                           dimensions > 0 && (!count || (first >= 0 && count > 0 &&
-                                                         (hsize_t)(first + count) <= shape[0])));
+  bool ok = kr_store_check(
+      context, store, name,
+      dimensions > 0 &&
+          (!count || (first >= 0 && count > 0 && (hsize_t)first + (hsize_t)count <= shape[0])));
   int64_t width = 1;
   for (int i = 1; ok && i < dimensions; i++)
     width *= (int64_t)shape[i];
   int64_t step = kr_max(1, VALUES_IN_A_CALL / kr_max(1, width));
   int64_t most = ok && width ? kr_largest(context, count) : 0;
   for (int64_t done = 0; ok && done < most; done += step) {
-    start[0] = (hsize_t)(first + done);
+    start[0] = (hsize_t)first + (hsize_t)done;
     shape[0] = (hsize_t)kr_max(0, kr_min(step, count - done));
     hid_t in_memory = H5Screate_simple(dimensions, shape, NULL);
     double nothing;

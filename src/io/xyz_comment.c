@@ -34,7 +34,9 @@ static char closer_of(char opener) {
 /* Takes a key or a value, without its quotes or brackets. False if those are not closed. */
 static bool take_token(kr_span *rest, bool is_key, kr_span *token) {
   const char *at = rest->start;
-  char closer = at < rest->end && !(is_key && *at != '"') ? closer_of(*at) : '\0';
+  char closer = '\0';
+  if (at < rest->end && (!is_key || *at == '"'))
+    closer = closer_of(*at);
   if (!closer) {
     while (at < rest->end && !kr_is_blank(*at) && !(is_key && *at == '='))
       at++;
