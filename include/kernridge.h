@@ -32,6 +32,7 @@ typedef struct kr_context kr_context;
 typedef struct kr_data kr_data;
 typedef struct kr_model kr_model;
 typedef struct kr_predictions kr_predictions;
+typedef struct kr_potential kr_potential;
 
 /* ---- Context ---- */
 
@@ -66,11 +67,12 @@ typedef struct {
 typedef struct {
   /* Data */
   int64_t limit;
-  kr_name_list labels, baselines, ignored;
+  kr_name_list labels, baselines, ignored, group_weights;
   const char *weight, *energy_unit, *length_unit;
+  double energy_weight, force_scale;
   /* Model */
-  const char *representation, *kernel;
-  double sigma, gamma, lambda;
+  const char *representation, *kernel, *fit, *symmetry;
+  double sigma, gamma, lambda, force_lambda;
   bool standardize;
   /* Solver */
   const char *solver, *storage, *pivots;
@@ -78,10 +80,13 @@ typedef struct {
   int64_t block_size, grid_rows, seed;
   /* kr_plan */
   int64_t nodes, ranks_per_node, samples, features;
-  /* kr_write_matrix */
-  bool distances;
+  bool distances; /* kr_write_matrix */
+  bool hessian;   /* kr_predict */
+  const char *by; /* kr_predictions_score */
 } kr_options;
 
+/* For bindings, which start from this many zero bytes. */
+KR_API size_t kr_options_size(void);
 /* Sets an option from its command-line name and text, such as "memory" and "12G". Not collective.
  */
 KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
@@ -137,6 +142,10 @@ KR_API kr_status kr_predict(kr_context *context, const kr_model *model, const kr
                             const kr_options *options, kr_predictions **predictions);
 /* Samples x labels, row-major, in the order of the input. Every rank holds them all. */
 KR_API const double *kr_predictions_values(const kr_predictions *predictions);
+/* Three for each atom, per length unit of the data; and each sample's extrapolation measure. NULL
+ * unless the model has forces. */
+KR_API const double *kr_predictions_forces(const kr_predictions *predictions);
+KR_API const double *kr_predictions_extrapolation(const kr_predictions *predictions);
 /* Reports the errors against the labels of the data. */
 KR_API kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
                                       const kr_options *options);
@@ -147,6 +156,28 @@ KR_API kr_status kr_predictions_write(kr_context *context, const kr_predictions 
 KR_API kr_status kr_predictions_check_path(kr_context *context, const kr_data *data,
                                            const char *path);
 KR_API void kr_predictions_destroy(kr_predictions **predictions);
+
+/* ---- One structure at a time ---- */
+
+/* Prepares a model for dynamics. The first sample of `structure` fixes the order of the atoms. With
+ * an `energy_unit`, results are converted to it; NULL keeps the model's. The potential needs
+ * neither the model nor the data afterwards. */
+KR_API kr_status kr_potential_create(kr_context *context, const kr_model *model,
+                                     const kr_data *structure, const char *energy_unit,
+                                     kr_potential **potential);
+KR_API int64_t kr_potential_atom_count(const kr_potential *potential);
+/* The doubles of work space that each calling thread needs. */
+KR_API int64_t kr_potential_work_size(const kr_potential *potential);
+/* Returns the energy. Positions and forces are three for each atom, in and per angstrom. Past an
+ * extrapolation of 1 the structure is unlike the training data. Allocates nothing, uses neither MPI
+ * nor threads, and is safe from several threads at once. */
+KR_API double kr_potential_evaluate(const kr_potential *potential, const double *positions,
+                                    double *work, double *forces, double *extrapolation);
+/* Appends a structure to an extended XYZ file, to be labelled and trained on. */
+KR_API kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
+                                         const double *positions, double extrapolation,
+                                         const char *path);
+KR_API void kr_potential_destroy(kr_potential **potential);
 
 /* ---- Files ---- */
 

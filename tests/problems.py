@@ -9,7 +9,7 @@ import naive
 import synthetic
 
 # What makes a representation with inverse-distance in it the plain one of naive.py.
-PLAIN_INVERSE_DISTANCE = ()
+PLAIN_INVERSE_DISTANCE = ("--symmetry", "none")
 RANK_COUNTS = [1, 2, 3, 4, 6]
 
 

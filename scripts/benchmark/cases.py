@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from .grid import grid
 from .runner import Report, Runner
 from .table import Row, Target, speedup, within
 from .workloads import ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, Workload
@@ -148,6 +149,7 @@ CASES = {
 }
 # These run only when named.
 LARGE_CASES = {
+    "grid": Case(QM9, grid),
     "qm9-66000": Case(replace(QM9, samples=66000), partial(large, None, 1)),
     "qm9-100000": Case(replace(QM9, samples=100000), partial(large, 12, 1)),
     "aspirin-1000": Case(replace(ASPIRIN, samples=1000), partial(large, 10, 63)),

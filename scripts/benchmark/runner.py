@@ -45,8 +45,11 @@ class Runner:
     blas: dict[str, str] = field(default_factory=dict)  # by the name of the side that used it
     reports: dict[object, Report] = field(default_factory=dict)
 
-    def kernridge(self, *arguments: object, ranks: int = 2, threads: int | None = None) -> Report:
-        command = ["mpirun", "-np", ranks, self.program, *arguments, "--json"]
+    def kernridge(
+        self, *arguments: object, ranks: int | None = 2, threads: int | None = None
+    ) -> Report:
+        launcher = ["mpirun", "-np", ranks] if ranks else []
+        command = [*launcher, self.program, *arguments, "--json"]
         return run_timed([str(word) for word in command], threads)
 
     def train(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # The options that make inverse-distance the plain model of energies that kernelforge fits.
-PLAIN_INVERSE_DISTANCE = ("--representation", "inverse-distance")
+PLAIN_INVERSE_DISTANCE = ("--representation", "inverse-distance", "--symmetry", "none")
 
 
 @dataclass(frozen=True)

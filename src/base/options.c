@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { TEXT, LIST, FLAG, POSITIVE, COUNT, INDEX, BYTES } option_kind;
+typedef enum { TEXT, LIST, FLAG, POSITIVE, SIGNED, COUNT, INDEX, BYTES } option_kind;
 
 #define FIELD(name) offsetof(kr_options, name)
 static const struct {
@@ -28,6 +28,14 @@ static const struct {
     {"gamma", POSITIVE, FIELD(gamma), 1e150},
     {"lambda", POSITIVE, FIELD(lambda), 1e30},
     {"standardize", FLAG, FIELD(standardize), 0},
+    {"fit", TEXT, FIELD(fit), 0},
+    {"symmetry", TEXT, FIELD(symmetry), 0},
+    {"force-lambda", POSITIVE, FIELD(force_lambda), 1e30},
+    {"force-scale", SIGNED, FIELD(force_scale), 1e30},
+    {"energy-weight", POSITIVE, FIELD(energy_weight), 1e30},
+    {"group-weight", LIST, FIELD(group_weights), 0},
+    {"hessian", FLAG, FIELD(hessian), 0},
+    {"by", TEXT, FIELD(by), 0},
     {"solver", TEXT, FIELD(solver), 0},
     {"storage", TEXT, FIELD(storage), 0},
     {"pivots", TEXT, FIELD(pivots), 0},
@@ -56,6 +64,7 @@ static double size_unit(const char *suffix) {
 
 static void set_number(kr_context *context, int field, const char *text, void *target) {
   static const char *const expected[] = {[POSITIVE] = "a number above zero",
+                                         [SIGNED] = "a number other than zero",
                                          [COUNT] = "a whole number from 1",
                                          [INDEX] = "a whole number from 0",
                                          [BYTES] = "a size such as 500M or 12G"};
@@ -64,17 +73,23 @@ static void set_number(kr_context *context, int field, const char *text, void *t
   double value = strtod(text, &end);
   if (kind == BYTES)
     value = floor(value * size_unit(end));
-  if (end == text || (*end && kind != BYTES) || !(kind == INDEX ? value >= 0 : value > 0) ||
-      (kind != POSITIVE && value != floor(value)))
+  bool real = kind == POSITIVE || kind == SIGNED;
+  double size = kind == SIGNED ? fabs(value) : value;
+  if (end == text || (*end && kind != BYTES) || !(kind == INDEX ? size >= 0 : size > 0) ||
+      (!real && value != floor(value)))
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
             expected[kind], text);
-  else if (value > fields[field].most)
+  else if (size > fields[field].most)
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'", fields[field].name,
             fields[field].most, text);
-  else if (kind == POSITIVE)
+  else if (real)
     *(double *)target = value;
   else
     *(int64_t *)target = (int64_t)value;
+}
+
+size_t kr_options_size(void) {
+  return sizeof(kr_options);
 }
 
 kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,

@@ -17,18 +17,27 @@ static const struct {
     {"energy-unit", "UNIT", READING,
      "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1: where the file does not say; for "
      "predict, the unit to convert to"},
-    {"length-unit", "UNIT", READING, "angstrom, bohr or nm, where the file does not say"},
+    {"length-unit", "UNIT", READING, "angstrom, bohr, nm or pm, where the file does not say"},
     {"label", "NAME", COLUMNS, "the key, column or dataset to learn; repeat it for several"},
     {"ignore", "NAME", COLUMNS, "a column that is not a feature; may be repeated"},
     {"baseline", "KIND", FITTING, "taken off the labels first: none, mean, elements or a key"},
     {"weight", "NAME", FITTING, "the key or column of the samples' weights"},
+    {"group-weight", "NAME=W", FITTING,
+     "weigh the samples whose config_type, or --weight key, is NAME; may be repeated"},
+    {"energy-weight", "E", FITTING, "weigh a sample by (E / (E + its energy above the lowest))^2"},
+    {"fit", "LIST", FITTING, "energy, forces or both; by default all that the file has"},
+    {"force-scale", "X", FITTING | SCORING, "multiply the file's forces by this: -1 for gradients"},
+    {"by", "KEY", SCORING, "also give the errors for each value of this key"},
     {"representation", "NAME", REPRESENTATION,
      "features, coulomb, bob or inverse-distance; A+B joins them"},
+    {"symmetry", "GROUP", REPRESENTATION,
+     "for inverse-distance: auto, none, or a file of permutations"},
     {"standardize", NULL, KERNEL, "scale each feature to unit variance"},
     {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32 or matern52"},
     {"sigma", "WIDTH", KERNEL, "the kernel's width"},
     {"gamma", "RATE", KERNEL, "1 / (2 sigma^2), or 1 / sigma for the laplacian"},
     {"lambda", "RIDGE", FITTING, "added to the diagonal, as it is"},
+    {"force-lambda", "RIDGE", FITTING, "the same for force rows; by default lambda"},
     {"solver", "NAME", FITTING, "auto, cholesky, mixed or cg; all are exact"},
     {"memory", "SIZE", FITTING, "the most to use on each node, such as 12G"},
     {"storage", "KIND", FITTING, "auto, full or half, for a factored matrix"},
@@ -41,6 +50,12 @@ static const struct {
     {"samples", "N", PLANNING, "plan for this many samples, with or without data"},
     {"features", "N", PLANNING, "features of a sample, without data"},
     {"distances", NULL, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
+    {"hessian", NULL, PREDICTING, "also write Hessians and harmonic frequencies"},
+    {"unix", "NAME", SERVING, "connect to the UNIX socket /tmp/ipi_NAME, or to a path"},
+    {"port", "N", SERVING, "connect to this TCP port"},
+    {"host", "NAME", SERVING, "on this host (localhost)"},
+    {"max-extrapolation", "X", SERVING, "stop past this measure (1); inf never stops"},
+    {"frames", "FILE", SERVING, "where the frame that stops the run is added (extrapolated.xyz)"},
     {"json", NULL, 0, "print the results as one JSON object"},
     {"help", NULL, 0, "show this text"},
 };
@@ -76,10 +91,8 @@ static int take_options(const command *self, poptContext parser, invocation *cal
     }
     if (strcmp(name, "json") == 0)
       call->json = true;
-    else if (strcmp(name, "output") == 0)
-      call->output = value;
-    else if (strcmp(name, "test") == 0)
-      call->test = value;
+    else if (all_options[code - 1].groups & (OUTPUT | TESTING | SERVING))
+      json_object_set_new(call->own, name, json_string_nocheck(value));
     else if (kr_options_set(call->context, &call->options, name, value))
       return wrong_call(self, call, "", kr_context_message(call->context));
   }
@@ -95,7 +108,7 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
   }
   if (count < self->fewest_operands)
     return wrong_call(self, call, "", "an argument is missing");
-  if (self->groups & OUTPUT && !call->output)
+  if (self->groups & OUTPUT && !own_option(call, "output"))
     return wrong_call(self, call, "", "-o FILE is missing");
   return -1;
 }

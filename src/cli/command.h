@@ -17,6 +17,9 @@ enum {
   TESTING = 1 << 6,
   PLANNING = 1 << 7,
   MATRIX = 1 << 8,
+  SCORING = 1 << 9,
+  PREDICTING = 1 << 10,
+  SERVING = 1 << 11,
 };
 
 enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2 };
@@ -24,10 +27,13 @@ enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2 };
 typedef struct {
   kr_context *context;
   kr_options options;
-  const char *operands[MOST_OPERANDS], *output, *test;
-  bool json, speaks; /* only rank 0 speaks */
+  const char *operands[MOST_OPERANDS];
+  bool json;
+  bool speaks; /* only rank 0 speaks */
   json_t *results;
-  json_t *texts; /* owns the strings above */
+  json_t *own;        /* the options that are the program's and not the library's */
+  char problem[1024]; /* a failure of the program's own */
+  json_t *texts;      /* owns the strings above */
 } invocation;
 
 typedef struct {
@@ -38,7 +44,12 @@ typedef struct {
 } command;
 
 extern const command train_command, predict_command, test_command, plan_command, represent_command,
-    matrix_command, info_command;
+    matrix_command, info_command, serve_command;
+
+/* NULL if not given. */
+static inline const char *own_option(const invocation *call, const char *name) {
+  return json_string_value(json_object_get(call->own, name));
+}
 
 /* Fills in the invocation. Returns -1 to go on, else the status to exit with. */
 int parse_arguments(const command *self, int argc, const char **argv, invocation *call);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {
-    &train_command,     &predict_command, &test_command, &plan_command,
-    &represent_command, &matrix_command,  &info_command, NULL};
+static const command *const commands[] = {&train_command, &predict_command,   &test_command,
+                                          &plan_command,  &represent_command, &matrix_command,
+                                          &info_command,  &serve_command,     NULL};
 
 /* Starting MPI takes longer than a small job, so a lone process does without. */
 static bool needs_mpi(int argc, const char **argv) {
@@ -67,7 +67,8 @@ static int run(int argc, const char **argv, invocation *call) {
   if (call->speaks && (!status || (*entry == &plan_command && status == KR_ERROR_MEMORY)))
     print_results(call);
   if (call->speaks && status)
-    fprintf(stderr, "kernridge: %s\n", kr_context_message(call->context));
+    fprintf(stderr, "kernridge: %s\n",
+            *call->problem ? call->problem : kr_context_message(call->context));
   return !status ? EXIT_SUCCESS : status == KR_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
 }
 
@@ -76,12 +77,16 @@ int main(int argc, const char **argv) {
   bool parallel = needs_mpi(argc, argv);
   int rank = 0, threading;
   if (parallel) {
+    /* In Open MPI 4.1 this unused component overruns a buffer on long paths. */
+    setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   }
   call.speaks = rank == 0;
+
   call.results = json_object();
   call.texts = json_array();
+  call.own = json_object();
   kr_status started = parallel ? kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &call.context)
                                : kr_context_create(&call.context);
   int status = started ? EXIT_FAILURE : run(argc, argv, &call);
@@ -93,6 +98,7 @@ int main(int argc, const char **argv) {
   }
   json_decref(call.results);
   json_decref(call.texts);
+  json_decref(call.own);
   kr_context_destroy(&call.context);
   if (parallel)
     MPI_Finalize();

@@ -13,11 +13,11 @@ static kr_status run(invocation *call) {
   if (!status)
     status = kr_data_read(context, call->operands[1], &reading, &data);
   if (!status)
-    status = kr_predictions_check_path(context, data, call->output);
+    status = kr_predictions_check_path(context, data, own_option(call, "output"));
   if (!status)
     status = collect(call, kr_predict(context, model, data, &call->options, &predictions));
   if (!status)
-    status = kr_predictions_write(context, predictions, call->output);
+    status = kr_predictions_write(context, predictions, own_option(call, "output"));
   kr_predictions_destroy(&predictions);
   kr_data_destroy(&data);
   kr_model_destroy(&model);
@@ -30,6 +30,6 @@ const command predict_command = {
     .summary = "Write a model's predictions.",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = READING | OUTPUT,
+    .groups = READING | OUTPUT | PREDICTING,
     .run = run,
 };

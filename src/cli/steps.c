@@ -2,12 +2,13 @@
 #include "command.h"
 
 kr_status check_output(const invocation *call) {
-  const char *given[] = {call->operands[0], call->operands[1], call->test}, *inputs[3];
+  const char *given[] = {call->operands[0], call->operands[1], own_option(call, "test")},
+             *inputs[3];
   int count = 0;
   for (int i = 0; i < 3; i++)
     if (given[i])
       inputs[count++] = given[i];
-  return kr_check_output(call->context, call->output, inputs, count);
+  return kr_check_output(call->context, own_option(call, "output"), inputs, count);
 }
 
 kr_status score(invocation *call, const kr_model *model, const kr_data *data) {
@@ -26,7 +27,7 @@ kr_status export_data(invocation *call, exporter write) {
   if (!status)
     status = kr_data_read(call->context, call->operands[0], &call->options, &data);
   if (!status)
-    status = collect(call, write(call->context, data, &call->options, call->output));
+    status = collect(call, write(call->context, data, &call->options, own_option(call, "output")));
   kr_data_destroy(&data);
   return status;
 }

@@ -9,14 +9,14 @@ static kr_status run(invocation *call) {
   kr_status status = check_output(call);
   if (!status)
     status = kr_data_read(context, call->operands[0], &call->options, &data);
-  if (!status && call->test)
-    status = kr_data_read(context, call->test, &test_options, &test);
+  if (!status && own_option(call, "test"))
+    status = kr_data_read(context, own_option(call, "test"), &test_options, &test);
   if (!status && test)
     status = kr_check_test_data(context, data, test, &call->options);
   if (!status)
     status = collect(call, kr_train(context, data, &call->options, &model));
   if (!status)
-    status = kr_model_save(context, model, call->output);
+    status = kr_model_save(context, model, own_option(call, "output"));
   if (!status && test) {
     json_object_set_new(call->results, "test_samples", json_integer(kr_data_count(test)));
     call->options.energy_unit = json_string_value(json_object_get(call->results, "energy_unit"));
@@ -34,6 +34,6 @@ const command train_command = {
     .summary = "Fit a model, choosing from the data whatever is not given.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING | OUTPUT | TESTING,
+    .groups = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING | OUTPUT | TESTING | SCORING,
     .run = run,
 };

@@ -5,6 +5,9 @@
 
 #include "data/data.h"
 
+/* The key by which extended XYZ files usually sort their structures into kinds. */
+#define KR_USUAL_GROUP_KEY "config_type"
+
 /* The index of a column, or -1. */
 int64_t kr_column_find(const kr_data *data, const char *name);
 

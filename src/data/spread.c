@@ -148,7 +148,8 @@ bool kr_spread_select(kr_context *context, const kr_spread *spread, const int64_
   int64_t *wanted = kr_allocate(context, mine, sizeof *wanted);
   for (int64_t i = 0; wanted && i < mine; i++)
     wanted[i] = order ? order[first + i] : first + i;
-  bool ok = kr_agree(context) && kr_spread_fetch(context, spread, wanted, mine, &selection->local) &&
+  bool ok = kr_agree(context) &&
+            kr_spread_fetch(context, spread, wanted, mine, &selection->local) &&
             kr_spread_join(context, selection);
   kr_free(wanted);
   return ok;

@@ -49,14 +49,11 @@ static bool write_forces(kr_context *context, kr_store *store, const kr_data *da
 
 static bool write_extras(kr_context *context, kr_store *store, const kr_results *results,
                          int64_t rows) {
-  double *values = kr_allocate(context, results->extra_count ? rows : 0, sizeof *values);
-  bool ok = kr_agree(context);
+  bool ok = true;
   for (int j = 0; ok && j < results->extra_count; j++) {
-    for (int64_t i = 0; i < rows; i++)
-      values[i] = results->extras[i * results->extra_count + j];
-    ok = write_shared(context, store, results->extra_names[j], values, rows, 1);
+    kr_extra extra = results->extras[j];
+    ok = write_shared(context, store, extra.name, extra.values, rows, extra.width);
   }
-  kr_free(values);
   return ok;
 }
 

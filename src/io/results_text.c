@@ -39,6 +39,12 @@ static void put_number(FILE *file, const char *before, double value) {
   fputs(kr_format_number(value).text, file);
 }
 
+static void put_extra(FILE *file, kr_extra extra, int64_t sample, const char *before,
+                      const char *between) {
+  for (int64_t k = 0; k < extra.width; k++)
+    put_number(file, k ? between : before, extra.values[sample * extra.width + k]);
+}
+
 static void put_csv_name(FILE *file, const char *prefix, const char *name) {
   const char *quote = strpbrk(name, ",;\"\t\r\n") ? "\"" : "";
   fprintf(file, ",%s%s", quote, prefix);
@@ -53,13 +59,15 @@ static void put_table(FILE *file, const kr_results *results, int64_t rows) {
   for (int64_t j = 1; j < labels; j++)
     put_csv_name(file, "prediction_", kr_name_at(results->labels, j));
   for (int j = 0; j < results->extra_count; j++)
-    put_csv_name(file, "", results->extra_names[j]);
+    for (int64_t k = 0; k < results->extras[j].width; k++)
+      fprintf(file, results->extras[j].width > 1 ? ",%s_%lld" : ",%s", results->extras[j].name,
+              (long long)k + 1);
   fputc('\n', file);
   for (int64_t i = 0; i < rows && !ferror(file); i++) {
     for (int64_t j = 0; j < labels; j++)
       put_number(file, j ? "," : "", results->values[i * labels + j]);
     for (int j = 0; j < results->extra_count; j++)
-      put_number(file, ",", results->extras[i * results->extra_count + j]);
+      put_extra(file, results->extras[j], i, ",", ",");
     fputc('\n', file);
   }
 }
@@ -118,9 +126,12 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
   put_number(file, " prediction=", values[0]);
   for (int64_t j = 0; j < labels; j++)
     put_pair(file, kr_name_at(results->labels, j), values[j], j == 0 && self->adds_energy);
-  for (int j = 0; j < results->extra_count; j++)
-    put_pair(file, results->extra_names[j], results->extras[index * results->extra_count + j],
-             false);
+  for (int j = 0; j < results->extra_count; j++) {
+    const char *quote = results->extras[j].width > 1 ? "\"" : "";
+    fprintf(file, " %s=", results->extras[j].name);
+    put_extra(file, results->extras[j], index, quote, " ");
+    fputs(quote, file);
+  }
   if (results->energy_unit)
     fprintf(file, " energy_unit=%s", results->energy_unit);
   if (self->length_in_angstrom != 1)
@@ -165,4 +176,23 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
   }
   kr_ragged_release(&chunk);
   return finish(context, &text);
+}
+
+bool kr_append_frame(kr_context *context, const char *path, int64_t atoms, const int32_t *numbers,
+                     const double *positions, double extrapolation) {
+  FILE *file = fopen(path, "ae");
+  if (file) {
+
+    fprintf(file,
+            "%lld\nProperties=species:S:1:pos:R:3 extrapolation=%.6g kernridge_format=%d pbc=\"F F "
+            "F\"\n",
+            (long long)atoms, extrapolation < 1e300 ? extrapolation : 1e300, KR_PREDICTIONS_FORMAT);
+    for (int64_t atom = 0; atom < atoms; atom++) {
+      fputs(kr_element_symbol(numbers[atom]), file);
+      put_extra(file, (kr_extra){"pos", 3, positions}, atom, " ", " ");
+      fputc('\n', file);
+    }
+  }
+  return (file && !(ferror(file) | fclose(file))) ||
+         kr_fail(context, KR_ERROR_OUTPUT, "cannot add the frame to %s: %s", path, strerror(errno));
 }

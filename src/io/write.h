@@ -16,20 +16,30 @@ bool kr_write_feature_file(kr_context *context, const kr_data *data, const json_
                            int64_t feature_count, kr_feature_source source, void *user,
                            const char *path);
 
+/* More numbers for each sample, under a plain name of ours. */
+typedef struct {
+  const char *name;
+  int64_t width;
+  const double *values; /* samples x width */
+} kr_extra;
+
 /* Results for all the samples of a data set, on every rank. */
 typedef struct {
   const json_t *labels;    /* names */
   const double *values;    /* samples x labels */
   const double *forces;    /* all atoms x 3, per length unit of the input; or NULL */
   const char *energy_unit; /* or NULL */
-  int extra_count;         /* more numbers for each sample */
-  const char *const *extra_names;
-  const double *extras; /* samples x extra_count */
+  int extra_count;
+  const kr_extra *extras;
 } kr_results;
 
 /* Fails unless the extension of `path` names a format that can hold results for these data. */
 bool kr_check_results_path(kr_context *context, const kr_data *data, const char *path);
 bool kr_write_results(kr_context *context, const kr_data *data, const kr_results *results,
                       const char *path);
+
+/* Local. Adds a frame to an extended XYZ file. */
+bool kr_append_frame(kr_context *context, const char *path, int64_t atoms, const int32_t *numbers,
+                     const double *positions, double extrapolation);
 
 #endif

@@ -13,6 +13,7 @@ enum { NARROW = 32 };
 typedef struct {
   kr_operator base;
   kr_packing packing;
+  kr_feature_maps maps;
 } features_operator;
 
 static kr_packing packing_of(const kr_operator *self) {
@@ -39,11 +40,12 @@ static void pack(const kr_operator *self, const kr_piece *pieces, int64_t count,
 static void fill(const kr_operator *self, const void *rows, const void *columns, double *tile,
                  int64_t stride, double *scratch) {
   (void)scratch;
-  self->tiles->kernel(self->kernel, rows, columns, tile, stride);
+  self->tiles->kernel(self->kernel, ((const features_operator *)self)->maps, rows, columns, tile,
+                      stride);
 }
 
 kr_operator_cost kr_features_cost(double length, double shared) {
-  double entry = 2 * shared + 45;
+  double entry = 2.8 * shared + 62;
   return (kr_operator_cost){entry, entry + 5, length + 1, 1};
 }
 
@@ -54,7 +56,7 @@ static int64_t count_nonzero(const double *record, int64_t length) {
   return count;
 }
 
-kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel,
+kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feature_maps maps,
                                   const kr_spread *training) {
   features_operator *self = kr_allocate(context, 1, sizeof *self);
   if (!kr_agree(context)) {
@@ -75,8 +77,8 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel,
   width = kr_largest(context, width);
   kr_maximize(context, &largest_norm, 1);
   bool distances = kernel.function->radial == KR_IDENTITY || kernel.function->radial == KR_ROOT;
-  bool expanded =
-      width > NARROW && !distances && largest_norm * kr_kernel_rate(kernel) <= LARGEST_SCALED_NORM;
+  bool expanded = width > NARROW && maps.count == 1 && !distances &&
+                  largest_norm * kr_kernel_rate(kernel) <= LARGEST_SCALED_NORM;
   double samples = (double)kr_max(training->total, 1);
   double length = expanded ? (double)kr_total(context, lengths) / samples : (double)width;
   double shared = expanded ? (double)kr_total(context, nonzero) / samples : length;
@@ -86,7 +88,10 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel,
                                        .tiles = kr_tiles_best(),
                                        .kernel = kernel,
                                        .cost = kr_features_cost(length, shared)},
-                              .packing = {metric, expanded, width}};
+                              .packing = {metric, expanded, width},
+                              .maps = maps};
+  self->base.cost.fill *= (double)maps.count;
+  self->base.cost.multiply *= (double)maps.count;
   return &self->base;
 }
 

@@ -5,8 +5,9 @@
 #include "kernel/operator.h"
 
 /* Collective; NULL on failure; release it with kr_free. One side of every tile must come from
- * `training`, whose features are not negative if the metric is Manhattan. */
-kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, const kr_spread *training);
+ * `training`, whose features are not negative if the metric is Manhattan. The maps are borrowed. */
+kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feature_maps maps,
+                                  const kr_spread *training);
 
 /* For vectors of `length` features, of which two have `shared` that are not zero. */
 kr_operator_cost kr_features_cost(double length, double shared);

@@ -1,7 +1,6 @@
 #include "kernel/operator.h"
 
 #include "base/comm.h"
-#include "base/sort.h"
 
 #include <omp.h>
 #include <string.h>
@@ -39,7 +38,7 @@ static int64_t cut_pieces(kr_rows rows, int64_t block, kr_piece *pieces, int64_t
       pieces[count - 1].row_count++;
       continue;
     }
-    samples[count] = rows.starts ? kr_interval_of(rows.starts, rows.records->total, row) : row;
+    samples[count] = kr_sample_of(rows, row);
     pieces[count] =
         (kr_piece){.first_row = rows.starts ? row - rows.starts[samples[count]] : KR_VALUE_ROW,
                    .row_count = 1};
@@ -88,8 +87,8 @@ void kr_strip_release(kr_strip *strip) {
 }
 
 double *kr_operator_scratch(kr_context *context, kr_pool *pool, const kr_operator *op,
-                            int64_t block, int64_t extra, int64_t *step) {
-  *step = kr_round_up(extra + (op->scratch_size ? op->scratch_size(op, block) : 0), 8);
+                            int64_t extra, int64_t *step) {
+  *step = kr_round_up(extra + op->scratch_size, 8);
   return KR_TAKE(context, pool, double, *step * context->threads);
 }
 
@@ -100,7 +99,7 @@ bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, doubl
   kr_pool pool = {0};
   kr_strip strip = {0};
   int64_t *list = KR_TAKE(context, &pool, int64_t, span);
-  double *scratch = kr_operator_scratch(context, &pool, op, block, block * block, &step);
+  double *scratch = kr_operator_scratch(context, &pool, op, block * block, &step);
   bool ok = kr_agree(context);
   memset(diagonal, 0, (size_t)rows.count * sizeof *diagonal);
   for (int64_t round = 0; ok && round < rows.count; round += span * context->ranks) {
@@ -111,9 +110,9 @@ bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, doubl
     ok = kr_strip_load(context, op, kr_rows_select(rows, list, count), block, &strip);
 #pragma omp parallel for if (count > block)
     for (int64_t start = 0; start < (ok ? count : 0); start += block) {
-      double *tile = scratch + step * omp_get_thread_num();
+      double *mine = scratch + step * omp_get_thread_num(), *tile = mine + op->scratch_size;
       const double *packed = kr_record(&strip.blocks, start / block);
-      op->fill(op, packed, packed, tile, block, tile + block * block);
+      op->fill(op, packed, packed, tile, block, mine);
       for (int64_t i = 0; i < kr_min(block, count - start); i++)
         diagonal[first + start + i] = tile[i * (block + 1)];
     }

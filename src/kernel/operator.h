@@ -7,6 +7,7 @@
 #define KR_KERNEL_OPERATOR_H
 
 #include "base/memory.h"
+#include "base/sort.h"
 #include "data/spread.h"
 #include "kernel/tiles.h"
 
@@ -38,11 +39,12 @@ struct kr_operator {
   void (*pack)(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block);
   void (*fill)(const kr_operator *self, const void *rows, const void *columns, double *tile,
                int64_t stride, double *scratch);
-  /* As kr_tiles.apply on that tile. NULL unless it is cheaper than filling the tile. */
+  /* NULL, unless products are cheaper than filling tiles: then an operator with blocks of its own,
+   * whose `multiply` does what kr_tiles.apply would. */
+  const kr_operator *for_products;
   void (*multiply)(const kr_operator *self, const void *rows, const void *columns, kr_flow forth,
                    kr_flow back, double *scratch);
-  /* Doubles for blocks of at most this many rows. NULL for none. */
-  int64_t (*scratch_size)(const kr_operator *self, int64_t block);
+  int64_t scratch_size; /* doubles */
   const kr_tiles *tiles;
   kr_kernel kernel;
   kr_operator_cost cost;
@@ -76,6 +78,10 @@ static inline int64_t kr_first_row(kr_rows rows, int64_t sample) {
   return rows.starts ? rows.starts[sample] : sample;
 }
 
+static inline int64_t kr_sample_of(kr_rows rows, int64_t row) {
+  return rows.starts ? kr_interval_of(rows.starts, rows.records->total, row) : row;
+}
+
 /* Rows brought to this rank and packed in blocks. Starts as `{0}`; loading again reuses memory. */
 typedef struct {
   kr_ragged blocks, records;
@@ -87,9 +93,9 @@ bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int
                    kr_strip *strip);
 void kr_strip_release(kr_strip *strip);
 
-/* Each thread's scratch for blocks of that size, after `extra` doubles, at steps of `*step`. */
+/* Each thread's scratch, and `extra` doubles after it, at steps of `*step`. */
 double *kr_operator_scratch(kr_context *context, kr_pool *pool, const kr_operator *op,
-                            int64_t block, int64_t extra, int64_t *step);
+                            int64_t extra, int64_t *step);
 
 /* Collective. The diagonal of K for all rows, on every rank. */
 bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, double *diagonal);

@@ -64,7 +64,7 @@ static void visit(void *user, const kr_tile *tile) {
 
 static bool sweep_product(kr_context *context, kr_sweep sweep, const double *x, int64_t count,
                           double *y) {
-  const kr_operator *op = sweep.op;
+  const kr_operator *op = sweep.op = sweep.op->for_products ? sweep.op->for_products : sweep.op;
   int64_t length = sweep.rows.count, size = count * length;
   /* Apart from y, since one thread's rows are another's columns. */
   double *mirrored = kr_allocate(context, sweep.lower ? size : 0, sizeof *mirrored);

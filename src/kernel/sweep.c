@@ -51,7 +51,7 @@ static kr_tile_side tile_side(const side *self, int64_t block) {
 }
 
 static void visit_tiles(const kr_sweep *sweep, const side *rows, const side *columns,
-                        double *scratch, int64_t scratch_step, int64_t buffer_size) {
+                        double *scratch, int64_t scratch_step) {
   int64_t row_blocks = rows->strip.blocks.count, column_blocks = columns->strip.blocks.count;
 #pragma omp parallel if (row_blocks > 1 && column_blocks > 1)
   {
@@ -60,8 +60,8 @@ static void visit_tiles(const kr_sweep *sweep, const side *rows, const side *col
     for (int turn = 0; turn < threads; turn++) {
       for (int64_t j = thread; j < column_blocks; j += threads)
         for (int64_t i = (thread + turn) % threads; i < row_blocks; i += threads) {
-          kr_tile tile = {sweep->op, tile_side(rows, i), tile_side(columns, j), mine,
-                          mine + buffer_size};
+          kr_tile tile = {sweep->op, tile_side(rows, i), tile_side(columns, j),
+                          mine + sweep->op->scratch_size, mine};
           if (!sweep->lower || tile.rows.first >= tile.columns.first)
             sweep->visit(sweep->user, &tile);
         }
@@ -88,16 +88,13 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
   int64_t scratch_step, buffer_size = sweep->buffered ? kr_min(grid.rows.block, row_count) *
                                                             kr_min(grid.columns.block, column_count)
                                                       : 0;
-  int64_t block =
-      kr_min(kr_max(grid.rows.block, grid.columns.block), kr_max(row_count, column_count));
-  double *scratch =
-      kr_operator_scratch(context, &pool, sweep->op, block, buffer_size, &scratch_step);
+  double *scratch = kr_operator_scratch(context, &pool, sweep->op, buffer_size, &scratch_step);
   bool ok = kr_agree(context);
   double work = (double)row_count * (double)column_count * (sweep->lower ? 0.5 : 1), done = 0;
   for (int64_t column = 0; ok && column < column_count; column += span) {
     ok = load_side(context, sweep, &columns, column, column + span);
     if (ok && shares_strip)
-      visit_tiles(sweep, &columns, &columns, scratch, scratch_step, buffer_size);
+      visit_tiles(sweep, &columns, &columns, scratch, scratch_step);
     int64_t row = !sweep->lower ? 0 : shares_strip ? column + span : column;
     for (; ok && row < row_count; row += row_span) {
       if (sweep->phase && done < work)
@@ -107,7 +104,7 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
                              column_count - column);
       ok = load_side(context, sweep, &rows, row, row + row_span);
       if (ok)
-        visit_tiles(sweep, &rows, &columns, scratch, scratch_step, buffer_size);
+        visit_tiles(sweep, &rows, &columns, scratch, scratch_step);
     }
   }
   if (sweep->phase)

@@ -40,6 +40,11 @@ void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t 
     dtrsm_("L", "L", &op, "N", INT(n), INT(count), &(double){1}, l, STRIDE(ldl), b, STRIDE(ldb));
 }
 
+void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *work) {
+  int info;
+  dsyev_("N", "L", INT(n), a, STRIDE(lda), values, work, STRIDE(3 * n), &info);
+}
+
 double kr_dot(int64_t count, const double *a, const double *b) {
   /* Not BLAS: every rank must get the same bits, whatever its processor and threads. */
   double sums[4] = {0};

@@ -18,6 +18,9 @@ bool kr_cholesky(int64_t n, double *a, int64_t lda);
 void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
                     int64_t ldb);
 
+/* Ascending, of a symmetric matrix, which is destroyed. `work` has room for 3 n doubles. */
+void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *work);
+
 double kr_dot(int64_t count, const double *a, const double *b);
 
 /* The BLAS in use, with its kernels where it tells. */

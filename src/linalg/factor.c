@@ -28,8 +28,8 @@ static int64_t first_bad_pivot(const kr_context *context, const kr_triangle *tri
 /* One block column of the factor, from row `top` down, as this rank's updates need it. */
 typedef struct {
   int64_t top, first_row, first_column, rows; /* all but `top` are local */
-  void *by_row;    /* local rows x block */
-  void *by_column; /* block x local columns */
+  void *by_row;                               /* local rows x block */
+  void *by_column;                            /* block x local columns */
 } shared_column;
 
 static void transpose(bool single, const void *from, int64_t stride, int64_t rows, int64_t columns,
@@ -55,7 +55,8 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
     const char *values = kr_triangle_at(triangle, shared->top, column, &stride);
 #pragma omp parallel for
     for (int64_t j = 0; j < block; j++)
-      memcpy((char *)shared->by_row + (size_t)j * length, values + (size_t)(j * stride) * size, length);
+      memcpy((char *)shared->by_row + (size_t)j * length, values + (size_t)(j * stride) * size,
+             length);
   }
   if (grid.columns.ranks > 1)
     MPI_Bcast(shared->by_row, (int)(shared->rows * block), type, owner, triangle->blacs.in_row);
@@ -66,14 +67,16 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
     int64_t index = kr_axis_global(grid.columns, j);
     if (index / block % grid.rows.ranks == grid.rows.rank)
       transpose(shape->single,
-                (char *)shared->by_row + (size_t)(kr_axis_count(grid.rows, index) - shared->first_row) * size,
+                (char *)shared->by_row +
+                    (size_t)(kr_axis_count(grid.rows, index) - shared->first_row) * size,
                 shared->rows, kr_min(block, end - j), block,
                 (char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size);
   }
   for (int64_t j = shared->first_column; grid.rows.ranks > 1 && j < end; j += block)
     MPI_Bcast((char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size,
               (int)(kr_min(block, end - j) * block), type,
-              (int)(kr_axis_global(grid.columns, j) / block % grid.rows.ranks), triangle->blacs.in_column);
+              (int)(kr_axis_global(grid.columns, j) / block % grid.rows.ranks),
+              triangle->blacs.in_column);
 }
 
 /* This rank's part of some rows and columns within one panel. */
@@ -86,11 +89,12 @@ static void update_rectangle(const kr_triangle *triangle, const shared_column *s
   if (!rows || !columns)
     return;
   void *target = kr_triangle_at(triangle, row, column, &stride);
-  kr_part_subtract_product(
-      "NN", rows, columns, block,
-      kr_part_from(kr_part_local(shape->single, shared->by_row, shared->rows), i - shared->first_row, 0),
-      kr_part_from(kr_part_local(shape->single, shared->by_column, block), 0, j - shared->first_column),
-      kr_part_local(shape->single, target, stride));
+  kr_part_subtract_product("NN", rows, columns, block,
+                           kr_part_from(kr_part_local(shape->single, shared->by_row, shared->rows),
+                                        i - shared->first_row, 0),
+                           kr_part_from(kr_part_local(shape->single, shared->by_column, block), 0,
+                                        j - shared->first_column),
+                           kr_part_local(shape->single, target, stride));
 }
 
 /* The triangle from `start` up to `end`, halved so that the products stay wide. */
@@ -121,11 +125,17 @@ static bool update_later_panels(kr_context *context, const kr_triangle *triangle
   bool ok = kr_agree(context);
   for (; ok && column < top; column += block) {
     share_column(triangle, column, &shared);
-    for (int64_t later = top; later < shape->order; later += shape->panel_width) {
-      int64_t end = kr_min(shape->order, later + shape->panel_width);
-      update_triangle(triangle, &shared, later, end);
-      update_rectangle(triangle, &shared, end, shape->order, later, end);
-    }
+    /* Threads take whole products: each panel's triangle, and shares of the rows below it. */
+#pragma omp parallel for collapse(2) schedule(dynamic)
+    for (int64_t later = top; later < shape->order; later += shape->panel_width)
+      for (int part = 0; part <= context->threads; part++) {
+        int64_t end = kr_min(shape->order, later + shape->panel_width), below = shape->order - end;
+        if (part == context->threads)
+          update_triangle(triangle, &shared, later, end);
+        else
+          update_rectangle(triangle, &shared, end + below * part / context->threads,
+                           end + below * (part + 1) / context->threads, later, end);
+      }
     kr_progress(context, "factoring",
                 1 - pow(1 - (double)(column + block) / (double)shape->order, 3));
   }

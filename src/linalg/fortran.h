@@ -29,6 +29,9 @@ syrk_routine dsyrk_;
 gemm_routine sgemm_, dgemm_;
 gemv_routine sgemv_, dgemv_;
 
+void dsyev_(flag, flag, integer n, double *a, integer lda, double *values, double *work,
+            integer work_size, int *info);
+
 /* A distributed matrix is its local array, the row and column of a corner, and a descriptor. */
 #define DISTRIBUTED void *, integer, integer, integer
 typedef void ppotrf_routine(flag, integer n, DISTRIBUTED, int *info);

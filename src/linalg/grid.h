@@ -15,8 +15,8 @@ typedef struct {
   kr_axis rows, columns;
 } kr_grid;
 
-/* The grid as `rank` sees it. With zero rows, the squarest one with no more columns than rows: the ranks
- * of one column share the solve that each step of a factorisation waits for. */
+/* The grid as `rank` sees it. With zero rows, the squarest one with no more columns than rows: the
+ * ranks of one column share the solve that each step of a factorisation waits for. */
 kr_grid kr_grid_make(int ranks, int rank, int rows, int64_t block);
 
 /* How many of the indices below `end` this rank holds: also the local place of an index it holds.

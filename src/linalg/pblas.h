@@ -6,7 +6,7 @@
 #include "linalg/grid.h"
 
 typedef struct {
-  int handle, context;      /* -1 without MPI */
+  int handle, context;        /* -1 without MPI */
   MPI_Comm in_row, in_column; /* the ranks that share this one's grid row, and grid column */
 } kr_blacs;
 

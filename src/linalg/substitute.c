@@ -14,7 +14,8 @@ static void substitute(const kr_triangle *triangle, kr_part vectors, int64_t cou
     kr_part_subtract_product("NN", order - column - step, count, step, kr_part_from(panel, step, 0),
                              own, kr_part_from(own, step, 0));
   }
-  kr_part_solve_both(order - last, count, kr_panel_at(triangle, last), kr_part_from(vectors, last, 0));
+  kr_part_solve_both(order - last, count, kr_panel_at(triangle, last),
+                     kr_part_from(vectors, last, 0));
   for (int64_t column = last - step; column >= 0; column -= step) {
     kr_part panel = kr_panel_at(triangle, column), own = kr_part_from(vectors, column, 0);
     kr_part_subtract_product("TN", step, count, order - column - step, kr_part_from(panel, step, 0),

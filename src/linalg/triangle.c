@@ -9,8 +9,8 @@ enum { HALF_STORAGE_PANELS = 16 };
 kr_panel_extent kr_extent_of(const kr_triangle_shape *shape, int64_t column) {
   kr_grid grid = shape->grid;
   kr_panel_extent extent = {.width = kr_min(shape->panel_width, shape->order - column),
-                         .first_row = kr_axis_count(grid.rows, column),
-                         .first_column = kr_axis_count(grid.columns, column)};
+                            .first_row = kr_axis_count(grid.rows, column),
+                            .first_column = kr_axis_count(grid.columns, column)};
   extent.columns = kr_axis_count(grid.columns, column + extent.width) - extent.first_column;
   /* An odd number of cache lines, so that columns do not fall on the same cache sets. */
   extent.stride = kr_round_up(kr_axis_count(grid.rows, shape->order) - extent.first_row, 16) | 16;
@@ -29,16 +29,18 @@ kr_triangle_shape kr_triangle_plan(int64_t order, kr_grid grid, bool full, bool 
   int64_t cycles = kr_divide_up(kr_max(order, 1), cycle * (full ? 1 : HALF_STORAGE_PANELS));
   kr_triangle_shape shape = {order, grid, cycles * cycle, single};
   while (!full && shape.panel_width > cycle && kr_triangle_broken_limit(shape))
-    shape.panel_width -= cycle;
+    shape.panel_width = kr_max(1, shape.panel_width / cycle * 3 / 4) * cycle;
   return shape;
 }
 
 double kr_triangle_bytes(kr_triangle_shape shape) {
   shape = on_fullest_rank(shape);
   double elements = 0;
-  for (int64_t column = 0; column < shape.order; column += shape.panel_width) {
+  /* Of very many panels, one stands for several. */
+  int64_t stands_for = 1 + shape.order / shape.panel_width / (2L * HALF_STORAGE_PANELS);
+  for (int64_t column = 0; column < shape.order; column += stands_for * shape.panel_width) {
     kr_panel_extent extent = kr_extent_of(&shape, column);
-    elements += (double)extent.stride * (double)extent.columns;
+    elements += (double)extent.stride * (double)(extent.columns * stands_for);
   }
   return elements * (double)kr_element_size(&shape);
 }
@@ -53,7 +55,8 @@ static double work_panel(kr_triangle_shape shape) {
 
 double kr_triangle_work_bytes(kr_triangle_shape shape) {
   int more = (int)kr_max(shape.grid.rows.ranks, shape.grid.columns.ranks);
-  return (shape.grid.rows.ranks + shape.grid.columns.ranks) / (double)more * work_panel(shape) * (double)kr_element_size(&shape);
+  return (shape.grid.rows.ranks + shape.grid.columns.ranks) / (double)more * work_panel(shape) *
+         (double)kr_element_size(&shape);
 }
 
 const char *kr_triangle_broken_limit(kr_triangle_shape shape) {
@@ -114,4 +117,3 @@ void *kr_triangle_at(const kr_triangle *triangle, int64_t row, int64_t column, i
   return (char *)kr_panel_at(triangle, column).values +
          (size_t)(local_row + local_column * extent.stride) * kr_element_size(shape);
 }
-

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/memory.h"
 #include "data/columns.h"
+#include "data/names.h"
 #include "linalg/dense.h"
 
 #include <string.h>
@@ -67,6 +68,18 @@ static json_t *fit_elements(kr_context *context, const kr_data *data, const doub
   return elements;
 }
 
+bool kr_baseline_is_key(const char *kind) {
+  return !kr_is_one_of(kind, (const char *const[]){"none", "mean", "elements", NULL});
+}
+
+double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbers) {
+  const json_t *elements = json_object_get(baseline, "elements");
+  double sum = json_number_value(json_object_get(baseline, "constant"));
+  for (int64_t i = 0; i < atoms; i++)
+    sum += json_number_value(json_object_get(elements, kr_element_symbol((int)numbers[i])));
+  return sum;
+}
+
 json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
                         const double *values, const double *weights) {
   json_t *baseline = NULL;
@@ -75,9 +88,9 @@ json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *ki
   else if (strcasecmp(kind, "mean") == 0)
     baseline = json_pack("{ss sf}", "kind", "mean", "constant",
                          weighted_mean(context, data->samples.local.count, values, weights));
-  else if (strcasecmp(kind, "elements") != 0 && kr_column_find(data, kind) >= 0)
+  else if (kr_baseline_is_key(kind) && kr_column_find(data, kind) >= 0)
     baseline = json_pack("{ss ss}", "kind", kind, "key", kind);
-  else if (strcasecmp(kind, "elements") != 0)
+  else if (kr_baseline_is_key(kind))
     kr_fail(context, KR_ERROR_INPUT,
             "the baseline '%s' is not none, mean or elements, nor a key or column of %s", kind,
             data->schema.source);

@@ -15,4 +15,8 @@ json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *ki
 bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data *data, double sign,
                      double unit, double *values);
 
+/* Not collective. Whether a kind names a column; and any other baseline's value for these atoms. */
+bool kr_baseline_is_key(const char *kind);
+double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbers);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/sort.h"
 #include "kernel/features.h"
+#include "represent/geometry.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,14 +45,13 @@ bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *da
   return ok;
 }
 
-/* For each feature: its mean, its variance, minus its least value, and its greatest. */
+/* For each feature: its mean, its variance, and minus its least value. */
 static void measure_features(const kr_context *context, const kr_spread *records, int64_t width,
                              double *moments) {
-  double *means = moments, *variances = means + width, *lows = variances + width,
-         *highs = lows + width;
+  double *means = moments, *variances = means + width, *lows = variances + width;
   double share = 1 / (double)records->total;
   int64_t shortest = width;
-  for (int64_t j = 0; j < 2 * width; j++)
+  for (int64_t j = 0; j < width; j++)
     lows[j] = -INFINITY;
   for (int64_t i = 0; i < records->local.count; i++) {
     const double *record = kr_record(&records->local, i);
@@ -60,15 +60,12 @@ static void measure_features(const kr_context *context, const kr_spread *records
     for (int64_t j = 0; j < length; j++) {
       means[j] += share * record[j];
       lows[j] = -record[j] > lows[j] ? -record[j] : lows[j];
-      highs[j] = record[j] > highs[j] ? record[j] : highs[j];
     }
   }
-  for (int64_t j = shortest; j < width; j++) {
+  for (int64_t j = shortest; j < width; j++)
     lows[j] = fmax(lows[j], 0);
-    highs[j] = fmax(highs[j], 0);
-  }
   kr_sum(context, means, width);
-  kr_maximize(context, lows, 2 * width);
+  kr_maximize(context, lows, width);
   for (int64_t i = 0; i < records->local.count; i++) {
     const double *record = kr_record(&records->local, i);
     int64_t length = kr_record_length(&records->local, i);
@@ -80,10 +77,23 @@ static void measure_features(const kr_context *context, const kr_spread *records
   kr_sum(context, variances, width);
 }
 
+/* Over a feature's images under the symmetry, which must all get one scale. */
+static double pooled_variance(kr_feature_maps maps, const double *means, const double *variances,
+                              int64_t feature) {
+  double mean = 0, variance = 0, count = (double)maps.count;
+  for (int64_t g = 0; g < maps.count; g++)
+    mean += means[maps.maps[g * maps.width + feature]] / count;
+  for (int64_t g = 0; g < maps.count; g++) {
+    int64_t image = maps.maps[g * maps.width + feature];
+    variance += (variances[image] + (means[image] - mean) * (means[image] - mean)) / count;
+  }
+  return variance;
+}
+
 static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_data *data,
                            const kr_spread *raw, bool standardize) {
   int64_t width = encoder->representation.width;
-  double *moments = kr_allocate(context, 4 * width, sizeof *moments);
+  double *moments = kr_allocate(context, 3 * width, sizeof *moments);
   if (kr_agree(context))
     measure_features(context, raw, width, moments);
   for (int64_t j = 0; !context->status && j < width; j++) {
@@ -91,8 +101,11 @@ static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_da
     /* Distances do not depend on the origin. This one keeps the zeros of padding, keeps the digits
      * of the rest, and leaves Manhattan nothing negative. */
     encoder->origin[j] = encoder->metric == KR_MANHATTAN || least == 0 ? least : mean;
-    bool constant = moments[3 * width + j] - least <= 1e-13 * fabs(mean);
-    if (standardize && !constant && variance > 0)
+    if (kr_is_surface(&encoder->representation)) {
+      encoder->origin[j] = 0;
+      variance = pooled_variance(encoder->maps, moments, moments + width, j);
+    }
+    if (standardize && sqrt(variance) > 1e-11 * fabs(mean))
       encoder->scale[j] = 1 / sqrt(variance);
     if (!(variance < 1e300))
       kr_fail(context, KR_ERROR_INPUT, "feature %ld of %s is too large to square; rescale it",
@@ -111,7 +124,8 @@ bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *dat
   double *features = kr_allocate(context, 2 * width + 1, sizeof *features);
   for (int64_t j = 0; encoder->scale && j < width; j++)
     encoder->scale[j] = 1;
-  bool ok = kr_agree(context) && kr_encode(context, encoder, data, &raw) &&
+  bool ok = kr_agree(context) && kr_encoder_find_maps(context, encoder) &&
+            kr_encode(context, encoder, data, &raw) &&
             choose_scaling(context, encoder, data, &raw, standardize);
   encoding self = {encoder, &records->local, features + width};
   for (int64_t i = 0; ok && !context->status && i < raw.local.count; i++) {
@@ -149,8 +163,21 @@ bool kr_sort_records(kr_context *context, kr_spread *records, int64_t *ids) {
   return ok;
 }
 
-kr_operator *kr_encoder_operator(kr_context *context, const kr_encoder *encoder, kr_kernel kernel,
-                                 const kr_spread *training) {
-  (void)encoder;
-  return kr_features_operator(context, kernel, training);
+bool kr_encoder_find_maps(kr_context *context, kr_encoder *encoder) {
+  encoder->maps = (kr_feature_maps){.count = 1};
+  if (!kr_is_surface(&encoder->representation))
+    return true;
+  const kr_permutations *group = &encoder->representation.molecule.group;
+  int64_t width = kr_round_up(encoder->representation.width, KR_FEATURE_GROUP);
+  int32_t *maps = KR_TAKE(context, &encoder->pool, int32_t, group->count * width);
+  for (int64_t g = 0; maps && g < group->count; g++) {
+    const int32_t *images = group->images + g * group->atoms;
+    for (int32_t k = 0; k < width; k++)
+      maps[g * width + k] = k;
+    for (int64_t i = 0; i < group->atoms; i++)
+      for (int64_t j = 0; j < i; j++)
+        maps[g * width + kr_pair_index(i, j)] = (int32_t)kr_pair_index(images[i], images[j]);
+  }
+  encoder->maps = (kr_feature_maps){group->count, width, maps};
+  return kr_agree(context);
 }

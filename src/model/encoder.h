@@ -10,6 +10,7 @@ typedef struct {
   kr_representation representation;
   kr_metric metric;
   double *origin, *scale;
+  kr_feature_maps maps; /* the symmetry, on the features */
   kr_pool pool;
 } kr_encoder;
 
@@ -26,8 +27,7 @@ bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *da
  * record i was before. */
 bool kr_sort_records(kr_context *context, kr_spread *records, int64_t *ids);
 
-/* NULL on failure. One side of every tile must come from `training`. */
-kr_operator *kr_encoder_operator(kr_context *context, const kr_encoder *encoder, kr_kernel kernel,
-                                 const kr_spread *training);
+/* Sets the maps from the representation. */
+bool kr_encoder_find_maps(kr_context *context, kr_encoder *encoder);
 
 #endif

@@ -16,11 +16,12 @@ json_t *kr_model_summary(const kr_model *model) {
     json_array_append(kinds, json_object_get(baseline, "kind"));
   }
   json_t *summary = json_pack(
-      "{sI sI sI sO so ss* ss ss sf}", "samples", (json_int_t)model->records.total, "rows",
-      (json_int_t)model->rows.count, "features", (json_int_t)model->encoder.representation.width,
-      "labels", model->labels, "baselines", kinds, "energy_unit", model->energy_unit,
-      "representation", model->encoder.representation.name, "kernel", model->kernel.function->name,
-      "sigma", model->kernel.sigma);
+      "{sI sI sO so ss* ss ss sf}", "samples", (json_int_t)model->records.total, "features",
+      (json_int_t)model->encoder.representation.width, "labels", model->labels, "baselines", kinds,
+      "energy_unit", model->energy_unit, "representation", model->encoder.representation.name,
+      "kernel", model->kernel.function->name, "sigma", model->kernel.sigma);
+  if (kr_is_surface(&model->encoder.representation))
+    json_object_set_new(summary, "permutations", json_integer(model->encoder.maps.count));
   json_object_update_missing(summary, model->history);
   return summary;
 }
@@ -82,11 +83,13 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
   const kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   kr_store *store = NULL;
-  json_t *description = json_pack(
-      "{so ss sf sO sO ss? ss sO}", "representation",
-      kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
-      "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
-      "energy_unit", model->energy_unit, "length_unit", "angstrom", "history", model->history);
+  json_t *description =
+      json_pack("{so ss sf sO sO sb sb sf ss? ss sO}", "representation",
+                kr_representation_to_json(&encoder->representation), "kernel",
+                model->kernel.function->name, "sigma", model->kernel.sigma, "labels", model->labels,
+                "baselines", model->baselines, "learns_energy", model->learns_energy, "has_slopes",
+                model->slopes != NULL, "reach", model->reach, "energy_unit", model->energy_unit,
+                "length_unit", "angstrom", "history", model->history);
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -94,6 +97,8 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
       write_whole(context, store, "ids", KR_INT64, model->records.total, 0, model->ids) &&
       write_whole(context, store, "coefficients", KR_FLOAT64, kr_model_label_count(model),
                   model->rows.count, model->coefficients) &&
+      (!model->slopes || write_whole(context, store, "slopes", KR_FLOAT64, model->records.total,
+                                     width, model->slopes)) &&
       write_records(context, store, &model->records))
     kr_store_commit(context, store);
   kr_store_close(store);
@@ -142,11 +147,12 @@ static void *read_whole(reader self, kr_pool *pool, const char *name, kr_element
              : NULL;
 }
 
-static bool read_records(reader self, kr_spread *records) {
+static bool read_records(reader self, int64_t features, kr_spread *records) {
   kr_context *context = self.context;
   int64_t total, width;
   if (!kr_store_shape(context, self.store, "records", &total, &width) ||
-      !require(self, total > 0 && width > 0, "records") || !has_shape(self, "lengths", total, 0))
+      !require(self, total > 0 && width > 0 && width <= features, "records") ||
+      !has_shape(self, "lengths", total, 0))
     return false;
   int64_t first = kr_share_start(total, context->rank, context->ranks);
   int64_t count = kr_share_start(total, context->rank + 1, context->ranks) - first;
@@ -167,12 +173,17 @@ static bool read_records(reader self, kr_spread *records) {
 static bool unpack_description(json_t *description, kr_model *model) {
   json_t *representation, *labels, *baselines, *unit, *history, *label;
   const char *kernel;
+  int learns_energy, has_slopes;
   kr_context quiet = {0};
   size_t index;
-  if (json_unpack(description, "{so ss sF so so so so}", "representation", &representation,
+  if (json_unpack(description, "{so ss sF so so sb sb sF so so}", "representation", &representation,
                   "kernel", &kernel, "sigma", &model->kernel.sigma, "labels", &labels, "baselines",
-                  &baselines, "energy_unit", &unit, "history", &history))
+                  &baselines, "learns_energy", &learns_energy, "has_slopes", &has_slopes, "reach",
+                  &model->reach, "energy_unit", &unit, "history", &history))
     return false;
+  model->learns_energy = learns_energy;
+  model->fits_forces = has_slopes;
+  model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != NULL;
   model->labels = json_incref(labels);
   model->baselines = json_incref(baselines);
   model->history = json_incref(history);
@@ -186,7 +197,8 @@ static bool unpack_description(json_t *description, kr_model *model) {
       json_array_size(baselines) != json_array_size(labels))
     return false;
   model->encoder.metric = model->kernel.function->metric;
-  return kr_representation_from_json(representation, &model->encoder.representation);
+  return kr_representation_from_json(representation, &model->encoder.representation) &&
+         (kr_lacks_forces(model) ? !has_slopes : model->reach > 0);
 }
 
 static bool read_contents(reader self, kr_model *model) {
@@ -200,14 +212,18 @@ static bool read_contents(reader self, kr_model *model) {
   encoder->origin = read_whole(self, &encoder->pool, "origin", KR_FLOAT64, width, 0);
   if (encoder->origin)
     encoder->scale = read_whole(self, &encoder->pool, "scale", KR_FLOAT64, width, 0);
-  if (!encoder->scale || !read_records(self, &model->records) ||
+  if (!encoder->scale || !kr_encoder_find_maps(self.context, encoder) ||
+      !read_records(self, width, &model->records) ||
       !kr_model_set_kernel(self.context, model, model->kernel))
     return false;
   model->ids = read_whole(self, &model->pool, "ids", KR_INT64, model->records.total, 0);
   if (model->ids)
     model->coefficients = read_whole(self, &model->pool, "coefficients", KR_FLOAT64,
                                      kr_model_label_count(model), model->rows.count);
-  return model->coefficients != NULL;
+  if (model->coefficients && model->fits_forces)
+    model->slopes =
+        read_whole(self, &model->pool, "slopes", KR_FLOAT64, model->records.total, width);
+  return self.context->status == KR_OK;
 }
 
 bool kr_model_read(kr_context *context, const char *path, kr_model **model) {

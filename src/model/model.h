@@ -17,20 +17,29 @@ struct kr_model {
   kr_encoder encoder;
   json_t *labels, *baselines; /* one for each label */
   const char *energy_unit;    /* or NULL */
+  bool learns_energy;         /* as its first label, whatever that is called */
+  bool has_key_baseline;      /* for its first label */
+  bool fits_energy, fits_forces;
   kr_kernel kernel;
   kr_spread records;
-  int64_t *ids; /* each record's place in the training data */
+  kr_spread geometry; /* while forces are being fitted: the records of kernel/forces.h */
+  int64_t *ids;       /* each record's place in the training data */
   kr_operator *op;
   kr_rows rows;
-  double *coefficients; /* rows x labels, on every rank */
+  /* On every rank. Once finished, a model has one row for each sample, and what its forces
+   * contribute is a direction in feature space, as in kernel/response.h. */
+  double *coefficients; /* rows x labels */
+  double *slopes;       /* samples x features, row-major; or NULL */
+  double reach;         /* see kr_measure_reach */
   json_t *history;      /* how it was made */
   kr_pool pool;
 };
 
 /* What is to be learnt, on every rank. Starts as `{0}`. */
 typedef struct {
-  double *values;  /* rows x labels, less the baselines */
-  double *weights; /* a row's ridge is lambda over this */
+  double *values;         /* rows x labels, less the baselines */
+  double *weights;        /* a row's ridge is lambda over this */
+  const double *energies; /* with forces: each sample's, less the baseline, or NaN */
   kr_pool pool;
 } kr_targets;
 
@@ -46,5 +55,11 @@ bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel)
 /* The equations for these rows. `ridge` has room for one number a row. */
 kr_system kr_targets_system(const kr_model *model, kr_rows rows, const kr_targets *targets,
                             double lambda, uint64_t seed, double *ridge);
+
+/* Turns the solution for the rows into the model's lasting form. */
+bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets);
+
+/* NULL if the model gives continuous forces, else why not. Not collective. */
+const char *kr_lacks_forces(const kr_model *model);
 
 #endif

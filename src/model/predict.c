@@ -8,7 +8,8 @@
 #include "model/baseline.h"
 
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to) {
-  if (!kr_is_energy_name(json_string_value(json_array_get(model->labels, (size_t)label))))
+  if (label ? !kr_is_energy_name(json_string_value(json_array_get(model->labels, (size_t)label)))
+            : !model->learns_energy)
     return 1;
   return kr_energy_factor(from ? from : model->energy_unit, to ? to : model->energy_unit);
 }
@@ -41,7 +42,7 @@ static bool evaluate_baselines(kr_context *context, const kr_model *model, const
   return true;
 }
 
-static bool predict(kr_context *context, kr_predictions *self) {
+static bool predict_values(kr_context *context, kr_predictions *self) {
   const kr_model *model = self->model;
   int64_t samples = self->data->samples.total, labels = kr_model_label_count(model);
   kr_pool pool = {0};
@@ -66,6 +67,15 @@ static bool predict(kr_context *context, kr_predictions *self) {
   return ok;
 }
 
+static bool predict(kr_context *context, const kr_options *options, kr_predictions *self) {
+  const char *lack = kr_lacks_forces(self->model);
+  if (lack && options->hessian)
+    return kr_fail(context, KR_ERROR_INPUT, "this model has no Hessian: %s", lack);
+  return choose_unit(context, options, self) &&
+         (lack ? predict_values(context, self)
+               : kr_predict_surface(context, options->hessian, self));
+}
+
 kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
                      const kr_options *options, kr_predictions **predictions) {
   options = kr_begin(context, options);
@@ -73,7 +83,7 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
   kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
   if (self)
     *self = (kr_predictions){.model = model, .data = data};
-  if (kr_agree(context) && choose_unit(context, options, self) && predict(context, self))
+  if (kr_agree(context) && predict(context, options, self))
     kr_report_all(context,
                   json_pack("{sI ss* sf}", "samples", (json_int_t)data->samples.total,
                             "energy_unit", self->energy_unit, "predict_seconds", kr_now() - start));
@@ -86,12 +96,29 @@ const double *kr_predictions_values(const kr_predictions *predictions) {
   return predictions->values;
 }
 
+const double *kr_predictions_forces(const kr_predictions *predictions) {
+  return predictions->forces;
+}
+
+const double *kr_predictions_extrapolation(const kr_predictions *predictions) {
+  return predictions->extrapolation;
+}
+
 kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
                                const char *path) {
   kr_begin(context, NULL);
+  int64_t length = 3 * predictions->model->encoder.representation.molecule.atoms;
+  const kr_extra extras[] = {{"extrapolation", 1, predictions->extrapolation},
+                             {"frequencies", length, predictions->frequencies},
+                             {"hessian", length * length, predictions->hessians}};
   kr_results results = {.labels = predictions->model->labels,
                         .values = predictions->values,
-                        .energy_unit = predictions->energy_unit};
+                        .forces = predictions->forces,
+                        .energy_unit = predictions->energy_unit,
+                        .extra_count = predictions->hessians ? 3
+                                       : predictions->forces ? 1
+                                                             : 0,
+                        .extras = extras};
   kr_write_results(context, predictions->data, &results, path);
   return context->status;
 }

@@ -10,10 +10,16 @@ struct kr_predictions {
   const kr_data *data;
   const char *energy_unit; /* of the values, or NULL */
   double *values;          /* samples x labels, row-major */
+                           /* If the model has forces, else NULL; in the length unit of the data. */
+  double *forces, *extrapolation;
+  double *hessians, *frequencies; /* if asked for */
   kr_pool pool;
 };
 
 /* What to multiply a label by from one unit to another: NULL stands for the model's. */
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to);
+
+/* Collective. For a model that has forces; the model, the data and the unit are set. */
+bool kr_predict_surface(kr_context *context, bool hessians, kr_predictions *self);
 
 #endif

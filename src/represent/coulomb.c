@@ -19,28 +19,6 @@ static int64_t width(const kr_composition *composition) {
   return kr_pair_count(composition->most_atoms + 1);
 }
 
-static bool is_tied(double a, double b) {
-  return fabs(a - b) <= 1e-13 * a;
-}
-
-/* In a symmetric molecule, norms differ by rounding alone. Of such atoms, the one farthest from the
- * first atom comes first, then the one farthest from the second, and so on: so neither the orientation
- * nor the order in the file decides. */
-static void break_ties(const double *matrix, const double *norms, int64_t atoms, int64_t *order) {
-  for (int64_t place = 1; place < atoms; place++)
-    for (int64_t rival = place + 1; rival < atoms && is_tied(norms[order[place]], norms[order[rival]]); rival++) {
-      const double *held = matrix + order[place] * atoms, *other = matrix + order[rival] * atoms;
-      int64_t earlier = 0;
-      while (earlier < place && is_tied(held[order[earlier]], other[order[earlier]]))
-        earlier++;
-      if (earlier < place && other[order[earlier]] < held[order[earlier]]) {
-        int64_t atom = order[place];
-        order[place] = order[rival];
-        order[rival] = atom;
-      }
-    }
-}
-
 static void compute(const kr_composition *composition, const kr_sample *molecule, double *scratch,
                     double *features, kr_overflow *overflow) {
   int64_t atoms = molecule->atom_count;
@@ -48,16 +26,20 @@ static void compute(const kr_composition *composition, const kr_sample *molecule
   int64_t *order = (int64_t *)(norms + atoms);
   kr_coulomb_matrix(molecule, matrix);
   for (int64_t i = 0; i < atoms; i++) {
+    /* In a symmetric molecule, rounding orders the equivalent atoms. So this follows qmllib to the
+     * last bit: the large diagonal is added last, and of equal norms the later atom comes first. */
+    const double *row = matrix + i * atoms;
     norms[i] = 0;
     for (int64_t j = 0; j < atoms; j++)
-      norms[i] += matrix[i * atoms + j] * matrix[i * atoms + j];
+      norms[i] += j == i ? 0 : row[j] * row[j];
+    norms[i] += row[i] * row[i];
     int64_t place = i;
-    for (; place && norms[order[place - 1]] < norms[i]; place--)
+    for (; place && norms[order[place - 1]] <= norms[i]; place--)
       order[place] = order[place - 1];
     order[place] = i;
   }
-  break_ties(matrix, norms, atoms, order);
-for (int64_t i = 0; i < atoms; i++)
+
+  for (int64_t i = 0; i < atoms; i++)
     for (int64_t j = 0; j <= i; j++)
       if (i < composition->most_atoms)
         *features++ = matrix[order[i] * atoms + order[j]];

@@ -7,6 +7,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static const struct {
   const char *name;
@@ -45,60 +46,47 @@ static int64_t joined_width(const kr_representation *self) {
   return width;
 }
 
-bool kr_representation_fixes_atoms(const kr_representation *self) {
+bool kr_is_surface(const kr_representation *self) {
+  return self->part_count == 1 && self->parts[0] == &kr_inverse_distance;
+}
+
+static bool fixes_atoms(const kr_representation *self) {
   for (int part = 0; part < self->part_count; part++)
     if (self->parts[part]->needs_fixed_atoms)
       return true;
   return false;
 }
 
-/* Collective. The first structure's atomic numbers, then zeros. */
-static void first_atoms(const kr_context *context, const kr_data *data,
-                        double atoms[KR_MOST_ATOMS]) {
-  memset(atoms, 0, KR_MOST_ATOMS * sizeof *atoms);
-  if (data->samples.first == 0 && data->samples.local.count) {
-    kr_sample first = kr_data_sample(data, 0);
-    for (int64_t i = 0; i < kr_min(first.atom_count, KR_MOST_ATOMS); i++)
-      atoms[i] = first.numbers[i];
-  }
-  kr_maximize(context, atoms, KR_MOST_ATOMS);
-}
-
-static bool has_atoms(const kr_sample *sample, const double atoms[KR_MOST_ATOMS]) {
-  int64_t count = 0;
-  while (count < kr_min(sample->atom_count, KR_MOST_ATOMS) &&
-         sample->numbers[count] == atoms[count])
-    count++;
-  return count == sample->atom_count && (count == KR_MOST_ATOMS || atoms[count] == 0);
-}
-
-bool kr_same_atoms_throughout(const kr_context *context, const kr_data *data) {
-  double atoms[KR_MOST_ATOMS];
-  first_atoms(context, data, atoms);
-  int64_t others = 0;
-  for (int64_t i = 0; i < data->samples.local.count; i++) {
-    kr_sample sample = kr_data_sample(data, i);
-    others += !has_atoms(&sample, atoms);
-  }
-  return kr_total(context, others) == 0;
-}
-
 bool kr_representation_check(kr_context *context, const kr_representation *self,
-                             const kr_data *data, const kr_sample *sample) {
+                             const kr_data *data, const kr_sample *sample, int32_t *order) {
+  if (!data->schema.has_structures)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "%s holds no structures, which the representation %s needs", data->schema.source,
+                   self->name);
   return kr_check_molecule(context, data, sample, &self->composition) &&
-         (!kr_representation_fixes_atoms(self) || has_atoms(sample, self->atoms) ||
-          kr_fail_at(
-              context, data, sample,
-              "inverse-distance needs the atoms of the first training structure, in the same "
-              "order; reorder them, or use the representation bob or coulomb"));
+         (!self->molecule.atoms ||
+          kr_molecule_match(context, &self->molecule, data, sample, order));
 }
 
-static bool require_structures(kr_context *context, const kr_representation *self,
-                               const kr_data *data) {
-  return data->schema.has_structures ||
-         kr_fail(context, KR_ERROR_INPUT,
-                 "%s holds no structures, which the representation %s needs", data->schema.source,
-                 self->name);
+static bool fit_descriptors(kr_context *context, const kr_data *data, const char *symmetry,
+                            kr_representation *self) {
+  /* Features that `represent` stored keep their layout, also when --limit takes only some. */
+  kr_representation stored = {0};
+  if (kr_representation_from_json(data->schema.representation, &stored) && !fixes_atoms(self) &&
+      strcmp(stored.name, self->name) == 0 &&
+      stored.composition.element_count == self->composition.element_count)
+    self->composition = stored.composition;
+  kr_representation_release(&stored);
+  for (int64_t i = 0; i < data->samples.local.count && !context->status; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    if (sample.atom_count < 1 || sample.atom_count > KR_MOST_ATOMS || sample.periodic)
+      kr_representation_check(context, self, data, &sample, NULL);
+  }
+  self->width = joined_width(self);
+  return kr_agree(context) &&
+         (!fixes_atoms(self) ||
+          kr_molecule_find(context, data, kr_is_surface(self) ? symmetry : "none",
+                           &self->molecule));
 }
 
 bool kr_representation_fit(kr_context *context, const kr_data *data, const char *name,
@@ -106,25 +94,18 @@ bool kr_representation_fit(kr_context *context, const kr_data *data, const char 
                            kr_representation *self) {
   if (!parse_name(context, name, self))
     return false;
+  const char *symmetry = options->symmetry ? options->symmetry : "auto";
+  if (!kr_is_surface(self) && strcasecmp(symmetry, "auto") != 0 &&
+      strcasecmp(symmetry, "none") != 0)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "--symmetry takes auto or none or, with the representation inverse-distance, a "
+                   "file; not '%s'",
+                   symmetry);
   if (data->schema.has_structures)
     self->composition = kr_composition_survey(context, data);
   if (self->part_count) {
-    if (!require_structures(context, self, data))
+    if (!fit_descriptors(context, data, symmetry, self))
       return false;
-    /* Features that `represent` stored keep their layout, also when --limit takes only some. */
-    kr_representation stored = {0};
-    if (kr_representation_from_json(data->schema.representation, &stored) &&
-        strcmp(stored.name, self->name) == 0 &&
-        stored.composition.element_count == self->composition.element_count)
-      self->composition = stored.composition;
-    kr_representation_release(&stored);
-    first_atoms(context, data, self->atoms);
-    for (int64_t i = 0; i < data->samples.local.count && !context->status; i++) {
-      kr_sample sample = kr_data_sample(data, i);
-      if (sample.atom_count > KR_MOST_ATOMS)
-        kr_check_molecule(context, data, &sample, &self->composition);
-    }
-    self->width = joined_width(self);
   } else if (data->schema.feature_count) {
     self->width = data->schema.feature_count;
   } else if (!data->schema.has_structures) {
@@ -140,45 +121,38 @@ bool kr_representation_fit(kr_context *context, const kr_data *data, const char 
 
 void kr_representation_release(kr_representation *self) {
   json_decref(self->columns);
+  kr_molecule_release(&self->molecule);
   *self = (kr_representation){0};
 }
 
 json_t *kr_representation_to_json(const kr_representation *self) {
-  json_t *atoms = kr_representation_fixes_atoms(self) ? json_array() : NULL;
-  for (int64_t i = 0; atoms && i < KR_MOST_ATOMS && self->atoms[i] != 0; i++)
-    json_array_append_new(atoms, json_integer((json_int_t)self->atoms[i]));
+  json_t *molecule = self->molecule.atoms ? kr_molecule_to_json(&self->molecule) : NULL;
   return json_pack("{ss sI so so* sO*}", "name", self->name, "width", (json_int_t)self->width,
-                   "composition", kr_composition_to_json(&self->composition), "atoms", atoms,
+                   "composition", kr_composition_to_json(&self->composition), "molecule", molecule,
                    "columns", self->columns);
 }
 
 bool kr_representation_from_json(json_t *json, kr_representation *self) {
   const char *name;
   json_int_t width;
-  json_t *composition, *atoms = NULL, *columns = NULL, *entry;
+  json_t *composition, *molecule = NULL, *columns = NULL, *entry;
   kr_context quiet = {0};
   size_t i;
   if (!json ||
       json_unpack(json, "{ss sI so s?o s?o}", "name", &name, "width", &width, "composition",
-                  &composition, "atoms", &atoms, "columns", &columns) ||
-      !parse_name(&quiet, name, self) || json_array_size(atoms) > KR_MOST_ATOMS ||
+                  &composition, "molecule", &molecule, "columns", &columns) ||
+      !parse_name(&quiet, name, self) ||
       !kr_composition_from_json(composition, &self->composition) ||
       (self->part_count && self->composition.most_atoms > KR_MOST_ATOMS))
     return false;
   self->width = width;
   self->columns = json_incref(columns);
-  json_array_foreach(atoms, i, entry) {
-    json_int_t number = json_integer_value(entry);
-    if (number < 1 || number > KR_LAST_ELEMENT)
-      return false;
-    self->atoms[i] = (double)number;
-  }
   json_array_foreach(columns, i, entry) {
     if (!json_is_string(entry))
       return false;
   }
-  if (kr_representation_fixes_atoms(self) &&
-      (int64_t)json_array_size(atoms) != self->composition.most_atoms)
+  if (fixes_atoms(self) && (!kr_molecule_from_json(&quiet, molecule, &self->molecule) ||
+                            self->molecule.atoms != self->composition.most_atoms))
     return false;
   return width > 0 && width == (self->part_count ? joined_width(self)
                                 : columns        ? (int64_t)json_array_size(columns)
@@ -188,29 +162,44 @@ bool kr_representation_from_json(json_t *json, kr_representation *self) {
 /* Molecules are described by all threads, this many features at a time. */
 enum { SLAB = 1 << 17 };
 
+/* Checks a structure, and puts its atoms in the model's order if that matters. */
+static kr_sample admit(kr_context *context, const kr_representation *self, const kr_data *data,
+                       int64_t index, double *positions) {
+  kr_sample sample = kr_data_sample(data, index);
+  int32_t order[KR_MOST_ATOMS];
+  if (kr_representation_check(context, self, data, &sample, order) && self->molecule.atoms) {
+    kr_reorder(sample.atom_count, order, sample.positions, positions);
+    sample.positions = positions;
+    sample.numbers = self->molecule.numbers;
+  }
+  return sample;
+}
+
 static void describe_molecules(kr_context *context, const kr_representation *self,
                                const kr_data *data, int64_t first, int64_t count,
                                kr_feature_sink sink, void *user) {
-  int64_t atoms = 0, slab = kr_min(count, kr_max(SLAB / self->width, context->threads));
-  for (int64_t i = 0; i < count; i++) {
-    kr_sample sample = kr_data_sample(data, first + i);
-    if (!kr_representation_check(context, self, data, &sample))
-      return;
-    atoms = kr_max(atoms, sample.atom_count);
-  }
+  int64_t atoms = 0, slab = kr_min(count, kr_max(SLAB / (self->width + 16), context->threads));
+  for (int64_t i = 0; i < count; i++)
+    atoms = kr_max(atoms, kr_min(kr_data_sample(data, first + i).atom_count, KR_MOST_ATOMS));
   kr_pool pool = {0};
   double *scratch = KR_TAKE(context, &pool, double, atoms *(atoms + 3) * context->threads);
   double *features = KR_TAKE(context, &pool, double, slab * self->width);
+  double *positions = KR_TAKE(context, &pool, double, slab * 3 * self->molecule.atoms);
+  kr_sample *molecules = KR_TAKE(context, &pool, kr_sample, slab);
   kr_overflow *overflows = KR_TAKE(context, &pool, kr_overflow, slab);
   for (int64_t done = 0; !context->status && done < count; done += slab) {
     int64_t taken = kr_min(slab, count - done);
+    for (int64_t i = 0; i < taken && !context->status; i++)
+      molecules[i] =
+          admit(context, self, data, first + done + i, positions + i * 3 * self->molecule.atoms);
+    if (context->status)
+      break;
 #pragma omp parallel for if (taken > 16)
     for (int64_t i = 0; i < taken; i++) {
-      kr_sample molecule = kr_data_sample(data, first + done + i);
       double *row = memset(features + i * self->width, 0, (size_t)self->width * sizeof *row);
       overflows[i] = (kr_overflow){0};
       for (int part = 0; part < self->part_count; part++) {
-        self->parts[part]->compute(&self->composition, &molecule,
+        self->parts[part]->compute(&self->composition, &molecules[i],
                                    scratch + atoms * (atoms + 3) * omp_get_thread_num(), row,
                                    &overflows[i]);
         row += self->parts[part]->width(&self->composition);
@@ -236,8 +225,8 @@ bool kr_representation_compute(kr_context *context, const kr_representation *sel
     for (int64_t i = first; i < first + count && !context->status; i++)
       sink(context, user, i, kr_data_sample(data, i).features, (kr_overflow){0});
   } else if (self->part_count) {
-    if (require_structures(context, self, data))
-      describe_molecules(context, self, data, first, count, sink, user);
+
+    describe_molecules(context, self, data, first, count, sink, user);
   } else if (self->columns && !data->schema.feature_count) {
     double *table = kr_allocate(context, data->samples.local.count * self->width, sizeof *table);
     if (kr_agree(context) &&

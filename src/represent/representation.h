@@ -3,6 +3,7 @@
 #define KR_REPRESENT_REPRESENTATION_H
 
 #include "represent/descriptor.h"
+#include "represent/molecule.h"
 
 enum { KR_MOST_PARTS = 4 };
 
@@ -12,9 +13,9 @@ typedef struct {
   int64_t width;
   int part_count; /* none for `features` */
   const kr_descriptor *parts[KR_MOST_PARTS];
-  kr_composition composition;  /* empty without structures */
-  double atoms[KR_MOST_ATOMS]; /* the atomic numbers in order, if a part needs them fixed */
-  json_t *columns;             /* the names of a table's features, else NULL */
+  kr_composition composition; /* empty without structures */
+  kr_molecule molecule;       /* empty unless a part needs fixed atoms */
+  json_t *columns;            /* the names of a table's features, else NULL */
 } kr_representation;
 
 /* Collective. Sizes the representation `name`, such as "coulomb+bob", for these data. A table's
@@ -28,14 +29,13 @@ json_t *kr_representation_to_json(const kr_representation *self);
 /* False, with no message, if the description is damaged. */
 bool kr_representation_from_json(json_t *json, kr_representation *self);
 
-bool kr_representation_fixes_atoms(const kr_representation *self);
+/* Whether it is inverse-distance alone: only then does it have forces and a symmetry. */
+bool kr_is_surface(const kr_representation *self);
 
-/* Collective. Whether all structures have the atoms of the first, in the same order. */
-bool kr_same_atoms_throughout(const kr_context *context, const kr_data *data);
-
-/* Fails locally, naming the cause, unless the descriptors can describe this structure. */
+/* Fails locally, naming the cause, unless the descriptors can describe this structure. If they need
+ * fixed atoms, fills `order` as kr_molecule_match does. */
 bool kr_representation_check(kr_context *context, const kr_representation *self,
-                             const kr_data *data, const kr_sample *sample);
+                             const kr_data *data, const kr_sample *sample, int32_t *order);
 
 /* Takes one sample's features, which are valid during the call. False after a local failure. */
 typedef bool (*kr_feature_sink)(kr_context *context, void *user, int64_t sample,

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/sort.h"
 #include "linalg/dense.h"
+#include "neighbors/nearest.h"
 #include "solve/assemble.h"
 
 #include <math.h>
@@ -50,11 +51,11 @@ static bool build_sequence(kr_context *context, kr_pool *pool, const kr_head *he
   return true;
 }
 
-/* The rows from `begin` up to `end`, after those of the earlier cells that lie nearest to theirs.
- */
-static void choose_rows(const sequence *self, int64_t begin, int64_t end, kr_block *block) {
+/* Up to `most` rows before `begin`, from the cells nearest to those of the rows up to `end`. */
+static int64_t list_candidates(const sequence *self, int64_t begin, int64_t end, int64_t most,
+                               int64_t *candidates) {
   const kr_cells *cells = self->cells;
-  int64_t first = kr_interval_of(self->starts, cells->count, begin);
+  int64_t first = kr_interval_of(self->starts, cells->count, begin), taken = 0;
   int64_t last = kr_interval_of(self->starts, cells->count, end - 1);
   for (int64_t place = 0; place <= first; place++) {
     const double *distances = cells->distances + self->order[place] * cells->count;
@@ -63,16 +64,34 @@ static void choose_rows(const sequence *self, int64_t begin, int64_t end, kr_blo
       self->distances[place] = fmin(self->distances[place], distances[self->order[own]]);
   }
   kr_order_by_key(self->ranked, first + 1, self->distances);
-  int64_t taken = 0, neighbors = block->count - block->own;
-  for (int64_t i = 0; taken < neighbors; i++) {
+  for (int64_t i = 0; i <= first; i++) {
     int64_t place = self->ranked[i];
     for (int64_t at = kr_min(begin, self->starts[place + 1]) - 1;
-         at >= self->starts[place] && taken < neighbors; at--)
-      block->rows[taken++] = self->rows[at];
+         at >= self->starts[place] && taken < most; at--)
+      candidates[taken++] = self->rows[at];
   }
-  memcpy(block->rows + neighbors, self->rows + begin, (size_t)block->own * sizeof(int64_t));
-  kr_sort_indices(block->rows, neighbors);
-  kr_sort_indices(block->rows + neighbors, block->own);
+  return taken;
+}
+
+/* Collective. The block's own rows from `begin`, after the earlier rows that are most like one of
+ * them. */
+static bool choose_rows(kr_context *context, const kr_system *system, const sequence *self,
+                        int64_t begin, kr_block *block) {
+
+  int64_t neighbors = block->count - block->own, most = KR_CANDIDATES_PER_NEIGHBOR * neighbors;
+  int64_t *own = block->rows + neighbors,
+          *candidates = kr_allocate(context, most, sizeof *candidates);
+  bool ok = kr_agree(context);
+  if (ok) {
+    int64_t count = most ? list_candidates(self, begin, begin + block->own, most, candidates) : 0;
+    memcpy(own, self->rows + begin, (size_t)block->own * sizeof *own);
+    kr_sort_indices(own, block->own);
+    kr_sort_indices(candidates, count);
+    ok = kr_nearest_rows(context, system->op, kr_rows_select(system->rows, candidates, count),
+                         kr_rows_select(system->rows, own, block->own), neighbors, block->rows);
+  }
+  kr_free(candidates);
+  return ok;
 }
 
 /* From the block's Schur complement, whose lower triangle it destroys. */
@@ -136,10 +155,8 @@ bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *c
     block->count = block->own ? block->own + kr_min(size, begin) : 0;
     block->rows = KR_TAKE(context, &blocks->pool, int64_t, block->count);
     block->factor = KR_TAKE(context, &blocks->pool, double, block->count * block->own);
-    ok = kr_agree(context);
-    if (ok && block->own)
-      choose_rows(&line, begin, begin + block->own, block);
-    ok = ok && build_block(context, head, block);
+    ok = choose_rows(context, head->system, &line, begin, block) &&
+         build_block(context, head, block);
   }
   kr_progress(context, "forming blocks", 1);
   kr_pool_release(&pool);

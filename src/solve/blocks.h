@@ -7,6 +7,8 @@
 #include "neighbors/cells.h"
 #include "solve/head.h"
 
+enum { KR_CANDIDATES_PER_NEIGHBOR = 8 };
+
 typedef struct {
   int64_t count, own; /* the block's own rows come last */
   int64_t *rows;

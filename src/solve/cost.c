@@ -1,16 +1,17 @@
 #include "solve/cost.h"
 
 #include "kernel/sweep.h"
-#include "neighbors/cells.h"
+#include "solve/blocks.h"
 
 #include <math.h>
 
 /* Shares of the matrix-product rate that each kind of step reaches. */
 #define FACTOR_EFFICIENCY 0.86
-#define SINGLE_EFFICIENCY 1.75
+#define SINGLE_EFFICIENCY 1.9
 #define UPDATE_EFFICIENCY 0.85
+#define BLOCK_EFFICIENCY 0.7
 /* Memory that is touched for the first time costs as much as this many reads. */
-#define FIRST_TOUCH 6.0
+#define FIRST_TOUCH 32.0
 /* Bytes a second into one node: a 50 Gbit/s link. Assumed, not measured. */
 #define NETWORK_RATE 6e9
 #define BLAS_BUFFER_BYTES 6e6
@@ -85,6 +86,12 @@ static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *
          fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));
 }
 
+/* While the head grows, a rank holds its own rows packed, and the candidates. */
+static double pivoting_bytes(const kr_job *job, const kr_strategy *strategy) {
+  double rows = (double)job->rows / job->ranks + KR_CANDIDATES;
+  return strategy->head > job->head_at_hand ? 16 * rows * job->cost.row_size : 0;
+}
+
 /* Returns the head's bytes on a rank. */
 static double add_head(const kr_job *job, const kr_strategy *strategy, work *setup,
                        work *iteration) {
@@ -119,10 +126,19 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
                           work *iteration) {
   double rows = (double)job->rows, tail = rows - (double)strategy->head;
   double span = 2 * (double)strategy->block_rows, cells = (double)kr_cell_count(job->samples);
-  strategy->iterations = 9 * pow(condition, 0.25) + 0.4 * sqrt(condition);
-  setup->flops += 2 * tail * span * ((double)strategy->head + 1.5 * span) / UPDATE_EFFICIENCY;
-  setup->tile_flops += (tail * span + cells * (double)job->samples) * job->cost.fill;
-  setup->bytes += 8 * tail * (FIRST_TOUCH * 3 * span + 8 * (double)strategy->head);
+  /* A fit to runs on molecules and tables; conjugate gradients' own bound takes over when ill. */
+  double excess = kr_spectrum_excess(&job->spectrum, (double)strategy->head);
+  strategy->iterations = (165 - 85 * 5 / (5 + excess)) * pow((double)strategy->block_rows, -0.35) *
+                         pow((double)job->cost.rows_per_sample, 0.27) * pow(condition, 0.3) *
+                         pow(1 + condition / 1000, 0.2);
+  setup->flops += 2 * tail * span * ((double)strategy->head + 1.3 * span) / BLOCK_EFFICIENCY;
+  setup->tile_flops +=
+      (tail * span *
+           (1 + 0.5 * KR_CANDIDATES_PER_NEIGHBOR /
+                    (double)(job->cost.rows_per_sample * job->cost.rows_per_sample)) +
+       cells * (double)job->samples) *
+      job->cost.fill;
+  setup->bytes += 8 * tail * ((FIRST_TOUCH + 10) * span + 8 * (double)strategy->head);
   iteration->bytes += 10 * tail * span;
   iteration->flops += 4 * tail * span * (double)(job->labels - 1);
   double kept = 8 * (tail * span / job->ranks + cells * cells);
@@ -137,7 +153,8 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
   } else {
     add_product(job, iteration);
   }
-  return add_head(job, strategy, setup, iteration) + kept + fmax(forming, iterating);
+  return add_head(job, strategy, setup, iteration) + kept +
+         fmax(fmax(forming, iterating), pivoting_bytes(job, strategy) - kept);
 }
 
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy) {

@@ -20,7 +20,7 @@ bool kr_head_start(kr_context *context, const kr_system *system, kr_pivoting piv
   if (!kr_agree(context) || !kr_diagonal(context, system->op, system->rows, head->diagonal))
     return false;
   for (int64_t i = 0; i < rows; i++)
-    head->remaining[i] = head->diagonal[i] += system->ridge[i];
+    head->remaining[i] = head->diagonal[i] + system->ridge[i];
   return true;
 }
 
@@ -68,6 +68,8 @@ typedef struct {
   int64_t first, count, block; /* this rank's rows */
   kr_strip mine, chosen;
   int64_t candidate_count, candidates[KR_CANDIDATES], accepted[KR_CHUNK_WIDTH];
+  const int64_t *required; /* the rows still to try, if they are given and not drawn */
+  int64_t required_count;
   kr_ragged fetched;
   double *gram, *corner, *totals, *scratch;
   int64_t scratch_step;
@@ -79,7 +81,7 @@ static void draw_candidates(round_state *self, int64_t wanted) {
   int64_t rows = head->system->rows.count;
   for (int64_t i = 0; i < rows; i++)
     self->totals[i] = (i ? self->totals[i - 1] : 0) + head->weights[i];
-  self->candidate_count = kr_min(KR_CANDIDATES, wanted + wanted / 2 + 8);
+  self->candidate_count = kr_min(KR_CANDIDATES, 2 * wanted + 8);
   for (int64_t c = 0; c < self->candidate_count; c++) {
     double target = kr_uniform(self->seed, (uint64_t)c) * self->totals[rows - 1];
     int64_t low = 0, high = rows - 1;
@@ -143,7 +145,9 @@ static void accept_candidates(round_state *self, int64_t wanted, kr_head_chunk *
     kr_solve_lower('N', width, 1, self->corner, KR_CHUNK_WIDTH, line, width);
     double pivot = self->gram[c * (self->candidate_count + 1)] + head->system->ridge[row] -
                    kr_dot(width, line, line);
-    double bar = head->pivoting == KR_LEVERAGE_SCORES ? 0 : kr_uniform(~self->seed, (uint64_t)c);
+    double bar = self->required || head->pivoting == KR_LEVERAGE_SCORES
+                     ? 0
+                     : kr_uniform(~self->seed, (uint64_t)c);
     if (repeat || !(pivot > 64 * DBL_EPSILON * head->diagonal[row]) ||
         excess(head, row, pivot) < bar * head->weights[row])
       continue;
@@ -220,8 +224,15 @@ static void update_remaining(const kr_context *context, round_state *self, kr_he
 static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
   kr_head *head = self->head;
   self->seed = kr_hash(head->system->seed, (uint64_t)head->rounds++);
-  weigh(head);
-  draw_candidates(self, wanted);
+  if (self->required) {
+    self->candidate_count = kr_min(wanted, self->required_count);
+    memcpy(self->candidates, self->required, (size_t)self->candidate_count * sizeof(int64_t));
+    self->required += self->candidate_count;
+    self->required_count -= self->candidate_count;
+  } else {
+    weigh(head);
+    draw_candidates(self, wanted);
+  }
   /* Rank 0's choices hold, since processors of different kinds round differently. */
   kr_broadcast(context, self->candidates, sizeof self->candidates, 0);
   kr_head_chunk chunk = {0};
@@ -248,20 +259,21 @@ static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
   return true;
 }
 
-bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
+static bool grow(kr_context *context, kr_head *head, int64_t size, const int64_t *required) {
   const kr_system *system = head->system;
   int64_t rows = system->rows.count, first = kr_share_start(rows, context->rank, context->ranks);
   kr_pool pool = {0};
   round_state self = {
       .head = head,
+      .required = required,
+      .required_count = size - head->size,
       .first = first,
       .count = kr_share_start(rows, context->rank + 1, context->ranks) - first,
       .block = kr_round_up(KR_CHUNK_WIDTH, system->op->cost.rows_per_sample),
       .gram = KR_TAKE(context, &pool, double, (int64_t)KR_CANDIDATES *KR_CANDIDATES),
       .corner = KR_TAKE(context, &pool, double, (int64_t)KR_CHUNK_WIDTH *KR_CHUNK_WIDTH),
       .totals = KR_TAKE(context, &pool, double, rows)};
-  self.scratch = kr_operator_scratch(context, &pool, system->op, kr_max(self.block, KR_CANDIDATES),
-                                     0, &self.scratch_step);
+  self.scratch = kr_operator_scratch(context, &pool, system->op, 0, &self.scratch_step);
   int64_t *list = KR_TAKE(context, &pool, int64_t, self.count);
   for (int64_t i = 0; list && i < self.count; i++)
     list[i] = first + i;
@@ -270,7 +282,8 @@ bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
                           self.block, &self.mine);
   kr_ragged_release(&self.mine.records);
   size = kr_min(size, rows);
-  for (int64_t start = head->size, before = -1; ok && before < head->size && head->size < size;) {
+  for (int64_t start = head->size, before = -1;
+       ok && (required ? self.required_count : before < head->size) && head->size < size;) {
     before = head->size;
     kr_progress(context, "choosing pivots",
                 (double)(before * before - start * start) / (double)(size * size - start * start));
@@ -282,4 +295,12 @@ bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
   kr_ragged_release(&self.fetched);
   kr_pool_release(&pool);
   return ok;
+}
+
+bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
+  return grow(context, head, size, NULL);
+}
+
+bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, int64_t count) {
+  return !count || grow(context, head, head->size + count, rows);
 }

@@ -7,7 +7,7 @@
 
 typedef enum { KR_RANDOM_PIVOTS, KR_LEVERAGE_SCORES } kr_pivoting;
 
-enum { KR_CHUNK_WIDTH = 256, KR_CANDIDATES = 384 };
+enum { KR_CHUNK_WIDTH = 256, KR_CANDIDATES = 512 };
 
 /* The columns chosen in one round. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
   kr_pivoting pivoting;
   int64_t size, chunk_count, rounds;
   kr_head_chunk *chunks;
-  double *diagonal;   /* of K + ridge, for all rows */
+  double *diagonal;   /* of K, for all rows */
   double *remaining;  /* the Schur complement's diagonal, for all rows; zero on pivots alone */
   double *weights;    /* by which rows are drawn */
   int64_t weighed_at; /* the size when they were set */
@@ -36,6 +36,9 @@ void kr_head_release(kr_head *head);
 
 /* Adds columns up to `size`, or until only rounding is left. */
 bool kr_head_grow(kr_context *context, kr_head *head, int64_t size);
+
+/* Adds the columns of these rows, but for those with only rounding left. */
+bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, int64_t count);
 
 /* The mean over the other rows of what remains of the kernel's diagonal, in units of the ridge. */
 double kr_head_excess(const kr_head *head);

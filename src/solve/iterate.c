@@ -7,8 +7,7 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 /* A prediction is off by a few times the residual of the samples near it. So the residual must be a
@@ -147,11 +146,6 @@ static bool run(kr_context *context, state *self, double *best, kr_outcome *outc
     outcome->iterations++;
     double distance = distance_to_check(context, self);
     best[done] = fmin(done ? best[done - 1] : INFINITY, log(fmax(distance, 1)));
-    if (getenv("KR_DEBUG") && !context->rank)
-      fprintf(stderr, "it %ld res %.2e dist %.2e round %.2e var %.2e\n", done,
-              kr_relative_residual(self->system, self->residual), distance,
-              rounding(self, 0) / kr_column_norm(self->system, self->system->labels, 0),
-              self->variance);
     restart = distance <= 1;
     if (restart && !check(context, self, &converged))
       return false;

@@ -5,15 +5,15 @@
 #include "base/machine.h"
 #include "linalg/dense.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static const char *const solver_names[] = {"auto", "cholesky", "mixed", "cg"};
 static const char *const storage_names[] = {"auto", "full", "half"};
 static const char *const pivoting_names[] = {"random", "leverage"};
 
+/* An entry that costs fewer flops is computed again about as fast as memory delivers it. */
+enum { COST_WORTH_STORING = 160 };
 /* Below this many rows a factorisation is over before anything else could pay. */
 enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
 #define SECONDS_WORTH_TIMING 8.0
@@ -90,19 +90,18 @@ static bool is_better(kr_strategy a, double handicap, kr_strategy b) {
 
 /* Sizes come from the nominal rates, so that they are the same in every run. */
 static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t least_head) {
+  static const int64_t block_sizes[] = {128, 256, 384, 512, 768, 1024, 1536, 2048};
   kr_rates rates = job->rates.measured ? kr_nominal_rates() : job->rates;
   kr_strategy best = {.bytes = INFINITY, .broken_limit = ""};
   int64_t head = kr_min(kr_max(least_head, SMALLEST_HEAD), least_head ? job->rows : job->rows / 2);
-  for (;; head = kr_min(job->rows, kr_round_up(head + head / 16 + 1, 32))) {
-    strategy.head = head;
-    strategy.block_rows = kr_max(128, kr_min(2048, kr_round_up(head / 6, 64)));
-    if (getenv("KR_HEAD"))
-      strategy.head = atol(getenv("KR_HEAD"));
-    if (getenv("KR_BLOCK"))
-      strategy.block_rows = atol(getenv("KR_BLOCK"));
-    kr_strategy candidate = kr_estimate(job, rates, strategy);
-    if (is_better(candidate, 1, best))
-      best = candidate;
+  for (;; head = kr_min(job->rows, kr_round_up(head + head / 12 + 1, 32))) {
+    for (int i = 0; i < (strategy.solver == KR_CG ? KR_COUNT(block_sizes) : 1); i++) {
+      strategy.head = head;
+      strategy.block_rows = block_sizes[i];
+      kr_strategy candidate = kr_estimate(job, rates, strategy);
+      if (is_better(candidate, 1, best))
+        best = candidate;
+    }
     if (head == job->rows)
       return best;
   }
@@ -111,9 +110,9 @@ static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t le
 kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head) {
   kr_strategy best = {.solver = solver, .full = job->storage == KR_FULL_STORAGE};
   if (solver != KR_CHOLESKY) {
-kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
+    kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
     best = best_head(job, best, least_head);
-    if (solver == KR_CG &&
+    if (solver == KR_CG && job->cost.multiply >= COST_WORTH_STORING &&
         is_better(storing = best_head(job, storing, least_head), STORING_MARGIN, best))
       best = storing;
   }

@@ -2,6 +2,7 @@
 
 #include "base/comm.h"
 #include "linalg/dense.h"
+#include "neighbors/nearest.h"
 #include "solve/assemble.h"
 
 #include <string.h>
@@ -9,9 +10,34 @@
 /* A few roundings of fp32: it keeps the factorisation from breaking down on directions that it
  * cannot resolve, and leaves those to the iteration. */
 #define SINGLE_SHIFT 2e-6
+/* The share of its diagonal that the tail resolves well. */
+#define RESOLVED 2e-5
+
+/* Two samples that nearly repeat each other leave a direction that fp32 cannot resolve, unless the
+ * ridge lifts it. With one of them in the head, it is gone. */
+static bool pivot_on_twins(kr_context *context, kr_head *head) {
+  const kr_system *system = head->system;
+  kr_rows all = system->rows;
+  if (kr_head_excess(head) * RESOLVED < 1)
+    return true;
+  kr_pool pool = {0};
+  double *gaps = KR_TAKE(context, &pool, double, all.records->total);
+  int64_t *twins = KR_TAKE(context, &pool, int64_t, all.count), count = 0;
+  bool ok = kr_agree(context) && kr_gaps_to_earlier(context, system->op, all.records, gaps);
+  for (int64_t row = 0; ok && row < all.count; row++)
+    if (head->remaining[row] > 0 &&
+        gaps[kr_sample_of(all, row)] * head->diagonal[row] + 2 * system->ridge[row] <
+            RESOLVED * head->remaining[row])
+      twins[count++] = row;
+  ok = ok && kr_head_include(context, head, twins, count);
+  kr_pool_release(&pool);
+  return ok;
+}
 
 bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full) {
-  const kr_head *head = &self->head;
+  kr_head *head = &self->head;
+  if (!pivot_on_twins(context, head))
+    return false;
   int64_t rows = head->system->rows.count, order = 0;
   self->whole_rows = kr_allocate(context, rows - head->size, sizeof(int64_t));
   if (!kr_agree(context))

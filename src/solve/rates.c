@@ -10,8 +10,8 @@
 enum { REPEATS = 3 };
 
 kr_rates kr_nominal_rates(void) {
-  double flops = kr_tiles_available(2) ? 80e9 : kr_tiles_available(1) ? 40e9 : 15e9;
-  return (kr_rates){flops, flops, flops / 4, false};
+  double flops = kr_tiles_available(2) ? 95e9 : kr_tiles_available(1) ? 45e9 : 15e9;
+  return (kr_rates){flops, flops, flops / 3.3, false};
 }
 
 /* The slowest rank's time for the best of a few products m x n x k. */

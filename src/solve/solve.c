@@ -5,8 +5,6 @@
 #include "solve/iterate.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 /* `auto` spends at most this share of a factorisation's time before it falls back on one. */
 #define SHARE_TO_RISK 0.55
@@ -45,13 +43,9 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
   kr_preconditioner_drop_tail(preconditioner);
   kr_triangle_destroy(self->stored);
   self->stored = NULL;
-  double t0 = kr_now();
+
   if (!kr_head_grow(context, &preconditioner->head, strategy->head))
     return false;
-  if (getenv("KR_DEBUG") && !context->rank)
-    fprintf(stderr, "head %ld %.2fs excess %.3g cond %.3g\n", preconditioner->head.size,
-            kr_now() - t0, kr_head_excess(&preconditioner->head),
-            kr_spectrum_condition(&self->job.spectrum, strategy->head, self->job.rows));
   if (strategy->solver == KR_MIXED)
     return kr_precondition_whole(context, preconditioner, grid, strategy->full);
   if (!kr_precondition_blocks(context, preconditioner, strategy->block_rows))

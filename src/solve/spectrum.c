@@ -58,7 +58,7 @@ bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting
 }
 
 /* A power law between the measured points, and the nearest one outside them. */
-static double excess_at(const kr_spectrum *spectrum, double size) {
+double kr_spectrum_excess(const kr_spectrum *spectrum, double size) {
   if (spectrum->count < 2)
     return 1e6 / sqrt(size);
   int i = 1;
@@ -73,6 +73,6 @@ double kr_spectrum_condition(const kr_spectrum *spectrum, int64_t size, int64_t 
   /* The largest eigenvalue gathers the diagonal of the rows around one pivot; the smallest is what
    * is left of a row given all others. */
   double pivots = (double)kr_max(size, 1);
-  return (double)rows / pivots * (1 + excess_at(spectrum, pivots)) /
-         (1 + excess_at(spectrum, (double)rows));
+  return (double)rows / pivots * (1 + kr_spectrum_excess(spectrum, pivots)) /
+         (1 + kr_spectrum_excess(spectrum, (double)rows));
 }

@@ -16,6 +16,8 @@ typedef struct {
 bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting pivoting,
                        double bytes, kr_spectrum *spectrum);
 
+double kr_spectrum_excess(const kr_spectrum *spectrum, double size);
+
 /* About the condition number of the Schur complement that a head of `size` leaves. */
 double kr_spectrum_condition(const kr_spectrum *spectrum, int64_t size, int64_t rows);
 

@@ -3,15 +3,21 @@
 #include "base/comm.h"
 #include "base/random.h"
 #include "base/sort.h"
+#include "kernel/features.h"
 #include "kernel/product.h"
+#include "linalg/dense.h"
 #include "solve/direct.h"
 #include "solve/plan.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 /* A step must lower the error to this share of itself: less is noise. */
 #define WORTHWHILE 0.997
+/* Rounding noise, which grows with the coefficients, roughens a surface: it counts this many times.
+ */
+#define NOISE_PENALTY 1000
 enum { MOST_TRIALS = 48 };
 
 bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance) {
@@ -19,12 +25,12 @@ bool kr_typical_distance(kr_context *context, const kr_model *model, double *dis
   int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES], order[SAMPLES * SAMPLES];
   double distances[SAMPLES * SAMPLES];
   kr_stratified_sample(0, model->records.total, count, chosen);
-  kr_operator *op = kr_encoder_operator(context, &model->encoder,
-                                        kr_distance_kernel(model->encoder.metric), &model->records);
+  kr_operator *op = kr_features_operator(context, kr_distance_kernel(model->encoder.metric),
+                                         (kr_feature_maps){.count = 1}, &model->records);
   kr_pool pool = {0};
   kr_strip strip = {0};
   int64_t step;
-  double *scratch = op ? kr_operator_scratch(context, &pool, op, count, 0, &step) : NULL;
+  double *scratch = op ? kr_operator_scratch(context, &pool, op, 0, &step) : NULL;
   bool ok = op && kr_strip_load(context, op,
                                 kr_rows_select(kr_value_rows(&model->records), chosen, count),
                                 count, &strip);
@@ -59,7 +65,7 @@ static bool take_part(kr_context *context, const kr_model *model, const kr_targe
     if (model->ids[i] >= first_id && model->ids[i] < end_id)
       chosen[count++] = i;
   if (!kr_agree(context) ||
-      !kr_spread_select(context, &model->records, chosen, count, &self->records) ||
+      !kr_spread_select(context, model->rows.records, chosen, count, &self->records) ||
       !kr_rows_of(context, pool, model->op, &self->records, &self->rows))
     return false;
   self->targets.values = KR_TAKE(context, pool, double, self->rows.count *labels);
@@ -97,9 +103,12 @@ static double validation_error(const searcher *self) {
   const kr_targets *truth = &self->judged.targets;
   double total = 0;
   for (int64_t label = 0; label < labels; label++) {
+    const double *coefficients = self->coefficients + label * self->fitted.rows.count;
+    double noise = DBL_EPSILON * sqrt(kr_dot(self->fitted.rows.count, coefficients, coefficients));
     double error = 0, spread = 1e-300;
     for (int64_t i = 0, at = label * rows; i < rows; i++, at++) {
-      error += sqrt(truth->weights[i]) * fabs(self->predicted[at] - truth->values[at]);
+      error += sqrt(truth->weights[i]) *
+               (fabs(self->predicted[at] - truth->values[at]) + NOISE_PENALTY * noise);
       spread += sqrt(truth->weights[i]) * fabs(truth->values[at]);
     }
     total += error / spread;

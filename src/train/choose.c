@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/random.h"
 #include "base/sort.h"
+#include "data/columns.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,6 +39,28 @@ static void add_kernels(const kr_options *options, const kr_function *given,
   }
 }
 
+/* One system has one formula, and atoms that can be told apart. Where bonds do not show that, and
+ * no forces suggest a surface, the structures may as well be isomers. */
+static void list_for_structures(kr_context *context, const kr_data *data, const char *names[2]) {
+  kr_composition composition = kr_composition_survey(context, data);
+  kr_molecule molecule = {0};
+  kr_context quiet = *context;
+  quiet.listener = NULL;
+  bool one_system = composition.uniform && composition.most_atoms > 1 &&
+                    composition.most_atoms <= KR_MOST_ATOMS &&
+                    kr_molecule_find(&quiet, data, "auto", &molecule);
+  int32_t order[KR_MOST_ATOMS];
+  for (int64_t i = 0; one_system && !quiet.status && i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    kr_molecule_match(&quiet, &molecule, data, &sample, order);
+  }
+  one_system = kr_agree(&quiet) && one_system;
+  bool certain = molecule.bonds || molecule.exchanges_all || kr_forces_find(data) >= 0;
+  names[0] = one_system ? "inverse-distance" : "bob";
+  names[1] = !one_system ? "coulomb" : certain ? NULL : "bob";
+  kr_molecule_release(&molecule);
+}
+
 static bool list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
                             candidates *list) {
   const kr_function *given = options->kernel ? kr_function_find(context, options->kernel) : NULL;
@@ -52,12 +75,8 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
     names[0] = json_string_value(json_object_get(data->schema.representation, "name"));
   if (!names[0] && (!data->schema.has_structures || data->schema.feature_count))
     names[0] = "features";
-  if (!names[0] && kr_same_atoms_throughout(context, data))
-    names[0] = "inverse-distance";
-  if (!names[0]) {
-    names[0] = "bob";
-    names[1] = "coulomb";
-  }
+  if (!names[0])
+    list_for_structures(context, data, names);
   for (int i = 0; i < 2 && names[i]; i++)
     add_kernels(options, given, names[i], options->standardize, list);
   /* A table's columns often have different units. A given width fixes the scale, though. */

@@ -117,9 +117,12 @@ static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_op
   if (options->distances)
     kernel = kr_distance_kernel(options->kernel ? kernel.function->metric : KR_SQUARED_EUCLIDEAN);
   choice.settings.kernel = kr_distance_kernel(kernel.function->metric);
+  kr_options plain = *options;
+  if (options->distances)
+    plain.symmetry = "none";
   json_t *labels = labels_to_leave_out(context, data, options);
   bool ok = labels &&
-            kr_model_prepare(context, data, options, labels, choice.settings, model, NULL) &&
+            kr_model_prepare(context, data, &plain, labels, choice.settings, model, NULL) &&
             (kernel.sigma != 0 || kr_typical_distance(context, *model, &kernel.sigma)) &&
             kr_model_set_kernel(context, *model, kernel);
   json_decref(labels);

@@ -1,5 +1,6 @@
 /* Finding before a long fit what would stop the scoring after it. */
 #include "data/columns.h"
+#include "model/labels.h"
 #include "train/choose.h"
 
 static bool discard(kr_context *context, void *user, int64_t sample, const double *features,
@@ -15,7 +16,7 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
   context->listener = NULL; /* training will make the same notes */
   kr_candidate choice;
   kr_representation representation = {0};
-  json_t *labels = kr_label_names(context, training, &options->labels);
+  json_t *labels = kr_training_labels(context, training, options);
   json_t *needed = json_copy(labels);
   for (int i = 0; i < options->baselines.count; i++)
     if (kr_column_find(training, options->baselines.names[i]) >= 0)
@@ -26,7 +27,9 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
       kr_representation_fit(context, training, choice.settings.representation, labels, options,
                             &representation) &&
       kr_representation_compute(context, &representation, test, 0, count, discard, NULL))
-    kr_columns_read(context, test, needed, false, values, width);
+    if (!kr_is_surface(&representation) ||
+        kr_forces_find(test) < 0) /* else a sample may lack its energy */
+      kr_columns_read(context, test, needed, false, values, width);
   context->listener = listener;
   kr_free(values);
   kr_representation_release(&representation);

@@ -1,7 +1,8 @@
 #include "train/setup.h"
 
-#include "data/columns.h"
+#include "model/labels.h"
 #include "train/choose.h"
+#include "train/consistency.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,7 +59,8 @@ static json_t *list_chosen(const kr_options *options, const kr_candidate *choice
   const struct {
     const char *name;
     bool chosen;
-  } settings[] = {{"representation", !options->representation && strcmp(choice->settings.representation, "features") != 0},
+  } settings[] = {{"representation", !options->representation &&
+                                         strcmp(choice->settings.representation, "features") != 0},
                   {"standardize", choice->settings.standardize && !options->standardize},
                   {"kernel", !options->kernel},
                   {"sigma", choice->free_sigma},
@@ -78,10 +80,12 @@ static bool could_fit(kr_context *context, const kr_job *job) {
 
 bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
                kr_setup *setup) {
-  json_t *labels = kr_label_names(context, data, &options->labels);
+  json_t *labels = kr_training_labels(context, data, options);
   bool ok = labels && kr_first_choice(context, data, options, &setup->choice) &&
             prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
             (!for_here || could_fit(context, &setup->job)) &&
+            (!setup->model->fits_forces || options->force_scale == 1 ||
+             kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
             settle(context, data, options, labels, setup) && start_job(context, options, setup);
   json_decref(labels);
   if (!ok)

@@ -1,6 +1,7 @@
 /* The whole job: choose, plan, fit. */
 #include "base/comm.h"
 #include "base/machine.h"
+#include "data/columns.h"
 #include "linalg/dense.h"
 #include "model/file.h"
 #include "solve/solve.h"
@@ -41,16 +42,26 @@ static bool fit(kr_context *context, kr_setup *setup, kr_strategy *strategy, kr_
   return true;
 }
 
+static json_t *if_given(double option) {
+  return option != 0 ? json_real(option) : NULL;
+}
+
 static json_t *history(const kr_context *context, const kr_data *data, const kr_options *options,
                        const kr_setup *setup, kr_strategy strategy, kr_outcome outcome) {
+  const kr_model *model = setup->model;
   kr_grid grid = kr_job_grid(&setup->job, 0);
   json_t *used = kr_strategy_to_json(&setup->job, strategy);
   json_t *record = json_pack(
-      "{sf sb ss* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}", "lambda",
-      setup->choice.settings.lambda, "standardize", setup->choice.settings.standardize, "weight",
-      options->weight, "chosen", setup->chosen, "seed", (json_int_t)options->seed, "data",
-      json_string(data->schema.source), "solver", json_object_get(used, "solver"), "storage",
-      json_object_get(used, "storage"), "head", (json_int_t)strategy.head, "iterations",
+      "{sf so* ss sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}", "lambda",
+      setup->choice.settings.lambda, "force_lambda", if_given(options->force_lambda), "fit",
+      !model->fits_forces  ? (model->learns_energy ? "energy" : "labels")
+      : model->fits_energy ? "energy,forces"
+                           : "forces",
+      "rows", (json_int_t)setup->job.rows, "standardize", setup->choice.settings.standardize,
+      "weight", options->weight, "energy_weight", if_given(options->energy_weight), "force_scale",
+      if_given(options->force_scale), "chosen", setup->chosen, "seed", (json_int_t)options->seed,
+      "data", json_string(data->schema.source), "solver", json_object_get(used, "solver"),
+      "storage", json_object_get(used, "storage"), "head", (json_int_t)strategy.head, "iterations",
       (json_int_t)outcome.iterations, "residual", outcome.residual, "grid", grid.rows.ranks,
       grid.columns.ranks, "block_size", (json_int_t)grid.rows.block, "ranks", context->ranks,
       "threads", setup->job.threads, "simd", setup->model->op->tiles->name, "blas", kr_blas_name(),
@@ -78,12 +89,16 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   kr_strategy planned = kr_choose_strategy(&setup->job, 0), used = planned;
   if (!planned.fits)
     return kr_refuse(context, &setup->job, 0);
+  if (!options->fit && kr_forces_find(data) >= 0 && kr_lacks_forces(setup->model))
+    kr_note(context, "leaving out the forces: %s", kr_lacks_forces(setup->model));
   announce(context, setup, planned);
   kr_outcome outcome;
   double start = kr_now();
   if (!fit(context, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
+  if (!kr_model_finish(context, setup->model, &setup->targets))
+    return false;
   if (outcome.residual > 1e-3)
     kr_note(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
             outcome.residual);

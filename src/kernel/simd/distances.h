@@ -28,9 +28,9 @@ SPECIALIZED void add_feature(kr_metric metric, bool expanded, const double *rows
   }
 }
 
-SPECIALIZED void distance_tile(kr_metric metric, bool expanded, const kr_packed *rows, int64_t row,
-                               const kr_packed *columns, int64_t column, double *out,
-                               int64_t stride) {
+SPECIALIZED void distance_tile(kr_metric metric, bool expanded, const int32_t *map,
+                               const kr_packed *rows, int64_t row, const kr_packed *columns,
+                               int64_t column, double *out, int64_t stride) {
   const double *a = kr_packed_features(rows, row), *b = kr_packed_features(columns, column);
   register_tile tile;
   UNROLLED for (int j = 0; j < TILE_COLUMNS; j++) tile.sums[j][0] = tile.sums[j][1] = splat(0);
@@ -46,7 +46,7 @@ SPECIALIZED void distance_tile(kr_metric metric, bool expanded, const kr_packed 
       }
   } else {
     for (int64_t k = 0; k < rows->length; k++)
-      add_feature(metric, false, a + k * KR_PANEL, b + k * KR_PANEL, &tile);
+      add_feature(metric, false, a + k * KR_PANEL, b + (map ? map[k] : k) * KR_PANEL, &tile);
   }
   const double *a_norms = kr_packed_norm(rows, row), *b_norms = kr_packed_norm(columns, column);
   UNROLLED for (int64_t j = 0; j < TILE_COLUMNS; j++) {
@@ -61,18 +61,21 @@ SPECIALIZED void distance_tile(kr_metric metric, bool expanded, const kr_packed 
 }
 
 /* The metric between `count` rows from `row` and TILE_COLUMNS columns from `column`. Writes whole
- * register tiles. */
-static void distance_strip(kr_metric metric, const kr_packed *rows, int64_t row, int64_t count,
-                           const kr_packed *columns, int64_t column, double *out, int64_t stride) {
+ * register tiles. `map`, unless NULL, permutes the features of the columns. */
+static void distance_strip(kr_metric metric, const int32_t *map, const kr_packed *rows, int64_t row,
+                           int64_t count, const kr_packed *columns, int64_t column, double *out,
+                           int64_t stride) {
   for (int64_t i = 0; i < count; i += TILE_ROWS)
     if (metric == KR_MANHATTAN && rows->expanded)
-      distance_tile(KR_MANHATTAN, true, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_MANHATTAN, true, NULL, rows, row + i, columns, column, out + i, stride);
     else if (metric == KR_MANHATTAN)
-      distance_tile(KR_MANHATTAN, false, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_MANHATTAN, false, map, rows, row + i, columns, column, out + i, stride);
     else if (rows->expanded)
-      distance_tile(KR_SQUARED_EUCLIDEAN, true, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_SQUARED_EUCLIDEAN, true, NULL, rows, row + i, columns, column, out + i,
+                    stride);
     else
-      distance_tile(KR_SQUARED_EUCLIDEAN, false, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_SQUARED_EUCLIDEAN, false, map, rows, row + i, columns, column, out + i,
+                    stride);
 }
 
 #endif

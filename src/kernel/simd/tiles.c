@@ -2,42 +2,48 @@
 #include "kernel/tiles.h"
 
 #include "kernel/simd/distances.h"
-#include "kernel/simd/radial.h"
+#include "kernel/simd/respond.h"
 
 /* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
 enum { STRIP_ROWS = 256, CACHED_FEATURES = 48 << 10 };
 
-SPECIALIZED void radial_column(kr_radial radial, double rate, const double *distances,
-                               int64_t count, double *values) {
+/* values = share x kernel, added to what they hold unless `first`. */
+SPECIALIZED void radial_column(kr_radial radial, double rate, double share, bool first,
+                               const double *distances, int64_t count, double *values) {
   int64_t i = 0;
-  for (; i + LANES <= count; i += LANES)
-    store(values + i, radial_at(radial, rate * load(distances + i)).value);
-  if (i < count) {
-    double last[LANES];
-    store(last, radial_at(radial, rate * load(distances + i)).value);
-    __builtin_memcpy(values + i, last, (size_t)(count - i) * sizeof(double));
+  for (; i + LANES <= count; i += LANES) {
+    vector value = share * radial_at(radial, rate * load(distances + i)).value;
+    store(values + i, first ? value : value + load(values + i));
   }
+  if (i == count)
+    return;
+  double last[LANES];
+  store(last, share * radial_at(radial, rate * load(distances + i)).value);
+  for (int lane = 0; i + lane < count; lane++)
+    values[i + lane] = first ? last[lane] : last[lane] + values[i + lane];
 }
 
-static void kernel_tile(kr_kernel kernel, const kr_packed *rows, const kr_packed *columns,
-                        double *tile, int64_t stride) {
+static void kernel_tile(kr_kernel kernel, kr_feature_maps maps, const kr_packed *rows,
+                        const kr_packed *columns, double *tile, int64_t stride) {
   _Alignas(64) double strip[TILE_COLUMNS][STRIP_ROWS];
-  double rate = kr_kernel_rate(kernel);
+  double rate = kr_kernel_rate(kernel), share = 1 / (double)maps.count;
+  kr_radial radial = kernel.function->radial;
   int64_t step =
       kr_min(STRIP_ROWS, kr_round_up(CACHED_FEATURES / (rows->length + 1) + 1, KR_PANEL));
   for (int64_t row = 0; row < rows->count; row += step)
-    for (int64_t column = 0; column < columns->count; column += TILE_COLUMNS) {
-      int64_t count = kr_min(step, rows->count - row);
-      distance_strip(kernel.function->metric, rows, row, count, columns, column, (double *)strip,
-                     STRIP_ROWS);
-      for (int64_t j = 0; j < kr_min(TILE_COLUMNS, columns->count - column); j++) {
-        double *values = tile + row + (column + j) * stride;
-        if (kernel.function->radial == KR_EXPONENTIAL)
-          radial_column(KR_EXPONENTIAL, rate, strip[j], count, values);
-        else
-          radial_column(kernel.function->radial, rate, strip[j], count, values);
+    for (int64_t column = 0; column < columns->count; column += TILE_COLUMNS)
+      for (int64_t g = 0; g < maps.count; g++) {
+        int64_t count = kr_min(step, rows->count - row);
+        distance_strip(kernel.function->metric, g ? maps.maps + g * maps.width : NULL, rows, row,
+                       count, columns, column, (double *)strip, STRIP_ROWS);
+        for (int64_t j = 0; j < kr_min(TILE_COLUMNS, columns->count - column); j++) {
+          double *values = tile + row + (column + j) * stride;
+          if (radial == KR_EXPONENTIAL && maps.count == 1)
+            radial_column(KR_EXPONENTIAL, rate, 1, true, strip[j], count, values);
+          else
+            radial_column(radial, rate, share, g == 0, strip[j], count, values);
+        }
       }
-    }
 }
 
 SPECIALIZED void apply_columns(int columns, bool both, const double *tile, int64_t stride,
@@ -82,6 +88,7 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
     apply_columns(1, back.from != NULL, tile, stride, rows, j, forth, back);
 }
 
-#define DEFINE_NAMED(level) const kr_tiles kr_tiles_##level = {#level, kernel_tile, apply_tile}
+#define DEFINE_NAMED(level)                                                                        \
+  const kr_tiles kr_tiles_##level = {#level, kernel_tile, apply_tile, respond, project}
 #define DEFINE(level) DEFINE_NAMED(level)
 DEFINE(KR_SIMD);

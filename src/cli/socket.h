@@ -1,0 +1,16 @@
+/* The client's end of a stream socket. */
+#ifndef KR_CLI_SOCKET_H
+#define KR_CLI_SOCKET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A UNIX socket if `port` is NULL. Waits up to ten seconds for a server that is still starting.
+ * Returns -1 with the cause in `*problem`. */
+int socket_connect(const char *address, const char *port, const char **problem);
+
+/* All the bytes, or false. */
+bool socket_receive(int descriptor, void *bytes, size_t size);
+bool socket_send(int descriptor, const void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,23 @@
+/* The operator for energies and forces, on inverse distances.
+ *
+ * A sample's rows are its energy, if it has one, and then, if it has forces, the energy's gradient
+ * in the internal coordinates of represent/rigid.h. Its record is those two counts of rows, and its
+ * positions in the model's order. */
+#ifndef KR_KERNEL_FORCES_H
+#define KR_KERNEL_FORCES_H
+
+#include "kernel/operator.h"
+
+enum { KR_ENERGY_ROWS, KR_FORCE_ROWS, KR_POSITIONS }; /* places in a record */
+
+/* NULL after a local failure; release it with kr_free. `scale` and the maps are borrowed. */
+kr_operator *kr_forces_operator(kr_context *context, kr_kernel kernel, int64_t atoms,
+                                const double *scale, kr_feature_maps maps);
+
+/* A sample with the coefficients of its rows as one source of kernel/response.h: returns the
+ * weight, and fills the point and the direction. `scratch` has room for 24 x atoms doubles and a
+ * point. */
+double kr_forces_fold(const kr_operator *op, const double *record, const double *coefficients,
+                      double *point, double *direction, double *scratch);
+
+#endif

@@ -1,0 +1,125 @@
+/* The response of panels of sources, with a source in each lane. */
+#ifndef KR_KERNEL_SIMD_RESPOND_H
+#define KR_KERNEL_SIMD_RESPOND_H
+
+#include "base/memory.h"
+#include "kernel/packed.h"
+#include "kernel/response.h"
+#include "kernel/simd/radial.h"
+
+enum { UNROLL = KR_FEATURE_GROUP };
+
+/* The squared distance to the permuted points, and the difference along the permuted directions. */
+SPECIALIZED void measure(bool directed, int64_t width, const int32_t *map, const double *query,
+                         const double *points, double *results) {
+  const double *directions = points + width * KR_SOURCES;
+  vector squares[UNROLL] = {0}, along[UNROLL] = {0};
+  for (int64_t k = 0; k < width; k += UNROLL) {
+    UNROLLED for (int u = 0; u < UNROLL; u++) {
+      int64_t at = (int64_t)map[k + u] * KR_SOURCES;
+      vector difference = query[k + u] - load(points + at);
+      squares[u] += difference * difference;
+      if (directed)
+        along[u] += difference * load(directions + at);
+    }
+  }
+  store(results, (squares[0] + squares[1]) + (squares[2] + squares[3]));
+  store(results + KR_SOURCES, (along[0] + along[1]) + (along[2] + along[3]));
+}
+
+/* Turns those two into what the difference and the direction are multiplied by in the gradient. */
+SPECIALIZED void weigh(const kr_source_space *space, double rate, vector weight, double *terms,
+                       kr_response *response, int lane) {
+  vector square = load(terms), along = load(terms + KR_SOURCES);
+  radial_terms radial = radial_at(space->kernel.function->radial, rate * square);
+  double share = 1 / (double)space->maps.count;
+  vector slope = (2 * rate * share) * radial.slope;
+  store(response->value + lane,
+        load(response->value + lane) + share * radial.value * weight - slope * along);
+  vector counted = square + where(square <= response->floor, splat(INFINITY));
+  store(response->nearest + lane, vector_min(load(response->nearest + lane), counted));
+  store(terms, slope * weight - (4 * rate * rate * share) * radial.curvature * along);
+  store(terms + KR_SOURCES, -slope);
+}
+
+SPECIALIZED void add_gradient(bool directed, const kr_source_space *space, const double *query,
+                              const double *sources, int64_t panels, const double *terms, int64_t k,
+                              double *gradient) {
+  int64_t width = space->maps.width;
+  vector of_points[UNROLL] = {0}, of_directions[UNROLL] = {0};
+  for (int64_t panel = 0; panel < panels; panel++) {
+    const double *points = sources + panel * kr_source_panel_size(space) + KR_SOURCES;
+    const double *directions = points + width * KR_SOURCES;
+    for (int64_t g = 0; g < space->maps.count; g++, terms += 2L * KR_SOURCES) {
+      vector point_factor = load(terms), direction_factor = load(terms + KR_SOURCES);
+      UNROLLED for (int u = 0; u < UNROLL; u++) {
+        int64_t at = (int64_t)space->maps.maps[g * width + k + u] * KR_SOURCES;
+        of_points[u] += point_factor * (query[k + u] - load(points + at));
+        if (directed)
+          of_directions[u] += direction_factor * load(directions + at);
+      }
+    }
+  }
+  UNROLLED for (int64_t u = 0; u < UNROLL; u++)
+      store(gradient + u * KR_SOURCES,
+            load(gradient + u * KR_SOURCES) + (of_points[u] + of_directions[u]));
+}
+
+/* In three passes, so that the exponentials of a batch overlap. */
+SPECIALIZED void respond_batch(bool directed, const kr_source_space *space, double rate,
+                               const double *query, const double *sources, int64_t panels,
+                               kr_response *response, int lane) {
+  int64_t width = space->maps.width, count = space->maps.count, size = kr_source_panel_size(space);
+  double *terms = response->gradient[width];
+  sources += lane;
+  for (int64_t panel = 0; panel < panels; panel++)
+    for (int64_t g = 0; g < count; g++)
+      measure(directed, width, space->maps.maps + g * width, query,
+              sources + panel * size + KR_SOURCES, terms + 2L * KR_SOURCES * (panel * count + g));
+  for (int64_t panel = 0; panel < panels; panel++)
+    for (int64_t g = 0; g < count; g++)
+      weigh(space, rate, load(sources + panel * size),
+            terms + 2L * KR_SOURCES * (panel * count + g), response, lane);
+  for (int64_t k = 0; k < width; k += UNROLL)
+    add_gradient(directed, space, query, sources, panels, terms, k, response->gradient[k] + lane);
+}
+
+static void respond(const kr_source_space *space, const double *query, const double *sources,
+                    int64_t panels, kr_response *response) {
+  enum { CACHED = 3000 }; /* doubles of sources that stay in the first cache between the passes */
+  int64_t size = kr_source_panel_size(space);
+  int64_t batch = kr_max(1, kr_min(KR_RESPONSE_BATCH / space->maps.count, CACHED / size));
+  double rate = kr_kernel_rate(space->kernel);
+  for (int lane = 0; lane < KR_SOURCES; lane += LANES) {
+    store(response->value + lane, splat(0));
+    store(response->nearest + lane, splat(INFINITY));
+    for (int64_t k = 0; k < space->maps.width; k++)
+      store(response->gradient[k] + lane, splat(0));
+  }
+  for (int64_t done = 0; done < panels; done += batch)
+    for (int lane = 0; lane < KR_SOURCES; lane += LANES)
+      if (space->directed)
+        respond_batch(true, space, rate, query, sources + done * size, kr_min(batch, panels - done),
+                      response, lane);
+      else
+        respond_batch(false, space, rate, query, sources + done * size,
+                      kr_min(batch, panels - done), response, lane);
+}
+
+static void project(int64_t width, const double *panel, const kr_response *response,
+                    double *entries) {
+  const double *directions = panel + KR_SOURCES * (1 + width);
+  for (int lane = 0; lane < KR_SOURCES; lane += LANES) {
+    vector sums[KR_SOURCES];
+    UNROLLED for (int i = 0; i < KR_SOURCES; i++) sums[i] = panel[i] * load(response->value + lane);
+    for (int64_t k = 0; k < width; k++) {
+      vector gradient = load(response->gradient[k] + lane);
+      UNROLLED for (int i = 0; i < KR_SOURCES; i++) sums[i] +=
+          directions[k * KR_SOURCES + i] * gradient;
+    }
+    UNROLLED for (int64_t i = 0; i < KR_SOURCES; i++)
+        store(entries + i * KR_SOURCES + lane, sums[i]);
+  }
+}
+
+#endif

@@ -1,0 +1,197 @@
+#include "model/potential.h"
+
+#include "base/comm.h"
+#include "base/random.h"
+#include "base/sort.h"
+#include "data/units.h"
+#include "io/write.h"
+#include "model/baseline.h"
+#include "represent/geometry.h"
+#include "represent/jacobian.h"
+
+#include <omp.h>
+#include <string.h>
+
+/* The reach is this many times the distance to its nearest neighbour that this share of the
+ * training samples stay within. */
+#define REACH_FACTOR 1.5
+#define REACH_QUANTILE 0.99
+
+static void copy_sources(const kr_model *model, kr_potential *self) {
+  const kr_spread *records = &model->records;
+  int64_t width = kr_pair_count(self->atoms), padded = self->space.maps.width;
+  /* Spare places repeat the first point with no weight, so that they are never the nearest. */
+  int64_t spare =
+      records->first || !records->local.count ? 0 : self->panels * KR_SOURCES - records->total;
+  for (int64_t i = -spare; i < records->local.count; i++) {
+    int64_t sample = records->first + i, own = kr_max(i, 0);
+    double *source =
+        self->sources + kr_source_at(&self->space, i < 0 ? self->panels * KR_SOURCES + i : sample);
+    source[0] = i < 0 ? 0 : model->coefficients[sample];
+    for (int64_t k = 0; k < kr_min(width, kr_record_length(&records->local, own)); k++)
+      source[KR_SOURCES * (1 + k)] = kr_record(&records->local, own)[k];
+    for (int64_t k = 0; i >= 0 && model->slopes && k < width; k++)
+      source[KR_SOURCES * (1 + padded + k)] = model->slopes[sample * width + k];
+  }
+}
+
+kr_potential *kr_potential_of(kr_context *context, const kr_model *model) {
+  const kr_encoder *encoder = &model->encoder;
+  kr_feature_maps maps = encoder->maps;
+  kr_pool pool = {0};
+  kr_source_space space = {model->kernel, maps, model->slopes != NULL};
+  int64_t panels = kr_divide_up(model->records.total, KR_SOURCES);
+  kr_potential *self = KR_TAKE(context, &pool, kr_potential, 1);
+  int32_t *own_maps = KR_TAKE(context, &pool, int32_t, maps.count * maps.width);
+  double *scale = KR_TAKE(context, &pool, double, maps.width);
+  double *sources = KR_TAKE(context, &pool, double, panels *kr_source_panel_size(&space));
+  if (!kr_agree(context)) {
+    kr_pool_release(&pool);
+    return NULL;
+  }
+  space.maps.maps =
+      memcpy(own_maps, maps.maps, (size_t)(maps.count * maps.width) * sizeof *own_maps);
+  memcpy(scale, encoder->scale, (size_t)encoder->representation.width * sizeof *scale);
+  const kr_molecule *molecule = &encoder->representation.molecule;
+  *self = (kr_potential){.atoms = molecule->atoms,
+                         .panels = panels,
+                         .space = space,
+                         .tiles = kr_tiles_best(),
+                         .sources = sources,
+                         .scale = scale,
+                         .offset = kr_baseline_of(json_array_get(model->baselines, 0),
+                                                  molecule->atoms, molecule->numbers),
+                         .reach = model->reach,
+                         .pool = pool};
+  copy_sources(model, self);
+  kr_sum(context, sources, panels * kr_source_panel_size(&space));
+  return self;
+}
+
+void kr_potential_destroy(kr_potential **potential) {
+  kr_pool pool = *potential ? (*potential)->pool : (kr_pool){0};
+  kr_pool_release(&pool);
+  *potential = NULL;
+}
+
+int64_t kr_potential_work_size(const kr_potential *potential) {
+  return KR_SOURCES + kr_response_size(&potential->space) + 3 * potential->space.maps.width +
+         6 * potential->atoms;
+}
+
+/* Responds at the start of the work space, and returns the distance to the nearest source. */
+static double respond(const kr_potential *self, const double *point, double floor,
+                      kr_response *response) {
+  double nearest = INFINITY;
+  response->floor = floor;
+  self->tiles->respond(&self->space, point, self->sources, self->panels, response);
+  for (int lane = 0; lane < KR_SOURCES; lane++)
+    nearest = fmin(nearest, response->nearest[lane]);
+  return sqrt(nearest);
+}
+
+double kr_potential_energy(const kr_potential *self, const int32_t *order, const double *positions,
+                           double *work, double *forces, double *distance) {
+  int64_t atoms = self->atoms, width = self->space.maps.width;
+  work += -((uintptr_t)work / sizeof *work) % KR_SOURCES; /* to a cache line */
+  kr_response *response = (kr_response *)work;
+  double *point = work + kr_response_size(&self->space), *factors = point + width,
+         *slopes = factors + width;
+  double *ordered = slopes + width, *gradient = ordered + 3 * atoms;
+  kr_reorder(atoms, order, positions, ordered);
+  memset(point, 0, (size_t)width * sizeof *point);
+  kr_jacobian jacobian = kr_linearize(atoms, ordered, self->scale, point, factors);
+  *distance = respond(self, point, -1, response);
+  double energy = self->offset + kr_response_total(response, width, slopes);
+  kr_pull(jacobian, slopes, gradient);
+  for (int64_t i = 0; i < 3 * atoms; i++)
+    forces[3L * order[i / 3] + i % 3] = -gradient[i];
+  return energy;
+}
+
+bool kr_measure_reach(kr_context *context, kr_model *model) {
+  enum { SAMPLES = 1000 };
+  int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES];
+  double distances[SAMPLES] = {0};
+  kr_potential *self = kr_potential_of(context, model);
+  if (!self)
+    return false;
+  int64_t step = kr_round_up(kr_potential_work_size(self), KR_SOURCES);
+  double *work = KR_TAKE(context, &self->pool, double, step * context->threads);
+  bool ok = kr_agree(context);
+  kr_stratified_sample(0, model->records.total, count, chosen);
+#pragma omp parallel for
+  for (int64_t i = context->rank; i < (ok ? count : 0); i += context->ranks) {
+    double *mine = work + step * omp_get_thread_num(),
+           *point = mine + kr_response_size(&self->space);
+    for (int64_t k = 0; k < self->space.maps.width; k++)
+      point[k] = self->sources[kr_source_at(&self->space, chosen[i]) + KR_SOURCES * (1 + k)];
+    double distance = respond(self, point, 1e-20, (kr_response *)mine); /* not to itself */
+    distances[i] = isfinite(distance) ? distance : 0;
+  }
+  kr_sum(context, distances, count);
+  kr_order_by_key(chosen, count, distances);
+  model->reach =
+      fmax(REACH_FACTOR * distances[chosen[(int64_t)(REACH_QUANTILE * (double)count)]], 1e-10);
+  kr_potential_destroy(&self);
+  return ok;
+}
+
+static bool match_structure(kr_context *context, const kr_model *model, const kr_data *structure,
+                            kr_potential *self) {
+  kr_data *first = NULL;
+  if (kr_data_replicate(context, structure, &(int64_t){0}, 1, &first)) {
+    kr_sample sample = kr_data_sample(first, 0);
+    if (kr_representation_check(context, &model->encoder.representation, first, &sample,
+                                self->order))
+      for (int64_t i = 0; i < self->atoms; i++)
+        self->numbers[i] = (int32_t)sample.numbers[i];
+  }
+  kr_data_destroy(&first);
+  return kr_agree(context);
+}
+
+kr_status kr_potential_create(kr_context *context, const kr_model *model, const kr_data *structure,
+                              const char *energy_unit, kr_potential **potential) {
+  kr_begin(context, NULL);
+  const char *unit;
+  *potential = NULL;
+  if (kr_lacks_forces(model))
+    kr_fail(context, KR_ERROR_INPUT, "this model cannot drive dynamics: %s",
+            kr_lacks_forces(model));
+  else if (kr_energy_unit_option(context, energy_unit, &unit) && unit && !model->energy_unit)
+    kr_fail(context, KR_ERROR_INPUT,
+            "the model's energy unit is unknown; train it with --energy-unit");
+  else if (!context->status && (*potential = kr_potential_of(context, model))) {
+    (*potential)->energy_unit = unit ? unit : model->energy_unit;
+    (*potential)->unit = kr_energy_factor(model->energy_unit, unit);
+    if (!match_structure(context, model, structure, *potential))
+      kr_potential_destroy(potential);
+  }
+  return context->status;
+}
+
+int64_t kr_potential_atom_count(const kr_potential *potential) {
+  return potential->atoms;
+}
+
+double kr_potential_evaluate(const kr_potential *potential, const double *positions, double *work,
+                             double *forces, double *extrapolation) {
+  double distance;
+  double energy =
+      kr_potential_energy(potential, potential->order, positions, work, forces, &distance);
+  for (int64_t i = 0; i < 3 * potential->atoms; i++)
+    forces[i] *= potential->unit;
+  /* Coincident atoms and NaN positions are as far out as can be. */
+  *extrapolation = isfinite(energy + forces[0]) ? distance / potential->reach : INFINITY;
+  return energy * potential->unit;
+}
+
+kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
+                                  const double *positions, double extrapolation, const char *path) {
+  kr_begin(context, NULL);
+  if (context->rank == 0)
+    kr_append_frame(context, path, potential->atoms, potential->numbers, positions, extrapolation);
+  kr_agree(context);
+  return context->status;
+}

@@ -1,0 +1,33 @@
+/* A model of one molecule, ready for one structure at a time. */
+#ifndef KR_MODEL_POTENTIAL_H
+#define KR_MODEL_POTENTIAL_H
+
+#include "model/model.h"
+
+/* It owns all that it uses: every training sample, folded into one source. */
+struct kr_potential {
+  int64_t atoms, panels;
+  kr_source_space space;
+  const kr_tiles *tiles;
+  double *sources, *scale;
+  double offset, reach;
+  /* For kr_potential_evaluate */
+  int32_t order[KR_MOST_ATOMS];
+  int32_t numbers[KR_MOST_ATOMS]; /* in the caller's order */
+  double unit;
+  const char *energy_unit;
+  kr_pool pool;
+};
+
+/* Collective. For a model that does not lack forces. NULL on failure. */
+kr_potential *kr_potential_of(kr_context *context, const kr_model *model);
+
+/* The energy in the model's unit, for atoms that are in the model's order once taken in `order`.
+ * The forces are in the caller's order. `*distance` is that to the nearest training sample. */
+double kr_potential_energy(const kr_potential *self, const int32_t *order, const double *positions,
+                           double *work, double *forces, double *distance);
+
+/* Collective. Sets the distance from the training samples past which a structure is unlike them. */
+bool kr_measure_reach(kr_context *context, kr_model *model);
+
+#endif

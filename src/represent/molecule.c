@@ -1,0 +1,227 @@
+#include "represent/molecule.h"
+
+#include "base/comm.h"
+#include "base/memory.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* A system with this few exchanges of like atoms gets them all, whatever its bonds. */
+enum { SMALL_GROUP = 24 };
+/* The share of structures with other bonds that makes a data set reactive. */
+#define REACTIVE_SHARE 0.01
+
+typedef enum { SAME_BONDS, OTHER_BONDS, REORDERED, UNMATCHED } verdict;
+
+static bool has_same_elements(const kr_molecule *self, const kr_sample *sample) {
+  for (int64_t i = 0; i < self->atoms; i++)
+    if (sample->numbers[i] != self->numbers[i])
+      return false;
+  return true;
+}
+
+/* `bonds` has room for the structure's graph. */
+static verdict compare_bonds(kr_context *context, const kr_molecule *self, const kr_sample *sample,
+                             uint8_t *bonds, int32_t *order) {
+  int64_t broken = 0, formed = 0;
+  kr_find_bonds(sample, bonds);
+  for (int64_t i = 0; i < self->atoms * self->atoms; i++) {
+    broken += self->bonds[i] > bonds[i];
+    formed += self->bonds[i] < bonds[i];
+  }
+  /* Like atoms in each other's places break two bonds and form two; each counts from both ends. */
+  if (has_same_elements(self, sample) && (broken < 4 || formed < 4))
+    return broken + formed ? OTHER_BONDS : SAME_BONDS;
+  const double *const colours[] = {self->numbers, sample->numbers};
+  const uint8_t *const graphs[] = {self->bonds, bonds};
+  return kr_find_isomorphism(context, self->atoms, colours, graphs, order) ? REORDERED : UNMATCHED;
+}
+
+static const char *find_order(kr_context *context, const kr_molecule *self, const kr_sample *sample,
+                              int32_t *order) {
+  static const char other_formula[] = "the formula is not that of the model's molecule";
+  if (sample->atom_count != self->atoms)
+    return other_formula;
+  int32_t next[KR_LAST_ELEMENT + 1] = {0};
+  for (int64_t i = 0; i < self->atoms; i++) {
+    int32_t *atom = &next[(int)self->numbers[i]];
+    while (*atom < self->atoms && sample->numbers[*atom] != self->numbers[i])
+      ++*atom;
+    if (*atom == self->atoms)
+      return other_formula;
+    order[i] = (*atom)++;
+  }
+  if (self->exchanges_all)
+    return NULL;
+  if (!self->bonds)
+    return has_same_elements(self, sample)
+               ? NULL
+               : "the atoms come in another order, and no bonds tell which is which";
+  uint8_t *bonds = kr_allocate(context, self->atoms * self->atoms, 1);
+  verdict found = bonds ? compare_bonds(context, self, sample, bonds, order) : UNMATCHED;
+  kr_free(bonds);
+  if (found == UNMATCHED)
+    return "the bonds are not those of the model's molecule, in this order of the atoms or any "
+           "other";
+  return found == REORDERED && !self->covers_bonds ? "the atoms come in another order, and the "
+                                                     "model tells apart atoms that the bonds do not"
+                                                   : NULL;
+}
+
+bool kr_molecule_match(kr_context *context, const kr_molecule *self, const kr_data *data,
+                       const kr_sample *sample, int32_t *order) {
+  const char *problem = find_order(context, self, sample, order);
+  return !problem ||
+         kr_fail_at(context, data, sample,
+                    "%s; inverse-distance needs the atoms of the first training structure, "
+                    "in the same order (bob and coulomb do not)",
+                    problem);
+}
+
+/* Whether the group has all the automorphisms of a graph, and how many those are. */
+static bool covers(kr_context *context, const kr_molecule *self, const uint8_t *bonds,
+                   double *order) {
+  kr_automorphisms found;
+  bool all = kr_find_automorphisms(context, self->atoms, self->numbers, bonds, &found);
+  for (int64_t g = 0; all && g < found.generators.count; g++)
+    all = kr_group_has(&self->group, found.generators.images + g * self->atoms);
+  kr_free(found.generators.images);
+  *order = found.order;
+  return all;
+}
+
+/* How the structures with as many atoms compare. */
+typedef struct {
+  double counts[UNMATCHED + 1];                      /* by verdict */
+  double reordered_like_atoms, unmatched_like_atoms; /* with the elements in the same order */
+} census;
+
+static census take_census(kr_context *context, const kr_data *data, const kr_molecule *self,
+                          uint8_t *bonds, double *votes) {
+  census result = {0};
+  int32_t order[KR_MOST_ATOMS];
+  for (int64_t i = 0; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    if (sample.atom_count != self->atoms)
+      continue;
+    verdict found = compare_bonds(context, self, &sample, bonds, order);
+    bool in_order = has_same_elements(self, &sample);
+    result.counts[found]++;
+    result.reordered_like_atoms += in_order && found == REORDERED;
+    result.unmatched_like_atoms += in_order && found == UNMATCHED;
+    for (int64_t pair = 0; votes && pair < self->atoms * self->atoms; pair++)
+      votes[pair] += in_order && found != REORDERED ? 2.0 * bonds[pair] - 1 : 0;
+  }
+  kr_sum(context, (double *)&result, sizeof result / sizeof(double));
+  return result;
+}
+
+/* Sets the atoms and bonds of the first structure; then takes the bonds that most structures have,
+ * should the first be strained. */
+static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, census *result) {
+  bool has_first = data->samples.first == 0 && data->samples.local.count;
+  kr_sample first = has_first ? kr_data_sample(data, 0) : (kr_sample){0};
+  int64_t atoms = self->atoms = kr_largest(context, first.atom_count);
+  kr_pool pool = {0};
+  self->bonds = kr_allocate(context, atoms * atoms, 1);
+  uint8_t *bonds = KR_TAKE(context, &pool, uint8_t, atoms * atoms);
+  double *votes = KR_TAKE(context, &pool, double, atoms *atoms);
+  if (kr_agree(context)) {
+    int root = (int)kr_largest(context, has_first ? context->rank : 0);
+    for (int64_t i = 0; i < first.atom_count; i++)
+      self->numbers[i] = first.numbers[i];
+    kr_find_bonds(&first, self->bonds);
+    kr_broadcast(context, self->numbers, sizeof self->numbers, root);
+    kr_broadcast(context, self->bonds, (size_t)(atoms * atoms), root);
+    *result = take_census(context, data, self, bonds, votes);
+    kr_sum(context, votes, atoms * atoms);
+    if (2 * result->counts[OTHER_BONDS] > (double)data->samples.total) {
+      for (int64_t pair = 0; pair < atoms * atoms; pair++)
+        self->bonds[pair] = votes[pair] > 0;
+      *result = take_census(context, data, self, bonds, NULL);
+    }
+  }
+  kr_pool_release(&pool);
+  return kr_agree(context);
+}
+
+static void note_coverage(kr_context *context, kr_molecule *self) {
+  double order;
+  self->exchanges_all = covers(context, self, NULL, &order);
+  self->covers_bonds = self->bonds && covers(context, self, self->bonds, &order);
+}
+
+bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symmetry,
+                      kr_molecule *self) {
+  census seen = {0};
+  if (!survey(context, data, self, &seen))
+    return false;
+  self->group.atoms = self->atoms;
+  if (strcasecmp(symmetry, "none") == 0) {
+    kr_close_group(context, &self->group);
+  } else if (strcasecmp(symmetry, "auto") == 0) {
+    double exchanges;
+    covers(context, self, NULL, &exchanges);
+    bool reactive = seen.counts[UNMATCHED] > 0 ||
+                    seen.counts[OTHER_BONDS] > REACTIVE_SHARE * (double)data->samples.total;
+    bool all = exchanges <= (reactive ? KR_LARGEST_CHOSEN_GROUP : SMALL_GROUP);
+    kr_graph_group(context, self->atoms, self->numbers, all ? NULL : self->bonds, &self->group);
+  } else {
+    kr_read_group(context, symmetry, self->atoms, self->numbers, &self->group);
+  }
+  if (!kr_agree(context))
+    return false;
+  note_coverage(context, self);
+  /* Training structures in one order of elements are taken as they come, if bonds cannot match
+   * them. */
+  if (seen.unmatched_like_atoms > 0 || (seen.reordered_like_atoms > 0 && !self->covers_bonds)) {
+    kr_free(self->bonds);
+    self->bonds = NULL;
+  }
+  return kr_agree(context);
+}
+
+void kr_molecule_release(kr_molecule *self) {
+  kr_free(self->group.images);
+  kr_free(self->bonds);
+  *self = (kr_molecule){0};
+}
+
+json_t *kr_molecule_to_json(const kr_molecule *self) {
+  json_t *numbers = json_array(), *bonds = self->bonds ? json_array() : json_null();
+  for (int64_t i = 0; i < self->atoms; i++) {
+    json_array_append_new(numbers, json_integer((json_int_t)self->numbers[i]));
+    for (int64_t j = 0; self->bonds && j < i; j++)
+      if (self->bonds[i * self->atoms + j])
+        json_array_append_new(bonds, json_pack("[ii]", (int)j, (int)i));
+  }
+  return json_pack("{so so so}", "numbers", numbers, "bonds", bonds, "permutations",
+                   kr_group_to_json(&self->group));
+}
+
+bool kr_molecule_from_json(kr_context *context, json_t *json, kr_molecule *self) {
+  json_t *numbers = json_object_get(json, "numbers"), *bonds = json_object_get(json, "bonds"),
+         *entry;
+  int64_t atoms = (int64_t)json_array_size(numbers);
+  size_t index;
+  if (atoms < 1 || atoms > KR_MOST_ATOMS)
+    return false;
+  self->atoms = atoms;
+  json_array_foreach(numbers, index, entry) {
+    self->numbers[index] = (double)json_integer_value(entry);
+    if (self->numbers[index] < 1 || self->numbers[index] > KR_LAST_ELEMENT)
+      return false;
+  }
+  self->bonds = json_is_array(bonds) ? kr_allocate(context, atoms * atoms, 1) : NULL;
+  json_array_foreach(bonds, index, entry) {
+    int i, j;
+    if (!self->bonds || json_unpack(entry, "[ii]", &i, &j) || i < 0 || i >= j || j >= atoms)
+      return false;
+    self->bonds[i * atoms + j] = self->bonds[j * atoms + i] = 1;
+  }
+  if (!kr_group_from_json(context, json_object_get(json, "permutations"), atoms, self->numbers,
+                          &self->group))
+    return false;
+  note_coverage(context, self);
+  return context->status == KR_OK;
+}
