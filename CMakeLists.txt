@@ -59,6 +59,11 @@ set_target_properties(kernridge_program PROPERTIES OUTPUT_NAME kernridge)
 target_link_libraries(kernridge_program PRIVATE kernridge MPI::MPI_C PkgConfig::POPT
                                                 PkgConfig::JANSSON m)
 
+include(scripts/cmake/python.cmake)
+
+add_executable(single_structure EXCLUDE_FROM_ALL scripts/benchmark/single_structure.c)
+target_link_libraries(single_structure PRIVATE kernridge)
+
 if(KERNRIDGE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -80,9 +80,10 @@ typedef struct {
   int64_t block_size, grid_rows, seed;
   /* kr_plan */
   int64_t nodes, ranks_per_node, samples, features;
-  bool distances; /* kr_write_matrix */
-  bool hessian;   /* kr_predict */
-  const char *by; /* kr_predictions_score */
+  bool distances;   /* kr_write_matrix */
+  bool hessian;     /* kr_predict */
+  bool skip_forces; /* kr_predict: unless the data have forces to compare with */
+  const char *by;   /* kr_predictions_score */
 } kr_options;
 
 /* For bindings, which start from this many zero bytes. */
@@ -159,6 +160,9 @@ KR_API void kr_predictions_destroy(kr_predictions **predictions);
 
 /* ---- One structure at a time ---- */
 
+/* Fails unless the model has continuous forces, and a known unit if `energy_unit` is not NULL. */
+KR_API kr_status kr_potential_check(kr_context *context, const kr_model *model,
+                                    const char *energy_unit);
 /* Prepares a model for dynamics. The first sample of `structure` fixes the order of the atoms. With
  * an `energy_unit`, results are converted to it; NULL keeps the model's. The potential needs
  * neither the model nor the data afterwards. */

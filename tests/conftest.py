@@ -7,6 +7,7 @@ of public data sets; without it the tests that ask for `shared` are skipped.
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,9 @@ SHARED = Path(os.environ["KERNRIDGE_SHARED"]).resolve() if os.getenv("KERNRIDGE_
 HANG_SECONDS = 600
 # A sanitizer's default status is 1, which would pass for an orderly refusal.
 SANITIZER_STATUS = 99
+
+
+sys.path.insert(0, str(PROGRAM.parent / "python"))
 
 
 def pytest_configure(config):

@@ -156,7 +156,7 @@ def test_a_model_of_written_features_predicts_from_structures(kernridge, name):
     settings = (*problem.kernel_options(), "--lambda", problem.regularization)
     kernridge.run(
         *("train", "features.h5", "-o", "model.h5", *settings),
-        *("--baseline", "elements", "--solver", "cholesky"),
+        *("--baseline", "elements", "--solver", "cholesky", "--symmetry", "none"),
     )
     assert_close(problem.predict(kernridge), problem.expected("elements"))
 

@@ -57,10 +57,10 @@ def test_test_data_without_labels_are_found_before_training(kernridge):
     assert "energy" in message
 
 
-@pytest.mark.parametrize("weight", [0, -1])
-def test_a_weight_that_is_not_positive(kernridge, weight):
+@pytest.mark.parametrize(("weight", "others"), [(-1, 1), (0, 0)])
+def test_weights_that_make_no_sense(kernridge, weight, others):
     problem = table_problem()
-    problem.columns["w"] = np.where(np.arange(len(problem.labels)) == 30, weight, 1)
+    problem.columns["w"] = np.where(np.arange(len(problem.labels)) == 30, weight, others)
     assert "weight" in refusal(kernridge, problem.training_call(), "--weight", "w")
 
 

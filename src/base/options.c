@@ -35,6 +35,7 @@ static const struct {
     {"energy-weight", POSITIVE, FIELD(energy_weight), 1e30},
     {"group-weight", LIST, FIELD(group_weights), 0},
     {"hessian", FLAG, FIELD(hessian), 0},
+    {"skip-forces", FLAG, FIELD(skip_forces), 0},
     {"by", TEXT, FIELD(by), 0},
     {"solver", TEXT, FIELD(solver), 0},
     {"storage", TEXT, FIELD(storage), 0},

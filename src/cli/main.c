@@ -31,6 +31,16 @@ static bool needs_mpi(int argc, const char **argv) {
   return false;
 }
 
+/* Never against the user's own settings. */
+static void tune_open_mpi(void) {
+  /* In 4.1 this unused component overruns a buffer on long paths. */
+  setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
+  /* On one node, looking for a network is a fifth of a second wasted. */
+  const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (all && here && strcmp(all, here) == 0)
+    setenv("OMPI_MCA_mtl", "^ofi,psm,psm2", 0);
+}
+
 static void list_commands(FILE *stream) {
   fputs("Exact kernel ridge regression, with or without mpirun.\n\n"
         "Usage: kernridge COMMAND ... (COMMAND --help lists its options)\n\n",
@@ -77,8 +87,7 @@ int main(int argc, const char **argv) {
   bool parallel = needs_mpi(argc, argv);
   int rank = 0, threading;
   if (parallel) {
-    /* In Open MPI 4.1 this unused component overruns a buffer on long paths. */
-    setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
+    tune_open_mpi();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   }

@@ -1,5 +1,8 @@
 #include "command.h"
 
+#include <string.h>
+#include <strings.h>
+
 static kr_status run(invocation *call) {
   kr_context *context = call->context;
   kr_model *model = NULL;
@@ -7,6 +10,8 @@ static kr_status run(invocation *call) {
   kr_predictions *predictions = NULL;
   kr_options reading = call->options;
   reading.energy_unit = NULL; /* here it is the unit of the output */
+  const char *extension = strrchr(own_option(call, "output"), '.');
+  call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */
   kr_status status = check_output(call);
   if (!status)
     status = kr_model_load(context, call->operands[0], &model);

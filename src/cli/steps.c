@@ -13,6 +13,7 @@ kr_status check_output(const invocation *call) {
 
 kr_status score(invocation *call, const kr_model *model, const kr_data *data) {
   kr_predictions *predictions = NULL;
+  call->options.skip_forces = true;
   kr_status status =
       collect(call, kr_predict(call->context, model, data, &call->options, &predictions));
   if (!status)

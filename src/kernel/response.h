@@ -36,7 +36,9 @@ static inline int64_t kr_source_at(const kr_source_space *space, int64_t index) 
 typedef struct {
   double value[KR_SOURCES];
   double nearest[KR_SOURCES]; /* the least squared distance that is above `floor` */
-  double floor, padding[KR_SOURCES - 1];
+                              /* Set by the caller */
+  double floor;
+  int64_t skips_gradient, padding[KR_SOURCES - 2];
   double gradient[][KR_SOURCES];
 } kr_response;
 

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-enum { HALF_STORAGE_PANELS = 16 };
+enum { HALF_STORAGE_PANELS = 32 };
 
 kr_panel_extent kr_extent_of(const kr_triangle_shape *shape, int64_t column) {
   kr_grid grid = shape->grid;

@@ -79,11 +79,12 @@ int64_t kr_potential_work_size(const kr_potential *potential) {
          6 * potential->atoms;
 }
 
-/* Responds at the start of the work space, and returns the distance to the nearest source. */
+/* Returns the distance to the nearest source. */
 static double respond(const kr_potential *self, const double *point, double floor,
-                      kr_response *response) {
+                      bool with_gradient, kr_response *response) {
   double nearest = INFINITY;
   response->floor = floor;
+  response->skips_gradient = !with_gradient;
   self->tiles->respond(&self->space, point, self->sources, self->panels, response);
   for (int lane = 0; lane < KR_SOURCES; lane++)
     nearest = fmin(nearest, response->nearest[lane]);
@@ -101,8 +102,10 @@ double kr_potential_energy(const kr_potential *self, const int32_t *order, const
   kr_reorder(atoms, order, positions, ordered);
   memset(point, 0, (size_t)width * sizeof *point);
   kr_jacobian jacobian = kr_linearize(atoms, ordered, self->scale, point, factors);
-  *distance = respond(self, point, -1, response);
+  *distance = respond(self, point, -1, forces != NULL, response);
   double energy = self->offset + kr_response_total(response, width, slopes);
+  if (!forces)
+    return energy;
   kr_pull(jacobian, slopes, gradient);
   for (int64_t i = 0; i < 3 * atoms; i++)
     forces[3L * order[i / 3] + i % 3] = -gradient[i];
@@ -126,7 +129,7 @@ bool kr_measure_reach(kr_context *context, kr_model *model) {
            *point = mine + kr_response_size(&self->space);
     for (int64_t k = 0; k < self->space.maps.width; k++)
       point[k] = self->sources[kr_source_at(&self->space, chosen[i]) + KR_SOURCES * (1 + k)];
-    double distance = respond(self, point, 1e-20, (kr_response *)mine); /* not to itself */
+    double distance = respond(self, point, 1e-20, false, (kr_response *)mine); /* not to itself */
     distances[i] = isfinite(distance) ? distance : 0;
   }
   kr_sum(context, distances, count);
@@ -151,20 +154,25 @@ static bool match_structure(kr_context *context, const kr_model *model, const kr
   return kr_agree(context);
 }
 
-kr_status kr_potential_create(kr_context *context, const kr_model *model, const kr_data *structure,
-                              const char *energy_unit, kr_potential **potential) {
+kr_status kr_potential_check(kr_context *context, const kr_model *model, const char *energy_unit) {
   kr_begin(context, NULL);
   const char *unit;
-  *potential = NULL;
   if (kr_lacks_forces(model))
     kr_fail(context, KR_ERROR_INPUT, "this model cannot drive dynamics: %s",
             kr_lacks_forces(model));
   else if (kr_energy_unit_option(context, energy_unit, &unit) && unit && !model->energy_unit)
     kr_fail(context, KR_ERROR_INPUT,
             "the model's energy unit is unknown; train it with --energy-unit");
-  else if (!context->status && (*potential = kr_potential_of(context, model))) {
-    (*potential)->energy_unit = unit ? unit : model->energy_unit;
-    (*potential)->unit = kr_energy_factor(model->energy_unit, unit);
+  return context->status;
+}
+
+kr_status kr_potential_create(kr_context *context, const kr_model *model, const kr_data *structure,
+                              const char *energy_unit, kr_potential **potential) {
+  *potential =
+      kr_potential_check(context, model, energy_unit) ? NULL : kr_potential_of(context, model);
+  if (*potential) {
+    (*potential)->unit =
+        energy_unit ? kr_energy_factor(model->energy_unit, kr_energy_unit(energy_unit)) : 1;
     if (!match_structure(context, model, structure, *potential))
       kr_potential_destroy(potential);
   }

@@ -15,7 +15,7 @@ struct kr_potential {
   int32_t order[KR_MOST_ATOMS];
   int32_t numbers[KR_MOST_ATOMS]; /* in the caller's order */
   double unit;
-  const char *energy_unit;
+
   kr_pool pool;
 };
 
@@ -23,7 +23,8 @@ struct kr_potential {
 kr_potential *kr_potential_of(kr_context *context, const kr_model *model);
 
 /* The energy in the model's unit, for atoms that are in the model's order once taken in `order`.
- * The forces are in the caller's order. `*distance` is that to the nearest training sample. */
+ * The forces, unless NULL, are in the caller's order. `*distance` is that to the nearest training
+ * sample. */
 double kr_potential_energy(const kr_potential *self, const int32_t *order, const double *positions,
                            double *work, double *forces, double *distance);
 

@@ -72,8 +72,7 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
   if (lack && options->hessian)
     return kr_fail(context, KR_ERROR_INPUT, "this model has no Hessian: %s", lack);
   return choose_unit(context, options, self) &&
-         (lack ? predict_values(context, self)
-               : kr_predict_surface(context, options->hessian, self));
+         (lack ? predict_values(context, self) : kr_predict_surface(context, options, self));
 }
 
 kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
@@ -115,9 +114,9 @@ kr_status kr_predictions_write(kr_context *context, const kr_predictions *predic
                         .values = predictions->values,
                         .forces = predictions->forces,
                         .energy_unit = predictions->energy_unit,
-                        .extra_count = predictions->hessians ? 3
-                                       : predictions->forces ? 1
-                                                             : 0,
+                        .extra_count = predictions->hessians        ? 3
+                                       : predictions->extrapolation ? 1
+                                                                    : 0,
                         .extras = extras};
   kr_write_results(context, predictions->data, &results, path);
   return context->status;

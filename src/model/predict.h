@@ -20,6 +20,6 @@ struct kr_predictions {
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to);
 
 /* Collective. For a model that has forces; the model, the data and the unit are set. */
-bool kr_predict_surface(kr_context *context, bool hessians, kr_predictions *self);
+bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self);
 
 #endif

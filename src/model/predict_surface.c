@@ -1,5 +1,6 @@
 /* Predictions with forces: each rank takes its own structures through the potential. */
 #include "base/comm.h"
+#include "data/columns.h"
 #include "data/units.h"
 #include "model/predict.h"
 #include "model/vibrations.h"
@@ -7,27 +8,59 @@
 #include <math.h>
 #include <omp.h>
 
-static void predict_structure(const kr_potential *potential, const int32_t *order, int64_t local,
-                              double *work, kr_predictions *self) {
-  const kr_model *model = self->model;
+/* Doubles of sources that stay in the second cache while a run of structures passes by. */
+enum { CACHED_SOURCES = 40 << 10, RUN = 256 };
+
+/* Adds what some of the sources give. */
+static void add_part(const kr_potential *part, const int32_t *order, int64_t local, double *work,
+                     kr_predictions *self) {
+  int64_t index = self->data->samples.first + local, length = 3 * part->atoms;
+  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit), distance;
+  double *forces = self->forces ? work : NULL;
+  self->values[index] +=
+      factor * kr_potential_energy(part, order, kr_data_sample(self->data, local).positions,
+                                   work + length, forces, &distance);
+  self->extrapolation[index] = fmin(self->extrapolation[index], distance / part->reach);
+  for (int64_t i = 0; forces && i < length; i++)
+    self->forces[index * length + i] += factor * self->data->schema.length_in_angstrom * forces[i];
+}
+
+static void add_vibrations(const kr_potential *potential, const int32_t *order, int64_t local,
+                           double *work, kr_predictions *self) {
   kr_sample sample = kr_data_sample(self->data, local);
   int64_t index = self->data->samples.first + local, length = 3 * potential->atoms;
-  double energy_factor = kr_label_factor(model, 0, NULL, self->energy_unit), distance;
-  double length_unit = self->data->schema.length_in_angstrom,
-         *forces = self->forces + index * length;
-  self->values[index] = energy_factor * kr_potential_energy(potential, order, sample.positions,
-                                                            work, forces, &distance);
-  self->extrapolation[index] = distance / potential->reach;
-  for (int64_t i = 0; i < length; i++)
-    forces[i] *= energy_factor * length_unit;
-  if (!self->hessians)
-    return;
   double *hessian = self->hessians + index * length * length;
+  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit) *
+                  pow(self->data->schema.length_in_angstrom, 2);
   kr_hessian(potential, order, sample.positions, work, hessian);
-  kr_frequencies(&sample, hessian, kr_energy_factor(model->energy_unit, kr_energy_unit("eV")), work,
-                 self->frequencies + index * length);
+  kr_frequencies(&sample, hessian, kr_energy_factor(self->model->energy_unit, kr_energy_unit("eV")),
+                 work, self->frequencies + index * length);
   for (int64_t i = 0; i < length * length; i++)
-    hessian[i] *= energy_factor * length_unit * length_unit;
+    hessian[i] *= factor;
+}
+
+/* This rank's structures from `first` up to `end`. Each thread has `step` doubles of work space. */
+static void predict_run(const kr_potential *potential, const int32_t *orders, int64_t first,
+                        int64_t end, double *work, int64_t step, kr_predictions *self) {
+  int64_t size = kr_source_panel_size(&potential->space),
+          panels = kr_max(16, CACHED_SOURCES / size);
+  for (int64_t i = first; i < end; i++)
+    self->extrapolation[self->data->samples.first + i] = INFINITY;
+#pragma omp parallel if (end - first > 1)
+  {
+    double *mine = work + step * omp_get_thread_num();
+    kr_potential part = *potential;
+    for (int64_t done = 0; done < potential->panels; done += panels, part.offset = 0) {
+      part.sources = potential->sources + done * size;
+      part.panels = kr_min(panels, potential->panels - done);
+#pragma omp for schedule(static) nowait
+      for (int64_t i = first; i < end; i++)
+        add_part(&part, orders + i * part.atoms, i, mine, self);
+    }
+#pragma omp for schedule(dynamic)
+    for (int64_t i = first; i < (self->hessians ? end : first); i++)
+      add_vibrations(potential, orders + i * part.atoms, i, mine, self);
+  }
 }
 
 static void note_extrapolation(kr_context *context, const kr_predictions *self) {
@@ -37,8 +70,10 @@ static void note_extrapolation(kr_context *context, const kr_predictions *self) 
   kr_report(context, "extrapolated", json_integer(beyond));
 }
 
-bool kr_predict_surface(kr_context *context, bool hessians, kr_predictions *self) {
+bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self) {
   const kr_data *data = self->data;
+  bool hessians = options->hessian,
+       forces = hessians || !options->skip_forces || kr_forces_find(data) >= 0;
   if (hessians && !self->model->energy_unit)
     return kr_fail(context, KR_ERROR_INPUT,
                    "frequencies need the model's energy unit; train it with --energy-unit");
@@ -47,11 +82,12 @@ bool kr_predict_surface(kr_context *context, bool hessians, kr_predictions *self
     return false;
   int64_t samples = data->samples.total, count = data->samples.local.count;
   int64_t atoms = potential->atoms, length = 3 * atoms;
-  int64_t step = hessians ? kr_vibration_work_size(potential) : kr_potential_work_size(potential);
+  int64_t step =
+      hessians ? kr_vibration_work_size(potential) : length + kr_potential_work_size(potential);
   int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, count * atoms);
   double *work = KR_TAKE(context, &potential->pool, double, step * context->threads);
   /* One array, so that one sum joins the ranks' parts. */
-  int64_t size = samples * (2 + length + (hessians ? length * (1 + length) : 0));
+  int64_t size = samples * (2 + (forces ? length : 0) + (hessians ? length * (1 + length) : 0));
   self->values = KR_TAKE(context, &self->pool, double, size);
   for (int64_t i = 0; i < count && !context->status; i++) {
     kr_sample sample = kr_data_sample(data, i);
@@ -61,15 +97,12 @@ bool kr_predict_surface(kr_context *context, bool hessians, kr_predictions *self
   bool ok = kr_agree(context);
   if (ok) {
     self->extrapolation = self->values + samples;
-    self->forces = self->extrapolation + samples;
+    self->forces = forces ? self->extrapolation + samples : NULL;
     self->frequencies = hessians ? self->forces + samples * length : NULL;
     self->hessians = hessians ? self->frequencies + samples * length : NULL;
-    for (int64_t done = 0, run = kr_max(256, count / 64); done < count; done += run) {
+    for (int64_t done = 0, run = (int64_t)RUN * context->threads; done < count; done += run) {
       kr_progress(context, "predicting", (double)done / (double)count);
-#pragma omp parallel for schedule(dynamic) if (count > 1)
-      for (int64_t i = done; i < kr_min(count, done + run); i++)
-        predict_structure(potential, orders + i * atoms, i, work + step * omp_get_thread_num(),
-                          self);
+      predict_run(potential, orders, done, kr_min(count, done + run), work, step, self);
     }
     kr_progress(context, "predicting", 1);
     kr_sum(context, self->values, size);

@@ -6,8 +6,8 @@
 #include <math.h>
 
 /* Shares of the matrix-product rate that each kind of step reaches. */
-#define FACTOR_EFFICIENCY 0.86
-#define SINGLE_EFFICIENCY 1.9
+#define FACTOR_EFFICIENCY 0.95
+#define SINGLE_EFFICIENCY 2.0
 #define UPDATE_EFFICIENCY 0.85
 #define BLOCK_EFFICIENCY 0.7
 /* Memory that is touched for the first time costs as much as this many reads. */

@@ -16,7 +16,7 @@ static const char *const pivoting_names[] = {"random", "leverage"};
 enum { COST_WORTH_STORING = 160 };
 /* Below this many rows a factorisation is over before anything else could pay. */
 enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
-#define SECONDS_WORTH_TIMING 8.0
+#define SECONDS_WORTH_TIMING 20.0
 /* A way that takes more memory, or may stall, must be this much faster to be chosen. */
 #define STORING_MARGIN 1.3
 #define ITERATING_MARGIN 1.1

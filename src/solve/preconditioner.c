@@ -9,7 +9,7 @@
 
 /* A few roundings of fp32: it keeps the factorisation from breaking down on directions that it
  * cannot resolve, and leaves those to the iteration. */
-#define SINGLE_SHIFT 2e-6
+#define SINGLE_SHIFT 5e-7
 /* The share of its diagonal that the tail resolves well. */
 #define RESOLVED 2e-5
 

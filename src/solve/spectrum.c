@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROWS_PER_PIVOT = 4, MOST_PIVOTS = 2048, PILOT_SHARE = 14 };
+enum { ROWS_PER_PIVOT = 4, MOST_PIVOTS = 2048, PILOT_SHARE = 18 };
 
 static bool record_decay(kr_context *context, const kr_system *pilot, kr_pivoting pivoting,
                          kr_spectrum *spectrum) {

@@ -50,7 +50,7 @@ static moments compare(kr_context *alone, const kr_data *data, const kr_options 
   double given[3 * KR_MOST_ATOMS];
   bool ok = fit_energies(alone, data, labels, &model);
   predicted.model = model;
-  ok = ok && kr_predict_surface(alone, false, &predicted);
+  ok = ok && kr_predict_surface(alone, &(kr_options){0}, &predicted);
   for (int64_t i = 0; ok && i < data->samples.total; i++) {
     kr_sample sample = kr_data_sample(data, i);
     const double *forces = predicted.forces + 3 * sample.atom_count * i;

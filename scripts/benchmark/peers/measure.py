@@ -1,5 +1,6 @@
 """What every peer's run measures."""
 
+import ctypes
 import resource
 import time
 from collections.abc import Callable
@@ -24,19 +25,31 @@ def mean_absolute_error(predicted: Array, wanted: Array) -> float:
     return float(np.abs(predicted.ravel() - wanted.ravel()).mean())
 
 
-def describe_blas(file_prefix: str) -> str:
-    """Each package may bring its own OpenBLAS: the file's name picks the one that factors."""
+def factor_in_place(columns: Array) -> None:
+    """The lower Cholesky factor, by the system's OpenBLAS, which kernridge uses too.
+
+    The one in SciPy's wheels overruns a buffer on threads, from about 20,000 rows.
+    """
+    order, failed_minor = ctypes.byref(ctypes.c_int(len(columns))), ctypes.c_int()
+    address = ctypes.c_void_p(columns.ctypes.data)
+    ctypes.CDLL("libopenblas.so.0").dpotrf_(b"L", order, address, order, ctypes.byref(failed_minor))
+    if failed_minor.value:
+        raise np.linalg.LinAlgError("not positive definite")
+
+
+def describe_blas() -> str:
+    """Packages bring their own OpenBLAS, but the system's does the factoring."""
     return "; ".join(
         f"OpenBLAS {pool['version']} {pool['architecture']}, {pool['num_threads']} threads"
         for pool in threadpool_info()
-        if pool["internal_api"] == "openblas" and f"/{file_prefix}" in pool["filepath"]
+        if pool["internal_api"] == "openblas" and "/libopenblas" in pool["filepath"]
     )
 
 
-def measure_fit(fit: Callable[[], Result], blas_prefix: str) -> tuple[Result, Report]:
+def measure_fit(fit: Callable[[], Result]) -> tuple[Result, Report]:
     model, seconds = timed(fit)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return model, {"fit_seconds": seconds, "peak_memory": peak, "blas": describe_blas(blas_prefix)}
+    return model, {"fit_seconds": seconds, "peak_memory": peak, "blas": describe_blas()}
 
 
 def measure_regression(
@@ -44,10 +57,9 @@ def measure_regression(
     test_kernel: Callable[[], Array],
     labels: Array,
     test_labels: Array,
-    blas_prefix: str,
 ) -> Report:
     """Fits the labels less their mean, and predicts the test set."""
     mean = labels.mean()
-    alpha, report = measure_fit(lambda: solve(labels - mean), blas_prefix)
+    alpha, report = measure_fit(lambda: solve(labels - mean))
     predicted, seconds = timed(lambda: test_kernel() @ alpha + mean)
     return report | {"predict_seconds": seconds, "mae": mean_absolute_error(predicted, test_labels)}

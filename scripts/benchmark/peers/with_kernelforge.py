@@ -36,4 +36,4 @@ def fit(workload: Workload, shared: Path) -> Report:
     def test_kernel() -> Array:
         return np.asarray(kernel_gaussian(test_x, x, workload.sigma))
 
-    return measure_regression(solve, test_kernel, labels, test_labels, "libopenblas")
+    return measure_regression(solve, test_kernel, labels, test_labels)

@@ -1,4 +1,4 @@
-"""qmllib's representations and symmetric Laplacian kernel, with SciPy's Cholesky in place."""
+"""qmllib's representations and symmetric Laplacian kernel, with a Cholesky solve in place."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 from qmllib.kernels import laplacian_kernel, laplacian_kernel_symmetric
 from qmllib.representations import generate_bob, generate_coulomb_matrix
-from scipy.linalg.lapack import dposv
+from scipy.linalg import cho_solve
 
 from ..runner import Report
 from ..workloads import Workload
-from .measure import Array, measure_regression, timed
+from .measure import Array, factor_in_place, measure_regression, timed
 from .structures import Molecules, energies, read_molecules
 
 
@@ -35,16 +35,14 @@ def fit(workload: Workload, shared: Path) -> Report:
     def solve(y: Array) -> Array:
         matrix = laplacian_kernel_symmetric(x, workload.sigma)
         matrix[np.diag_indices_from(matrix)] += workload.regularization
-        columns = matrix if matrix.flags.f_contiguous else matrix.T  # or LAPACK gets a copy
-        _, alpha, failed_minor = dposv(columns, y, lower=True, overwrite_a=True)
-        if failed_minor:
-            raise np.linalg.LinAlgError("not positive definite")
-        return np.asarray(alpha)
+        columns = matrix if matrix.flags.f_contiguous else matrix.T
+        factor_in_place(columns)
+        return np.asarray(cho_solve((columns, True), y, check_finite=False))
 
     def test_kernel() -> Array:
         return np.asarray(laplacian_kernel(test_x, x, workload.sigma))
 
-    return measure_regression(solve, test_kernel, labels, test_labels, "libscipy_openblas-")
+    return measure_regression(solve, test_kernel, labels, test_labels)
 
 
 def represent(workload: Workload, shared: Path, output: Path) -> Report:

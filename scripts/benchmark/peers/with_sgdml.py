@@ -7,10 +7,11 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from ..runner import Report
 from ..workloads import Workload
-from .measure import Array, mean_absolute_error, measure_fit, timed
+from .measure import Array, factor_in_place, mean_absolute_error, measure_fit, timed
 
 # sGDML does not load without PyTorch, though its CPU path only asks whether an array is a tensor.
 sys.modules["torch"] = ModuleType("torch")
@@ -20,6 +21,16 @@ from sgdml.predict import GDMLPredict  # noqa: E402
 from sgdml.train import GDMLTrain  # noqa: E402
 
 del sys.modules["torch"]  # SciPy would look into it
+
+
+def cho_factor(matrix: Array, **_: object) -> tuple[Array, bool]:
+    """In place of SciPy's. As sGDML asks, it works on a copy."""
+    columns = matrix.T.copy(order="F")
+    factor_in_place(columns)
+    return columns, True
+
+
+scipy.linalg.cho_factor = cho_factor
 
 
 def read(path: Path, count: int | None = None) -> dict[str, Any]:
@@ -55,7 +66,7 @@ def fit(workload: Workload, shared: Path) -> Report:
     task = trainer.create_task(
         training, workload.samples, test, 0, sig=workload.sigma, lam=workload.regularization
     )
-    model, report = measure_fit(lambda: trainer.train(task), "libscipy_openblas-")
+    model, report = measure_fit(lambda: trainer.train(task))
     predictor = GDMLPredict(model, num_workers=0)
     structures = test["R"].reshape(len(test["R"]), -1)
     energies, forces = predictor.predict(structures)

@@ -16,7 +16,7 @@ SPECIALIZED void measure(bool directed, int64_t width, const int32_t *map, const
   vector squares[UNROLL] = {0}, along[UNROLL] = {0};
   for (int64_t k = 0; k < width; k += UNROLL) {
     UNROLLED for (int u = 0; u < UNROLL; u++) {
-      int64_t at = (int64_t)map[k + u] * KR_SOURCES;
+      int64_t at = (map ? map[k + u] : k + u) * KR_SOURCES;
       vector difference = query[k + u] - load(points + at);
       squares[u] += difference * difference;
       if (directed)
@@ -24,22 +24,32 @@ SPECIALIZED void measure(bool directed, int64_t width, const int32_t *map, const
     }
   }
   store(results, (squares[0] + squares[1]) + (squares[2] + squares[3]));
-  store(results + KR_SOURCES, (along[0] + along[1]) + (along[2] + along[3]));
+  store(results + KR_SOURCES, directed ? (along[0] + along[1]) + (along[2] + along[3]) : splat(0));
 }
 
-/* Turns those two into what the difference and the direction are multiplied by in the gradient. */
-SPECIALIZED void weigh(const kr_source_space *space, double rate, vector weight, double *terms,
+/* Adds up the values, and turns those two into what the difference and the direction are multiplied
+ * by in the gradient. */
+SPECIALIZED void weigh(kr_radial function, bool value_only, const kr_source_space *space,
+                       double rate, const double *sources, int64_t panels, double *terms,
                        kr_response *response, int lane) {
-  vector square = load(terms), along = load(terms + KR_SOURCES);
-  radial_terms radial = radial_at(space->kernel.function->radial, rate * square);
-  double share = 1 / (double)space->maps.count;
-  vector slope = (2 * rate * share) * radial.slope;
-  store(response->value + lane,
-        load(response->value + lane) + share * radial.value * weight - slope * along);
-  vector counted = square + where(square <= response->floor, splat(INFINITY));
-  store(response->nearest + lane, vector_min(load(response->nearest + lane), counted));
-  store(terms, slope * weight - (4 * rate * rate * share) * radial.curvature * along);
-  store(terms + KR_SOURCES, -slope);
+  int64_t count = space->maps.count, size = kr_source_panel_size(space);
+  double share = 1 / (double)count, floor = response->floor;
+  vector value = splat(0), nearest = load(response->nearest + lane);
+  for (const double *weights = sources; weights < sources + panels * size; weights += size)
+    for (int64_t g = 0; g < count; g++, terms += 2L * KR_SOURCES) {
+      radial_terms radial = radial_at(function, rate * load(terms));
+      vector square = load(terms), along = load(terms + KR_SOURCES), weight = load(weights);
+      vector slope = (2 * rate * share) * radial.slope;
+      value += share * radial.value * weight;
+      nearest = vector_min(nearest, square + where(square <= floor, splat(INFINITY)));
+      if (value_only)
+        continue;
+      value -= slope * along;
+      store(terms, slope * weight - (4 * rate * rate * share) * radial.curvature * along);
+      store(terms + KR_SOURCES, -slope);
+    }
+  store(response->value + lane, load(response->value + lane) + value);
+  store(response->nearest + lane, nearest);
 }
 
 SPECIALIZED void add_gradient(bool directed, const kr_source_space *space, const double *query,
@@ -72,14 +82,20 @@ SPECIALIZED void respond_batch(bool directed, const kr_source_space *space, doub
   int64_t width = space->maps.width, count = space->maps.count, size = kr_source_panel_size(space);
   double *terms = response->gradient[width];
   sources += lane;
-  for (int64_t panel = 0; panel < panels; panel++)
-    for (int64_t g = 0; g < count; g++)
+  for (int64_t panel = 0; panel < panels; panel++) /* the identity needs no map */
+    measure(directed, width, NULL, query, sources + panel * size + KR_SOURCES,
+            terms + 2L * KR_SOURCES * panel * count);
+  for (int64_t panel = 0; count > 1 && panel < panels; panel++)
+    for (int64_t g = 1; g < count; g++)
       measure(directed, width, space->maps.maps + g * width, query,
               sources + panel * size + KR_SOURCES, terms + 2L * KR_SOURCES * (panel * count + g));
-  for (int64_t panel = 0; panel < panels; panel++)
-    for (int64_t g = 0; g < count; g++)
-      weigh(space, rate, load(sources + panel * size),
-            terms + 2L * KR_SOURCES * (panel * count + g), response, lane);
+  kr_radial function = space->kernel.function->radial;
+  if (function == KR_EXPONENTIAL && !directed && response->skips_gradient)
+    weigh(KR_EXPONENTIAL, true, space, rate, sources, panels, terms, response, lane);
+  else
+    weigh(function, false, space, rate, sources, panels, terms, response, lane);
+  if (response->skips_gradient)
+    return;
   for (int64_t k = 0; k < width; k += UNROLL)
     add_gradient(directed, space, query, sources, panels, terms, k, response->gradient[k] + lane);
 }

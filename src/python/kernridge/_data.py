@@ -1,0 +1,73 @@
+"""Files, NumPy arrays and ASE structures as kr_data."""
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import Arrays, Context, Handle, InputError, Options
+
+Array = NDArray[np.float64]
+File = str | os.PathLike[str]
+# A file, a matrix of features, or ASE's Atoms.
+Samples = File | Array | Sequence[Any]
+
+
+def _structure_arrays(structures: Sequence[Any]) -> dict[str, NDArray[Any]]:
+    return {
+        "atom_counts": np.array([len(atoms) for atoms in structures], np.int64),
+        "numbers": np.concatenate([atoms.numbers for atoms in structures]).astype(np.int32),
+        "positions": np.concatenate([atoms.positions for atoms in structures]),
+    }
+
+
+def _sample_arrays(samples: Any, forces: Any, share: slice) -> dict[str, NDArray[Any]]:
+    if not len(samples) or not hasattr(samples[0], "positions"):
+        features = np.asarray(samples, np.float64)
+        if features.ndim != 2:
+            raise InputError("samples are a file, a matrix of features or a list of ASE's Atoms")
+        return {"features": features[share]}
+    if any(atoms.pbc.any() for atoms in samples):
+        raise InputError("a structure is periodic; for a molecule in a box, set atoms.pbc = False")
+    if forces is not None and [np.shape(f) for f in forces] != [(len(a), 3) for a in samples]:
+        raise InputError("forces need three numbers for each atom of each structure")
+    if not len(samples[share]):
+        return {}
+    arrays = _structure_arrays(samples[share])
+    if forces is not None:
+        arrays["forces"] = np.concatenate(list(forces[share])).astype(np.float64)
+    return arrays
+
+
+def load(
+    context: Context,
+    samples: Samples,
+    options: Options | None = None,
+    columns: Mapping[str, Any] | None = None,
+    forces: Any = None,
+) -> Handle:
+    """Every rank passes all the samples, and hands its share to the library."""
+    columns = columns or {}
+    if isinstance(samples, str | os.PathLike):
+        if columns or forces is not None:
+            raise InputError("a file brings its own labels and forces")
+        return context.create("data", "kr_data_read", os.fsencode(samples), options)[0]
+    count = len(samples)
+    if any(np.shape(values) != (count,) for values in columns.values()):
+        raise InputError(f"each column needs one number for each of the {count} samples")
+    first, end = (count * rank // context.ranks for rank in (context.rank, context.rank + 1))
+    arrays = _sample_arrays(samples, forces, slice(first, end))
+    if columns:
+        arrays["columns"] = np.array(list(columns.values()), np.float64).T[first:end]
+    arrays = {name: np.ascontiguousarray(values) for name, values in arrays.items()}
+    description = Arrays(
+        count=end - first,
+        feature_count=arrays["features"].shape[1] if "features" in arrays else 0,
+        column_count=len(columns),
+        column_names=(ctypes.c_char_p * len(columns))(*(name.encode() for name in columns)),
+        **{name: values.ctypes.data for name, values in arrays.items()},
+    )
+    return context.create("data", "kr_data_create", ctypes.byref(description), options)[0]

@@ -1,0 +1,107 @@
+"""The functions of kernridge.h, and handles that free themselves."""
+
+import ctypes
+import json
+import os
+import threading
+import weakref
+from collections.abc import Mapping
+from ctypes import c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+library = ctypes.CDLL(str(Path(__file__).with_name("libkernridge.so")))
+
+# Functions that are not listed return a status, and take pointers alone.
+for _name, _result, _arguments in [
+    ("kr_context_message", c_char_p, [c_void_p]),
+    ("kr_context_report", c_char_p, [c_void_p]),
+    ("kr_options_size", c_size_t, []),
+    ("kr_data_count", c_int64, [c_void_p]),
+    ("kr_model_label_count", c_int64, [c_void_p]),
+    ("kr_predictions_values", ctypes.POINTER(c_double), [c_void_p]),
+    ("kr_potential_work_size", c_int64, [c_void_p]),
+    ("kr_potential_evaluate", c_double, [c_void_p] * 5),
+    ("kr_potential_save_frame", c_int, [c_void_p] * 3 + [c_double, c_char_p]),
+]:
+    getattr(library, _name).restype = _result
+    getattr(library, _name).argtypes = _arguments
+
+ARGUMENT_ERROR, INPUT_ERROR = 1, 2
+
+
+class Error(RuntimeError):
+    """A failure that the library reports."""
+
+
+class InputError(Error, ValueError):
+    """A wrong option, or unusable data."""
+
+
+class Arrays(ctypes.Structure):
+    """kr_arrays."""
+
+    _fields_ = (
+        ("count", c_int64),
+        ("feature_count", c_int64),
+        ("features", c_void_p),
+        ("atom_counts", c_void_p),
+        ("numbers", c_void_p),
+        ("positions", c_void_p),
+        ("forces", c_void_p),
+        ("column_count", c_int64),
+        ("column_names", ctypes.POINTER(c_char_p)),
+        ("columns", c_void_p),
+    )
+
+
+class Handle:
+    """Owns one object of the library. ctypes passes it as its pointer."""
+
+    def __init__(self, kind: str) -> None:
+        self._as_parameter_ = c_void_p()
+        self.address = ctypes.byref(self._as_parameter_)
+        weakref.finalize(self, getattr(library, f"kr_{kind}_destroy"), self.address)
+
+
+class Options:
+    """kr_options, from the command line's names with underscores. None leaves an option open."""
+
+    def __init__(self, context: "Context", values: Mapping[str, object]) -> None:
+        self._as_parameter_ = ctypes.create_string_buffer(library.kr_options_size())
+        self._texts: list[bytes] = []  # the library borrows them
+        for name, given in values.items():
+            option = name.rstrip("_").replace("_", "-").encode()
+            for value in given if isinstance(given, list | tuple) else [given]:
+                if value is not None and value is not False:
+                    self._texts.append(os.fsencode(str(value)))
+                    context.call("kr_options_set", self, option, self._texts[-1])
+
+
+class Context(Handle):
+    """This process alone, or the ranks of an mpi4py communicator."""
+
+    def __init__(self, comm: Any = None) -> None:
+        super().__init__("context")
+        self._lock = threading.Lock()
+        self.rank, self.ranks = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+        if comm is None:
+            failed = library.kr_context_create(self.address)
+        else:
+            failed = library.kr_context_create_mpi(comm.py2f(), self.address)
+        if failed:
+            raise Error("cannot start; mpi4py must use the MPI that kernridge was built with")
+
+    def call(self, function: str, *arguments: object) -> dict[str, Any]:
+        """Returns the report, or raises the library's message."""
+        with self._lock:
+            status = getattr(library, function)(self, *arguments)
+            if status:
+                message = library.kr_context_message(self).decode(errors="replace")
+                raise (InputError if status in (ARGUMENT_ERROR, INPUT_ERROR) else Error)(message)
+            return dict(json.loads(library.kr_context_report(self)))
+
+    def create(self, kind: str, function: str, *arguments: object) -> tuple[Handle, dict[str, Any]]:
+        """Calls a function whose last argument receives a new object."""
+        handle = Handle(kind)
+        return handle, self.call(function, *arguments, handle.address)

@@ -1,0 +1,105 @@
+"""The ASE calculator."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from ase import Atoms
+from ase.calculators.calculator import BaseCalculator, PropertyNotImplementedError
+
+from . import _data
+from ._data import File
+from ._library import Context, Error, library
+from .model import Model
+
+# In angstrom. No step of dynamics moves an atom this far, so the atoms may be in another order.
+JUMP = 0.4
+
+
+class ExtrapolationError(Error):
+    """The structure is unlike the training data."""
+
+
+class Calculator(BaseCalculator):  # type: ignore[misc]
+    """Energy and forces in eV and angstrom, from a model or the path of one.
+
+    Past `max_extrapolation` it adds the structure to the file `frames`, and raises
+    ExtrapolationError. The measure is also the result "extrapolation".
+    """
+
+    implemented_properties = ("energy", "free_energy", "forces", "extrapolation")
+
+    def __init__(
+        self, model: Model | File, max_extrapolation: float = 1, frames: File = "extrapolated.xyz"
+    ) -> None:
+        super().__init__()
+        self.model = model if isinstance(model, Model) else Model.load(model)
+        self.model._context.call("kr_potential_check", self.model._handle, b"eV")
+        self.max_extrapolation = max_extrapolation
+        self.frames = frames
+        self.atoms: Any = None
+
+    def _get_name(self) -> str:
+        return "kernridge"
+
+    def _prepare(self, atoms: Atoms) -> None:
+        """Matches these atoms to the model's. ASE copies atoms at each step, which is slower than
+        the model: so this keeps one copy, and the addresses of all buffers."""
+        self.atoms = None
+        context = self.model._context
+        structure = _data.load(context, [atoms])
+        self._potential, _ = context.create(
+            "potential", "kr_potential_create", self.model._handle, structure, b"eV"
+        )
+        self.atoms = atoms.copy()
+        self._work = np.empty(library.kr_potential_work_size(self._potential))
+        self._forces = np.empty((len(atoms), 3))
+        self._extrapolation = ctypes.c_double()
+        buffers = self.atoms.positions, self._work, self._forces
+        self._addresses = [buffer.ctypes.data for buffer in buffers]
+        self._addresses.append(ctypes.addressof(self._extrapolation))
+
+    def check_state(self, atoms: Atoms, tol: float = 0) -> list[str]:
+        known = self.atoms
+        if (
+            known is None
+            or atoms.numbers.tobytes() != known.numbers.tobytes()
+            or atoms.pbc.tobytes() != known.pbc.tobytes()
+        ):
+            return ["numbers", "positions"]
+        return [] if atoms.positions.tobytes() == known.positions.tobytes() else ["positions"]
+
+    def calculate(
+        self, atoms: Atoms, properties: Sequence[str] = (), system_changes: Sequence[str] = ()
+    ) -> None:
+        self.results: dict[str, Any] = {}
+        changes = self.check_state(atoms)
+        if "numbers" in changes or abs(atoms.positions - self.atoms.positions).max() > JUMP:
+            self._prepare(atoms)
+        self.atoms.positions[...] = atoms.positions
+        energy = library.kr_potential_evaluate(self._potential, *self._addresses)
+        measure = self._extrapolation.value
+        if measure > self.max_extrapolation or measure == np.inf:
+            frame = self._potential, self._addresses[0], measure, os.fsencode(self.frames)
+            Context().call("kr_potential_save_frame", *frame)
+            raise ExtrapolationError(
+                f"the structure has left the training data (extrapolation {measure:.3g}, past"
+                f" {self.max_extrapolation:g}). The frame is in {self.frames}: label it and train"
+                " again, or raise max_extrapolation"
+            )
+        self.results = {"energy": energy, "free_energy": energy, "extrapolation": measure}
+        self.results["forces"] = self._forces.copy()
+
+    def get_property(
+        self, name: str, atoms: Atoms | None = None, allow_calculation: bool = True
+    ) -> Any:
+        if name not in self.implemented_properties:
+            raise PropertyNotImplementedError(f"a kernridge model gives no {name}")
+        atoms = self.atoms if atoms is None else atoms
+        if not self.results or self.check_state(atoms):
+            if not allow_calculation:
+                return None
+            self.calculate(atoms)
+        return self.results[name].copy() if name == "forces" else self.results[name]

@@ -1,0 +1,72 @@
+"""Training, saving, loading and predicting, as the command line does."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _data
+from ._data import Array, File, Samples
+from ._library import Context, Handle, Options, library
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted model. With an mpi4py communicator, every call is collective."""
+
+    _context: Context
+    _handle: Handle
+    report: dict[str, Any]  # what `kernridge train --json` prints
+
+    @classmethod
+    def train(
+        cls,
+        samples: Samples,
+        columns: Mapping[str, Any] | None = None,
+        *,
+        forces: Any = None,
+        comm: Any = None,
+        **options: object,
+    ) -> "Model":
+        """Options are those of `kernridge train`, with underscores: lambda_=1e-8, limit=1000."""
+        context = Context(comm)
+        settings = Options(context, options)
+        data = _data.load(context, samples, settings, columns, forces)
+        return cls(context, *context.create("model", "kr_train", data, settings))
+
+    @classmethod
+    def load(cls, path: File, comm: Any = None) -> "Model":
+        context = Context(comm)
+        return cls(context, *context.create("model", "kr_model_load", os.fsencode(path)))
+
+    def save(self, path: File) -> None:
+        self._context.call("kr_model_save", self._handle, os.fsencode(path))
+
+    def predict(
+        self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
+    ) -> Array:
+        """One value for each sample or, with several labels, one row."""
+        context = self._context
+        data = _data.load(context, samples, None, columns)
+        settings = Options(context, options | {"skip_forces": True})
+        result, _ = context.create("predictions", "kr_predict", self._handle, data, settings)
+        shape = library.kr_data_count(data), library.kr_model_label_count(self._handle)
+        values: Array = np.ctypeslib.as_array(library.kr_predictions_values(result), shape).copy()
+        return values[:, 0] if shape[1] == 1 else values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._context.ranks > 1:
+            raise TypeError("one rank cannot pickle a model that several hold; use save()")
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "model.h5"))
+            return _from_bytes, (path.read_bytes(),)
+
+
+def _from_bytes(contents: bytes) -> Model:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.h5")).write_bytes(contents)
+        return Model.load(path)

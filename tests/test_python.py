@@ -1,0 +1,169 @@
+"""The Python package: models, the estimator, and the ASE calculator."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import ase.io
+import numpy as np
+import pytest
+import sklearn.kernel_ridge
+from ase import Atoms, units
+from ase.md.velocitydistribution import Stationary, ZeroRotation
+from ase.md.verlet import VelocityVerlet
+from ase.optimize import BFGS
+from sklearn.utils.estimator_checks import check_estimator
+
+from conftest import PROGRAM, launcher
+from kernridge import Calculator, ExtrapolationError, InputError, KernelRidge, Model
+from problems import assert_close, table_problem
+from surfaces import EXAMPLE, expected, shaken, train
+
+SETTINGS = {"kernel": "matern52", "sigma": 0.5, "lambda_": 1e-6}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("given", [{}, {"alpha": 0.1, "kernel": "gaussian", "gamma": 0.1}])
+def test_the_estimator_passes_scikit_learns_checks(given):
+    assert sum(c["status"] == "passed" for c in check_estimator(KernelRidge(**given))) > 40
+
+
+@pytest.mark.parametrize(("kernel", "theirs"), [("gaussian", "rbf"), ("laplacian", "laplacian")])
+def test_the_estimator_equals_scikit_learns(kernel, theirs):
+    random = np.random.default_rng(0)
+    x, y, weights = random.normal(size=(90, 40)), random.normal(size=(90, 7)), random.random(90)
+    ours = KernelRidge(0.01, kernel=kernel, gamma=0.02, baseline="none").fit(x, y, weights)
+    peer = sklearn.kernel_ridge.KernelRidge(0.01, kernel=theirs, gamma=0.02).fit(x, y, weights)
+    queries = 2 * random.normal(size=(20, 40))
+    assert_close(pickle.loads(pickle.dumps(ours)).predict(queries), peer.predict(queries))
+
+
+def test_a_model_from_ase_structures():
+    training, test = shaken("H2O", 9), shaken("H2O", 3, seed=1)
+    columns = {"energy": [atoms.info["energy"] for atoms in training]}
+    forces = [atoms.arrays["forces"] for atoms in training]
+    model = Model.train(training, columns, forces=forces, energy_unit="eV", **SETTINGS)
+    assert_close(model.predict(test), expected(training, test)[0])
+    with pytest.raises(InputError, match="unknown option 'sigmas'"):
+        Model.train(training, columns, sigmas=1)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_across_ranks_with_mpi4py(kernridge, ranks):
+    problem = table_problem()
+    np.savez("table.npz", x=problem.samples, y=problem.labels)
+    script = f"""
+import numpy as np
+from mpi4py import MPI
+from sklearn.base import clone
+from kernridge import KernelRidge
+table, comm = np.load("table.npz"), MPI.COMM_WORLD.Dup()
+model = clone(KernelRidge(1e-3, kernel="gaussian", sigma={problem.sigma}, comm=comm))
+model.fit(table["x"][:75], table["y"][:75]).model_.save("model.h5")
+assert model.model_.report["ranks"] == {ranks}
+np.save(f"rank{{comm.rank}}.npy", model.predict(table["x"][75:]))
+"""
+    prefix, variables = launcher(ranks)
+    variables["PYTHONPATH"] = str(PROGRAM.parent / "python")
+    subprocess.run(
+        [*prefix, sys.executable, "-c", script], env=os.environ | variables, check=True, timeout=120
+    )
+    assert_close(np.load(f"rank{ranks - 1}.npy"), problem.expected())
+    assert_close(problem.predict(kernridge), problem.expected())
+
+
+def test_the_calculator_converts_units_and_follows_the_order_of_atoms(kernridge):
+    training, test = shaken("HCOOH", 30), shaken("HCOOH", 1, seed=1, spread=0.02)
+    train(kernridge, training, unit="kcal/mol")
+    energies, forces = expected(training, test)
+    calculator, factor = Calculator("model.h5"), units.kcal / units.mol
+    for order in [0, 1, 2, 3, 4], [0, 1, 2, 4, 3], [4, 3, 2, 1, 0]:
+        atoms = Atoms(test[0].numbers[order], test[0].positions[order], calculator=calculator)
+        assert atoms.get_potential_energy() == pytest.approx(energies[0] * factor, abs=1e-6)
+        np.testing.assert_allclose(atoms.get_forces(), forces[0][order] * factor, atol=1e-6)
+    atoms.pbc = True
+    with pytest.raises(InputError, match="periodic"):
+        atoms.get_forces()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [({"unit": None}, "unit is unknown"), ({"kernel": "laplacian"}, "continuous")],
+)
+def test_models_that_cannot_drive_dynamics(kernridge, changes, words):
+    train(kernridge, shaken("H2O", 6), **changes)
+    with pytest.raises(InputError, match=words):
+        Calculator("model.h5")
+    assert words in kernridge.fails("serve", "model.h5", "train.xyz", "--unix", "./none")
+
+
+def test_the_calculator_stops_outside_the_data_and_saves_the_frame(kernridge):
+    train(kernridge, shaken("H2O", 30))
+    atoms = Atoms(
+        "OH2", shaken("H2O", 1, spread=0)[0].positions * 0.7, calculator=Calculator("model.h5")
+    )
+    for _ in range(2):
+        with pytest.raises(ExtrapolationError, match=r"extrapolated\.xyz"):
+            atoms.get_forces()
+    frames = ase.io.read("extrapolated.xyz", ":")
+    assert len(frames) == 2
+    np.testing.assert_array_equal(frames[0].positions, atoms.positions)
+    atoms.calc = Calculator("model.h5", max_extrapolation=np.inf)
+    assert atoms.calc.get_property("extrapolation", atoms) == pytest.approx(
+        frames[0].info["extrapolation"], rel=1e-5
+    )
+
+
+def start_moving(atoms, kinetic_energy, seed):
+    """Random momenta, less the rigid motions."""
+    momenta = np.random.default_rng(seed).normal(size=(len(atoms), 3))
+    atoms.set_momenta(momenta * np.sqrt(atoms.get_masses())[:, None])
+    Stationary(atoms)
+    ZeroRotation(atoms)
+    atoms.set_momenta(atoms.get_momenta() * np.sqrt(kinetic_energy / atoms.get_kinetic_energy()))
+
+
+def test_twenty_picoseconds_of_ethanol_conserve_energy(kernridge):
+    model = Model.train(EXAMPLE / "ethanol-train.xyz.gz", limit=300)
+    atoms = ase.io.read(EXAMPLE / "ethanol-test.xyz.gz")
+    atoms.calc = Calculator(model)
+    assert BFGS(atoms, logfile=None, trajectory="relax.traj").run(fmax=0.01, steps=200)
+    assert ase.io.read("relax.traj").get_potential_energy() == atoms.get_potential_energy()
+    start_moving(atoms, 21 * units.kB * 300, seed=0)
+    totals, dynamics = [], VelocityVerlet(atoms, 0.5 * units.fs)
+    dynamics.attach(lambda: totals.append(atoms.get_total_energy()), interval=7)
+    dynamics.run(40000)
+    tenths = np.array_split(totals, 10)
+    wobble = np.std(tenths[0])  # the integrator's own
+    assert wobble < 0.003
+    assert abs(np.mean(tenths[-1]) - np.mean(tenths[0])) < wobble
+
+
+@pytest.mark.reference
+def test_hot_formaldehyde_stops_before_it_falls_through_the_surface(kernridge, shared):
+    data = shared / "data" / "h2co-train.xyz.gz"
+    model = Model.train(data, limit=5000, kernel="gaussian", sigma=0.2, lambda_=1e-8)
+    frames = ase.io.read(data, ":5000")
+    start = min(frames, key=lambda atoms: atoms.get_potential_energy())
+    floor = start.get_potential_energy() * units.Hartree
+
+    def lowest_energy(seed, **guard):
+        atoms = Atoms(start.numbers, start.positions, calculator=Calculator(model, **guard))
+        start_moving(atoms, 5, seed)
+        lowest, dynamics = floor, VelocityVerlet(atoms, 0.2 * units.fs)
+        try:
+            for _ in dynamics.irun(10000):
+                lowest = min(lowest, atoms.get_potential_energy())
+                if lowest < floor - 5:
+                    break
+        except ExtrapolationError:
+            pass
+        return lowest
+
+    falling = [
+        seed for seed in range(4) if lowest_energy(seed, max_extrapolation=np.inf) < floor - 5
+    ]
+    assert falling
+    assert all(lowest_energy(seed) > floor - 0.2 for seed in falling)
+    assert len(ase.io.read("extrapolated.xyz", ":")) == len(falling)
