@@ -70,7 +70,7 @@ np.save(f"rank{{comm.rank}}.npy", model.predict(table["x"][75:]))
         [*prefix, sys.executable, "-c", script], env=os.environ | variables, check=True, timeout=120
     )
     assert_close(np.load(f"rank{ranks - 1}.npy"), problem.expected())
-    assert_close(problem.predict(kernridge), problem.expected())
+    assert_close(Model.load("model.h5").predict(problem.samples[75:]), problem.expected())
 
 
 def test_the_calculator_converts_units_and_follows_the_order_of_atoms(kernridge):

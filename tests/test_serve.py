@@ -134,5 +134,5 @@ def test_with_the_real_ipi(kernridge, serve, mode):
     assert json.loads(client.result().stdout)["steps"] >= 11
     energies, forces = predict(kernridge, ase.io.read("run.pos_0.extxyz", ":"))
     np.testing.assert_allclose(np.loadtxt("run.out")[:, 1], energies, atol=1e-4)
-    seen = [frame.arrays["ipi_forces"] for frame in ase.io.read("run.for_0.extxyz", ":")]
+    seen = [frame.get_forces() for frame in ase.io.read("run.for_0.extxyz", ":")]
     np.testing.assert_allclose(seen, forces, atol=1e-4)

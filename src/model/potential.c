@@ -14,7 +14,7 @@
 
 /* The reach is this many times the distance to its nearest neighbour that this share of the
  * training samples stay within. */
-#define REACH_FACTOR 1.5
+#define REACH_FACTOR 1.4
 #define REACH_QUANTILE 0.99
 
 static void copy_sources(const kr_model *model, kr_potential *self) {

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data import Array
 from .model import Model
@@ -58,7 +58,9 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KernelRidge":
         x, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
-        weights = _check_sample_weight(sample_weight, x, np.float64, ensure_non_negative=True)
+        weights = np.ones(len(x)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        if weights.shape != (len(x),) or not (weights >= 0).all() or not weights.any():
+            raise ValueError("sample_weight needs one weight for each sample: none negative, not all zero")
         self.output_shape_ = y.shape[1:]
         y = np.asarray(y, np.float64).reshape(len(x), -1)
         if self.alpha is None or self.kernel is None or (self.sigma is None and self.gamma is None):
