@@ -25,7 +25,8 @@ typedef enum {
   KR_ERROR_INPUT,    /* unreadable or unusable data */
   KR_ERROR_OUTPUT,   /* a file could not be written */
   KR_ERROR_MEMORY,   /* the job does not fit */
-  KR_ERROR_NUMERIC   /* the matrix is not positive definite, or the solve did not converge */
+  KR_ERROR_NUMERIC,  /* the matrix is not positive definite, or the solve did not converge */
+  KR_ERROR_LIBRARY   /* a library that kernridge uses gave a wrong result */
 } kr_status;
 
 typedef struct kr_context kr_context;
@@ -88,14 +89,16 @@ typedef struct {
 
 /* For bindings, which start from this many zero bytes. */
 KR_API size_t kr_options_size(void);
-/* Sets an option from its command-line name and text, such as "memory" and "12G". Not collective.
+/* Sets an option from its command-line name and text, such as "memory" and "12G"; a flag is on
+ * unless its text is "0". Not collective.
  */
 KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
                                 const char *text);
 
 /* ---- Data ---- */
 
-/* Samples in the caller's memory: features, structures or both. Arrays are row-major. */
+/* Samples in the caller's memory: features, structures or both. Arrays are row-major. Where there
+ * are forces, NaN marks an energy, or all of a structure's forces, as absent. */
 typedef struct {
   int64_t count;
   int64_t feature_count;

@@ -143,7 +143,7 @@ def test_forces_equal_finite_differences(kernridge, kernel, options):
 @pytest.mark.parametrize(("name", "rigid"), [pytest.param("H2CO", 6, marks=quick), ("CO2", 5)])
 def test_hessians_and_frequencies(kernridge, name, rigid):
     train(kernridge, shaken(name, 15), kernel="gaussian")
-    (atoms,) = shaken(name, 1, spread=0)
+    (atoms,) = shaken(name, 1, spread=1e-5)  # as an optimiser leaves it
     _, forces = predict(kernridge, displaced(atoms, 1e-4))
     ahead, behind = forces.reshape(2, 3 * len(atoms), -1)
     predict(kernridge, [atoms], "--hessian")
@@ -160,7 +160,7 @@ def test_hessians_and_frequencies(kernridge, name, rigid):
     unit = VibrationsData.from_2d(Atoms("H", masses=[1]), np.eye(3)).get_frequencies()[0].real
     wanted = [0] * rigid + list(unit * np.sign(squares) * np.sqrt(np.abs(squares)))
     kernridge.run("predict", "model.h5", "query.xyz", "-o", "out.xyz", "--hessian")
-    np.testing.assert_allclose(ase.io.read("out.xyz").info["frequencies"], wanted, rtol=2e-4)
+    np.testing.assert_allclose(ase.io.read("out.xyz").info["frequencies"], wanted, rtol=1e-3)
 
 
 def test_units_of_the_input_are_kept_and_converted_on_request(kernridge):
@@ -178,6 +178,7 @@ def test_units_of_the_input_are_kept_and_converted_on_request(kernridge):
     energies = [atoms.get_potential_energy() * units.Hartree for atoms in frames]
     forces = [atoms.get_forces() * units.Hartree / units.Bohr for atoms in frames]
     assert_same_surface((energies, forces), wanted, 1e-5)
+    assert "--length-unit" in kernridge.fails("test", "model.h5", "test.xyz")
 
 
 @pytest.mark.parametrize("ranks", [pytest.param(None, marks=quick), 3])

@@ -43,8 +43,12 @@ def test_a_model_from_ase_structures():
     training, test = shaken("H2O", 9), shaken("H2O", 3, seed=1)
     columns = {"energy": [atoms.info["energy"] for atoms in training]}
     forces = [atoms.arrays["forces"] for atoms in training]
+    columns["energy"][2], forces[4] = np.nan, np.full((3, 3), np.nan)
+    del training[2].info["energy"], training[4].arrays["forces"]
     model = Model.train(training, columns, forces=forces, energy_unit="eV", **SETTINGS)
-    assert_close(model.predict(test), expected(training, test)[0])
+    energies, wanted_forces = expected(training, test)
+    assert_close(model.predict(test, energy_unit="meV", limit=2), 1000 * energies[:2])
+    assert_close(model.predict_surface(test)["forces"], wanted_forces, 1e-6)
     with pytest.raises(InputError, match="unknown option 'sigmas'"):
         Model.train(training, columns, sigmas=1)
 

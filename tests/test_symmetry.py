@@ -146,3 +146,16 @@ def test_what_cannot_be_matched_is_refused(kernridge):
     train(kernridge, training, "--symmetry", "none")
     hydroxyl_for_methyl = [0, 1, 2, 8, 4, 5, 6, 7, 3]
     assert "another order" in refusal(training[0][hydroxyl_for_methyl])
+
+
+@pytest.mark.parametrize("odd_one", [False, True])
+def test_exchanging_the_oxygens_of_an_acid_moves_only_one_bond(kernridge, odd_one):
+    training = shaken("CH3COOH", 12, spread=0.02)
+    if odd_one:  # one structure with other bonds must not switch the matching off
+        training.append(labelled(Atoms(training[0].numbers, np.roll(training[0].positions, 1, 0))))
+    train(kernridge, training)
+    order = np.arange(len(training[0]))
+    oxygens = np.flatnonzero(training[0].numbers == 8)
+    order[oxygens] = oxygens[::-1]
+    energies, _ = predict(kernridge, [training[0], training[0][order]])
+    assert energies[1] == pytest.approx(energies[0], abs=1e-7)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import naive
+import synthetic
 from problems import molecule_problem, table_problem
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "docs" / "example"
@@ -86,3 +87,29 @@ def test_the_example_is_learned(kernridge):
     report = kernridge.json("train", *files, "-o", "model.h5", ranks=2)
     assert (report["samples"], report["test_samples"]) == (1000, 200)
     assert report["mae"] < 0.05  # eV; the mean alone gives 0.10
+
+
+def test_repeated_noisy_rows_are_not_judged_on_their_copies(kernridge):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(260, 2))
+    noisy = synthetic.toy_function(x[:60]) + 0.3 * random.normal(size=60)
+    synthetic.write_csv("test.csv", x[60:], {"y": synthetic.toy_function(x[60:])})
+    errors = []
+    for copies, weight in (1, 1), (4, 1), (1, 1e-9):
+        columns = {"y": np.tile(noisy, copies), "w": np.full(60 * copies, weight)}
+        synthetic.write_csv("train.csv", np.tile(x[:60], (copies, 1)), columns)
+        call = ("train", "train.csv", "-o", "model.h5", "--weight", "w", "--test", "test.csv")
+        errors.append(kernridge.json(*call)["mae"])
+    assert errors[1] < 1.3 * errors[0]
+    assert errors[2] == pytest.approx(errors[0], rel=1e-3)
+
+
+def test_a_chosen_lambda_is_raised_until_the_matrix_factors(kernridge):
+    # Too few samples to validate on, two of them equal, and weights that leave no ridge.
+    x, columns = np.array([[0.0], [1], [1], [3]]), {"y": [1, 2, 2, 0], "w": [1e12] * 4}
+    synthetic.write_csv("train.csv", x, columns)
+    call = ("train", "train.csv", "-o", "model.h5", "--weight", "w")
+    assert "not positive definite with lambda 1e-08; trying 1e-07" in kernridge.run(*call).stderr
+    assert kernridge.json("info", "model.h5")["lambda"] > 1e-6
+    assert kernridge.json("test", "model.h5", "train.csv")["max_error"] < 1e-6
+    assert "raise --lambda" in kernridge.fails(*call, "--lambda", 1e-8)

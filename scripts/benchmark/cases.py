@@ -109,6 +109,15 @@ def planning(runner: Runner, workload: Workload, solvers: Solvers) -> Iterator[R
         yield Row(f"{solver}: s", run["wall_seconds"], plan["seconds"], "plan", within(0.3))
 
 
+def pivoting(runner: Runner, workload: Workload, _: Solvers) -> Iterator[Row]:
+    random, leverage = (
+        runner.train(workload, "--solver", "cg", "--pivots", kind)
+        for kind in ("random", "leverage")
+    )
+    for key in "head", "iterations", "solve_seconds":
+        yield Row(f"random: {key}", random[key], leverage[key], "leverage")
+
+
 def factor_rate(runner: Runner, most_rows: int) -> float:
     """Operations a second of one pdpotrf."""
     workload = replace(H2CO, samples=min(H2CO.samples, most_rows))
@@ -134,6 +143,11 @@ def large(
     fits = Target(high=1) if allowed_gigabytes else None
     yield speedup(f"{solver}: s", ours["wall_seconds"], full_seconds, "n^3/3 by pdpotrf", least)
     yield Row(f"{solver}: GB", gigabytes(ours), allowed_gigabytes, "limit", fits)
+    peak, planned = (
+        scaled(ours, f"{k}_memory_per_rank", PER_GIGABYTE) for k in ("peak", "planned")
+    )
+    yield Row(f"{solver}: GB a rank", peak, planned, "plan", within(0.1))
+    yield Row(f"{solver}: s", ours["wall_seconds"], ours["planned_seconds"], "plan", within(0.3))
     yield Row(f"{solver}: residual", ours["residual"])
     yield from (Row(f"{solver}: {k}", scores[k]) for k in ("mae", "force_mae") if k in scores)
 
@@ -157,6 +171,8 @@ CASES = {
     "plan-qm9": Case(QM9, planning),
     "plan-h2co": Case(H2CO, planning),
     "plan-protein": Case(PROTEIN, planning),
+    "pivots-qm9": Case(QM9, pivoting),
+    "pivots-h2co": Case(H2CO, pivoting),
     "ethanol-forces": Case(ETHANOL, partial(force_training, 8, 2)),
     "aspirin-forces": Case(ASPIRIN, partial(force_training, 3, None)),
     "single-structure": Case(ETHANOL, single_structure),

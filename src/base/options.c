@@ -102,7 +102,7 @@ kr_status kr_options_set(kr_context *context, kr_options *options, const char *n
   void *target = (char *)options + fields[field].offset;
   kr_name_list *list = target;
   if (fields[field].kind == FLAG)
-    *(bool *)target = true;
+    *(bool *)target = !text || strcmp(text, "0") != 0;
   else if (fields[field].kind == TEXT)
     *(const char **)target = text;
   else if (fields[field].kind != LIST)

@@ -17,7 +17,8 @@ static const struct {
     {"energy-unit", "UNIT", READING,
      "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1: where the file does not say; for "
      "predict, the unit to convert to"},
-    {"length-unit", "UNIT", READING, "angstrom, bohr, nm or pm, where the file does not say"},
+    {"length-unit", "UNIT", READING | SERVING,
+     "angstrom, bohr, nm or pm, where the file does not say"},
     {"label", "NAME", COLUMNS, "the key, column or dataset to learn; repeat it for several"},
     {"ignore", "NAME", COLUMNS, "a column that is not a feature; may be repeated"},
     {"baseline", "KIND", FITTING, "taken off the labels first: none, mean, elements or a key"},
@@ -91,7 +92,7 @@ static int take_options(const command *self, poptContext parser, invocation *cal
     }
     if (strcmp(name, "json") == 0)
       call->json = true;
-    else if (all_options[code - 1].groups & (OUTPUT | TESTING | SERVING))
+    else if (!(all_options[code - 1].groups & ~(OUTPUT | TESTING | SERVING)))
       json_object_set_new(call->own, name, json_string_nocheck(value));
     else if (kr_options_set(call->context, &call->options, name, value))
       return wrong_call(self, call, "", kr_context_message(call->context));

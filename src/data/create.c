@@ -61,11 +61,17 @@ static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t
                         .arrays = forces};
     if (arrays->features)
       sample.features = arrays->features + i * arrays->feature_count;
-    for (int64_t j = 0; j < arrays->column_count; j++)
-      scratch[j] = kr_number_cell(arrays->columns[i * arrays->column_count + j]);
+    for (int64_t j = 0; j < arrays->column_count; j++) {
+      double value = arrays->columns[i * arrays->column_count + j];
+      scratch[j] =
+          arrays->forces && isnan(value) ? kr_text_cell(KR_CELL_MISSING) : kr_number_cell(value);
+    }
     for (int64_t j = 0; j < atoms; j++)
       numbers[j] = arrays->numbers[atom + j];
-    if (atoms && arrays->forces) {
+    int64_t known = 0;
+    for (int64_t k = 0; arrays->forces && k < 3 * atoms; k++)
+      known += !isnan(arrays->forces[3 * atom + k]);
+    if (known) {
       forces[0] = 0;
       forces[1] = (double)(3 * atoms);
       memcpy(forces + 2, arrays->forces + 3 * atom, 3 * (size_t)atoms * sizeof *forces);

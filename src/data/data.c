@@ -95,7 +95,8 @@ bool kr_data_finish(kr_context *context, kr_data **data, bool in_angstrom) {
   if (kr_spread_join(context, samples)) {
     if (!samples->total)
       kr_fail_in(context, schema, 0, "there are no samples: the input is empty");
-    if (!schema->length_in_angstrom)
+    schema->assumes_angstrom = !schema->length_in_angstrom;
+    if (schema->assumes_angstrom)
       schema->length_in_angstrom = 1;
     if (!in_angstrom && schema->length_in_angstrom != 1)
       for (int64_t i = 0; i < samples->local.count; i++)

@@ -18,6 +18,7 @@ typedef struct {
   bool has_structures;
   bool is_table;             /* read from CSV */
   const char *energy_unit;   /* a name from data/units.h, or NULL if unknown */
+  bool assumes_angstrom;     /* neither the file nor an option gave the unit */
   double length_in_angstrom; /* of the input's unit; positions are already converted */
 } kr_schema;
 

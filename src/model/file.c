@@ -20,8 +20,14 @@ json_t *kr_model_summary(const kr_model *model) {
       (json_int_t)model->encoder.representation.width, "labels", model->labels, "baselines", kinds,
       "energy_unit", model->energy_unit, "representation", model->encoder.representation.name,
       "kernel", model->kernel.function->name, "sigma", model->kernel.sigma);
+  if (model->encoder.representation.part_count)
+    json_object_set_new(summary, "length_unit",
+                        json_string(kr_length_unit_name(model->length_in_angstrom)));
   if (kr_is_surface(&model->encoder.representation))
-    json_object_set_new(summary, "permutations", json_integer(model->encoder.maps.count));
+    json_object_update_new(summary,
+                           json_pack("{sI sI}", "atoms",
+                                     (json_int_t)model->encoder.representation.molecule.atoms,
+                                     "permutations", (json_int_t)model->encoder.maps.count));
   json_object_update_missing(summary, model->history);
   return summary;
 }
@@ -83,13 +89,13 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
   const kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   kr_store *store = NULL;
-  json_t *description =
-      json_pack("{so ss sf sO sO sb sb sf ss? ss sO}", "representation",
-                kr_representation_to_json(&encoder->representation), "kernel",
-                model->kernel.function->name, "sigma", model->kernel.sigma, "labels", model->labels,
-                "baselines", model->baselines, "learns_energy", model->learns_energy, "has_slopes",
-                model->slopes != NULL, "reach", model->reach, "energy_unit", model->energy_unit,
-                "length_unit", "angstrom", "history", model->history);
+  json_t *description = json_pack(
+      "{so ss sf sO sO sb sb sf ss? ss sO}", "representation",
+      kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
+      "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
+      "learns_energy", model->learns_energy, "has_slopes", model->slopes != NULL, "reach",
+      model->reach, "energy_unit", model->energy_unit, "length_unit",
+      kr_length_unit_name(model->length_in_angstrom), "history", model->history);
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -172,15 +178,17 @@ static bool read_records(reader self, int64_t features, kr_spread *records) {
 
 static bool unpack_description(json_t *description, kr_model *model) {
   json_t *representation, *labels, *baselines, *unit, *history, *label;
-  const char *kernel;
+  const char *kernel, *length_unit;
   int learns_energy, has_slopes;
   kr_context quiet = {0};
   size_t index;
-  if (json_unpack(description, "{so ss sF so so sb sb sF so so}", "representation", &representation,
-                  "kernel", &kernel, "sigma", &model->kernel.sigma, "labels", &labels, "baselines",
-                  &baselines, "learns_energy", &learns_energy, "has_slopes", &has_slopes, "reach",
-                  &model->reach, "energy_unit", &unit, "history", &history))
+  if (json_unpack(description, "{so ss sF so so sb sb sF so ss so}", "representation",
+                  &representation, "kernel", &kernel, "sigma", &model->kernel.sigma, "labels",
+                  &labels, "baselines", &baselines, "learns_energy", &learns_energy, "has_slopes",
+                  &has_slopes, "reach", &model->reach, "energy_unit", &unit, "length_unit",
+                  &length_unit, "history", &history))
     return false;
+  model->length_in_angstrom = kr_length_unit(length_unit);
   model->learns_energy = learns_energy;
   model->fits_forces = has_slopes;
   model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != NULL;
@@ -193,7 +201,7 @@ static bool unpack_description(json_t *description, kr_model *model) {
     if (!json_is_string(label))
       return false;
   }
-  if (!model->kernel.function || !json_array_size(labels) ||
+  if (!model->kernel.function || model->length_in_angstrom == 0 || !json_array_size(labels) ||
       json_array_size(baselines) != json_array_size(labels))
     return false;
   model->encoder.metric = model->kernel.function->metric;

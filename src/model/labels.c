@@ -14,7 +14,9 @@
 #include <string.h>
 
 json_t *kr_training_labels(kr_context *context, const kr_data *data, const kr_options *options) {
-  bool has_energy = false;
+  json_t *evident = kr_evident_labels(data);
+  bool has_energy = json_array_size(evident) > 0;
+  json_decref(evident);
   for (int64_t j = 0; j < kr_name_count(data->schema.columns); j++)
     has_energy |= kr_is_energy_name(kr_name_at(data->schema.columns, j));
   if (!options->labels.count && !has_energy && kr_forces_find(data) >= 0)
@@ -27,7 +29,10 @@ static const char *baseline_kind(const kr_model *model, const kr_options *option
     return options->baselines.names[options->baselines.count > 1 ? label : 0];
   const kr_composition *composition = &model->encoder.representation.composition;
   bool mixed = composition->element_count && !composition->uniform;
-  return mixed && kr_is_energy_name(kr_name_at(model->labels, label)) ? "elements" : "mean";
+  return mixed && (label ? kr_is_energy_name(kr_name_at(model->labels, label))
+                         : model->learns_energy)
+             ? "elements"
+             : "mean";
 }
 
 const char *kr_lacks_forces(const kr_model *model) {
@@ -71,7 +76,10 @@ bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *o
                          (options->energy_unit && kr_model_label_count(model) == 1);
   model->has_key_baseline = kr_baseline_is_key(baseline_kind(model, options, 0));
   if (!options->fit) {
-    model->fits_forces = has_forces && kr_is_energy_name(label) && !kr_lacks_forces(model);
+    /* Of several energies, the forces are taken to belong to the one called just that. */
+    int64_t plain = kr_column_find(data, "energy");
+    model->fits_forces = has_forces && kr_is_energy_name(label) && !kr_lacks_forces(model) &&
+                         (plain < 0 || plain == kr_column_find(data, label));
     model->fits_energy = !model->fits_forces || kr_column_find(data, label) >= 0;
   }
   if (model->fits_forces && kr_lacks_forces(model))
@@ -240,6 +248,8 @@ bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *dat
   if (ok && model->fits_forces) {
     targets->energies = values;
     ok = collect_force_rows(context, model, data, options, weights, targets);
+    for (int64_t i = 0; i < samples; i++)
+      values[i] = weights[i] > 0 ? values[i] : NAN;
   } else if (ok && (ok = allocate_targets(context, model, targets))) {
     for (int64_t i = 0; i < samples; i++) {
       targets->weights[i] = weights[model->ids[i]];

@@ -56,6 +56,7 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
     self->ids = KR_TAKE(context, &self->pool, int64_t, data->samples.total);
     self->labels = json_deep_copy(labels);
     self->energy_unit = data->schema.energy_unit;
+    self->length_in_angstrom = data->schema.length_in_angstrom;
     self->encoder.metric = settings.kernel.function->metric;
   }
   return kr_agree(context) &&
@@ -76,18 +77,21 @@ kr_system kr_targets_system(const kr_model *model, kr_rows rows, const kr_target
 }
 
 /* Forces leave a constant open: it makes the mean error of the training energies zero. */
-static bool fit_offset(kr_context *context, kr_model *model, const double *energies) {
+static bool fit_offset(kr_context *context, kr_model *model, const kr_targets *targets) {
+  const double *energies = targets->energies;
   int64_t samples = model->records.total;
-  double *predicted = kr_allocate(context, samples, sizeof *predicted), sum = 0, count = 0;
+  double *predicted = kr_allocate(context, samples, sizeof *predicted), sum = 0, total = 0;
   bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->geometry),
                                             model->rows, model->coefficients, 1, predicted, NULL);
   for (int64_t i = 0; ok && i < samples; i++)
     if (!isnan(energies[i])) {
-      sum += energies[i] - predicted[i];
-      count++;
+      double weight = targets->weights[model->rows.starts[i]];
+      sum += weight * (energies[i] - predicted[i]);
+      total += weight;
     }
   json_t *baseline = json_array_get(model->baselines, 0);
-  double constant = json_number_value(json_object_get(baseline, "constant")) + sum / fmax(count, 1);
+  double constant =
+      json_number_value(json_object_get(baseline, "constant")) + (total > 0 ? sum / total : 0);
   kr_broadcast(context, &constant, sizeof constant, 0);
   json_object_set_new(baseline, "constant", json_real(constant));
   kr_free(predicted);
@@ -116,7 +120,7 @@ static bool fold_forces(kr_context *context, kr_model *model) {
 }
 
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets) {
-  return (model->fits_energy || fit_offset(context, model, targets->energies)) &&
+  return (model->fits_energy || fit_offset(context, model, targets)) &&
          (!model->fits_forces || fold_forces(context, model)) &&
          (kr_lacks_forces(model) || kr_measure_reach(context, model));
 }

@@ -17,6 +17,7 @@ struct kr_model {
   kr_encoder encoder;
   json_t *labels, *baselines; /* one for each label */
   const char *energy_unit;    /* or NULL */
+  double length_in_angstrom;  /* of the training data's unit */
   bool learns_energy;         /* as its first label, whatever that is called */
   bool has_key_baseline;      /* for its first label */
   bool fits_energy, fits_forces;
@@ -39,7 +40,8 @@ struct kr_model {
 typedef struct {
   double *values;         /* rows x labels, less the baselines */
   double *weights;        /* a row's ridge is lambda over this */
-  const double *energies; /* with forces: each sample's, less the baseline, or NaN */
+  const double *energies; /* with forces: each sample's, less the baseline; NaN if it has none, or
+                             no weight */
   kr_pool pool;
 } kr_targets;
 

@@ -6,6 +6,7 @@
 #include "data/units.h"
 #include "io/write.h"
 #include "model/baseline.h"
+#include "model/predict.h"
 #include "represent/geometry.h"
 #include "represent/jacobian.h"
 
@@ -173,7 +174,8 @@ kr_status kr_potential_create(kr_context *context, const kr_model *model, const 
   if (*potential) {
     (*potential)->unit =
         energy_unit ? kr_energy_factor(model->energy_unit, kr_energy_unit(energy_unit)) : 1;
-    if (!match_structure(context, model, structure, *potential))
+    if (!kr_check_length_unit(context, model, structure) ||
+        !match_structure(context, model, structure, *potential))
       kr_potential_destroy(potential);
   }
   return context->status;

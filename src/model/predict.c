@@ -2,16 +2,25 @@
 
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/names.h"
 #include "data/units.h"
 #include "io/write.h"
 #include "kernel/product.h"
 #include "model/baseline.h"
 
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to) {
-  if (label ? !kr_is_energy_name(json_string_value(json_array_get(model->labels, (size_t)label)))
-            : !model->learns_energy)
+  if (label ? !kr_is_energy_name(kr_name_at(model->labels, label)) : !model->learns_energy)
     return 1;
   return kr_energy_factor(from ? from : model->energy_unit, to ? to : model->energy_unit);
+}
+
+bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data) {
+  return !model->encoder.representation.part_count || model->length_in_angstrom == 1 ||
+         !data->schema.assumes_angstrom ||
+         kr_fail(context, KR_ERROR_INPUT,
+                 "the model was trained on lengths in %s, and %s states no unit; give it with "
+                 "--length-unit",
+                 kr_length_unit_name(model->length_in_angstrom), data->schema.source);
 }
 
 static bool choose_unit(kr_context *context, const kr_options *options, kr_predictions *self) {
@@ -22,10 +31,17 @@ static bool choose_unit(kr_context *context, const kr_options *options, kr_predi
     return kr_fail(context, KR_ERROR_ARGUMENT,
                    "the model's energy unit is unknown, so it cannot be converted; train it with "
                    "--energy-unit");
-  if (own)
-    self->energy_unit = asked                            ? asked
-                        : self->data->schema.energy_unit ? self->data->schema.energy_unit
-                                                         : own;
+  const char *given = self->data->schema.energy_unit ? self->data->schema.energy_unit : own;
+  bool converts = self->model->learns_energy;
+  for (int64_t label = 1; label < kr_model_label_count(self->model); label++)
+    converts |= kr_is_energy_name(kr_name_at(self->model->labels, label));
+  if (!converts && asked && asked != given)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "the label '%s' is not known to be an energy, so it cannot be "
+                   "converted; train it with --energy-unit",
+                   kr_name_at(self->model->labels, 0));
+  if (own && converts)
+    self->energy_unit = asked ? asked : given;
   return true;
 }
 
@@ -72,6 +88,7 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
   if (lack && options->hessian)
     return kr_fail(context, KR_ERROR_INPUT, "this model has no Hessian: %s", lack);
   return choose_unit(context, options, self) &&
+         kr_check_length_unit(context, self->model, self->data) &&
          (lack ? predict_values(context, self) : kr_predict_surface(context, options, self));
 }
 

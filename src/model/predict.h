@@ -19,6 +19,9 @@ struct kr_predictions {
 /* What to multiply a label by from one unit to another: NULL stands for the model's. */
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to);
 
+/* Fails where it is doubtful that the data are in angstrom. */
+bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data);
+
 /* Collective. For a model that has forces; the model, the data and the unit are set. */
 bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self);
 

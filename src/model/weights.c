@@ -60,16 +60,16 @@ bool kr_read_weights(kr_context *context, const kr_data *data, const kr_options 
                      const double *energies, double *weights) {
   int64_t samples = data->samples.total;
   double lowest = INFINITY, total = 0;
-  for (int64_t i = 0; i < samples; i++) {
+  for (int64_t i = 0; i < samples; i++)
     weights[i] = 1;
-    lowest = fmin(lowest, energies[i]);
-  }
   if (options->group_weights.count
           ? !read_groups(context, data, options, weights)
           : options->weight && !read_column(context, data, options->weight, weights))
     return false;
+  for (int64_t i = 0; i < samples; i++)
+    lowest = weights[i] > 0 ? fmin(lowest, energies[i]) : lowest;
   for (int64_t i = 0; i < samples; i++) {
-    if (options->energy_weight != 0 && !isnan(energies[i]))
+    if (options->energy_weight != 0 && weights[i] > 0 && !isnan(energies[i]))
       weights[i] *=
           pow(options->energy_weight / (options->energy_weight + energies[i] - lowest), 2);
     total += weights[i];

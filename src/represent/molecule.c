@@ -29,12 +29,15 @@ static verdict compare_bonds(kr_context *context, const kr_molecule *self, const
     broken += self->bonds[i] > bonds[i];
     formed += self->bonds[i] < bonds[i];
   }
-  /* Like atoms in each other's places break two bonds and form two; each counts from both ends. */
-  if (has_same_elements(self, sample) && (broken < 4 || formed < 4))
+  /* Like atoms in each other's places move one bond or more; each counts from both ends. */
+  bool near = has_same_elements(self, sample) && (broken < 4 || formed < 4);
+  if (near && (broken != formed || !broken || self->moves_bonds))
     return broken + formed ? OTHER_BONDS : SAME_BONDS;
   const double *const colours[] = {self->numbers, sample->numbers};
   const uint8_t *const graphs[] = {self->bonds, bonds};
-  return kr_find_isomorphism(context, self->atoms, colours, graphs, order) ? REORDERED : UNMATCHED;
+  return kr_find_isomorphism(context, self->atoms, colours, graphs, order) ? REORDERED
+         : near                                                            ? OTHER_BONDS
+                                                                           : UNMATCHED;
 }
 
 static const char *find_order(kr_context *context, const kr_molecule *self, const kr_sample *sample,
@@ -58,9 +61,12 @@ static const char *find_order(kr_context *context, const kr_molecule *self, cons
                ? NULL
                : "the atoms come in another order, and no bonds tell which is which";
   uint8_t *bonds = kr_allocate(context, self->atoms * self->atoms, 1);
-  verdict found = bonds ? compare_bonds(context, self, sample, bonds, order) : UNMATCHED;
+  int32_t by_bonds[KR_MOST_ATOMS];
+  verdict found = bonds ? compare_bonds(context, self, sample, bonds, by_bonds) : UNMATCHED;
+  if (found == REORDERED)
+    memcpy(order, by_bonds, (size_t)self->atoms * sizeof *order);
   kr_free(bonds);
-  if (found == UNMATCHED)
+  if (found == UNMATCHED && !(self->rearranges && has_same_elements(self, sample)))
     return "the bonds are not those of the model's molecule, in this order of the atoms or any "
            "other";
   return found == REORDERED && !self->covers_bonds ? "the atoms come in another order, and the "
@@ -140,6 +146,8 @@ static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, 
         self->bonds[pair] = votes[pair] > 0;
       *result = take_census(context, data, self, bonds, NULL);
     }
+    self->moves_bonds = result->counts[OTHER_BONDS] > REACTIVE_SHARE * (double)data->samples.total;
+    self->rearranges = result->unmatched_like_atoms > 0;
   }
   kr_pool_release(&pool);
   return kr_agree(context);
@@ -157,13 +165,12 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
   if (!survey(context, data, self, &seen))
     return false;
   self->group.atoms = self->atoms;
-  if (strcasecmp(symmetry, "none") == 0) {
+  bool reactive = self->moves_bonds || self->rearranges, none = strcasecmp(symmetry, "none") == 0;
+  if (none) {
     kr_close_group(context, &self->group);
   } else if (strcasecmp(symmetry, "auto") == 0) {
     double exchanges;
     covers(context, self, NULL, &exchanges);
-    bool reactive = seen.counts[UNMATCHED] > 0 ||
-                    seen.counts[OTHER_BONDS] > REACTIVE_SHARE * (double)data->samples.total;
     bool all = exchanges <= (reactive ? KR_LARGEST_CHOSEN_GROUP : SMALL_GROUP);
     kr_graph_group(context, self->atoms, self->numbers, all ? NULL : self->bonds, &self->group);
   } else {
@@ -172,9 +179,8 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
   if (!kr_agree(context))
     return false;
   note_coverage(context, self);
-  /* Training structures in one order of elements are taken as they come, if bonds cannot match
-   * them. */
-  if (seen.unmatched_like_atoms > 0 || (seen.reordered_like_atoms > 0 && !self->covers_bonds)) {
+  /* Where the bonds could not match them, structures are taken as they come. */
+  if ((reactive && none) || (!self->covers_bonds && (reactive || seen.reordered_like_atoms > 0))) {
     kr_free(self->bonds);
     self->bonds = NULL;
   }
@@ -195,7 +201,8 @@ json_t *kr_molecule_to_json(const kr_molecule *self) {
       if (self->bonds[i * self->atoms + j])
         json_array_append_new(bonds, json_pack("[ii]", (int)j, (int)i));
   }
-  return json_pack("{so so so}", "numbers", numbers, "bonds", bonds, "permutations",
+  return json_pack("{so so sb sb so}", "numbers", numbers, "bonds", bonds, "moves_bonds",
+                   self->moves_bonds, "rearranges", self->rearranges, "permutations",
                    kr_group_to_json(&self->group));
 }
 
@@ -207,6 +214,8 @@ bool kr_molecule_from_json(kr_context *context, json_t *json, kr_molecule *self)
   if (atoms < 1 || atoms > KR_MOST_ATOMS)
     return false;
   self->atoms = atoms;
+  self->moves_bonds = json_is_true(json_object_get(json, "moves_bonds"));
+  self->rearranges = json_is_true(json_object_get(json, "rearranges"));
   json_array_foreach(numbers, index, entry) {
     self->numbers[index] = (double)json_integer_value(entry);
     if (self->numbers[index] < 1 || self->numbers[index] > KR_LAST_ELEMENT)

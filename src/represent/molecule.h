@@ -11,7 +11,9 @@ typedef struct {
   int64_t atoms;
   double numbers[KR_MOST_ATOMS];
   kr_permutations group;
-  uint8_t *bonds; /* those of the training structures; NULL if they do not tell the atoms apart */
+  uint8_t *bonds;   /* those of the training structures; NULL if they do not tell the atoms apart */
+  bool moves_bonds; /* in training, single bonds break and form, as in proton transfer */
+  bool rearranges;  /* some training structures have the bonds of another molecule */
   bool exchanges_all; /* the group has every exchange of like atoms */
   bool covers_bonds;  /* the group has every automorphism of the bonds */
 } kr_molecule;

@@ -50,6 +50,11 @@ bool kr_is_surface(const kr_representation *self) {
   return self->part_count == 1 && self->parts[0] == &kr_inverse_distance;
 }
 
+bool kr_names_symmetry_file(const kr_options *options) {
+  return options->symmetry && strcasecmp(options->symmetry, "auto") != 0 &&
+         strcasecmp(options->symmetry, "none") != 0;
+}
+
 static bool fixes_atoms(const kr_representation *self) {
   for (int part = 0; part < self->part_count; part++)
     if (self->parts[part]->needs_fixed_atoms)
@@ -95,8 +100,7 @@ bool kr_representation_fit(kr_context *context, const kr_data *data, const char 
   if (!parse_name(context, name, self))
     return false;
   const char *symmetry = options->symmetry ? options->symmetry : "auto";
-  if (!kr_is_surface(self) && strcasecmp(symmetry, "auto") != 0 &&
-      strcasecmp(symmetry, "none") != 0)
+  if (!kr_is_surface(self) && kr_names_symmetry_file(options))
     return kr_fail(context, KR_ERROR_ARGUMENT,
                    "--symmetry takes auto or none or, with the representation inverse-distance, a "
                    "file; not '%s'",
@@ -235,11 +239,10 @@ bool kr_representation_compute(kr_context *context, const kr_representation *sel
         sink(context, user, i, table + i * self->width, (kr_overflow){0});
     kr_free(table);
   } else {
-    kr_fail(
-        context, KR_ERROR_INPUT,
-        "%s has a matrix of %ld features, and the model needs %ld; give it data of the kind that "
-        "it was trained on",
-        data->schema.source, (long)data->schema.feature_count, (long)self->width);
+    kr_fail(context, KR_ERROR_INPUT,
+            "the model needs a matrix of %ld features, as in an npz or HDF5 file, and %s has %ld "
+            "in that form",
+            (long)self->width, data->schema.source, (long)data->schema.feature_count);
   }
   return kr_agree(context);
 }

@@ -31,6 +31,7 @@ bool kr_representation_from_json(json_t *json, kr_representation *self);
 
 /* Whether it is inverse-distance alone: only then does it have forces and a symmetry. */
 bool kr_is_surface(const kr_representation *self);
+bool kr_names_symmetry_file(const kr_options *options);
 
 /* Fails locally, naming the cause, unless the descriptors can describe this structure. If they need
  * fixed atoms, fills `order` as kr_molecule_match does. */

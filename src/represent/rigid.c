@@ -7,6 +7,8 @@
 
 /* A rotation that moves the atoms less than this share of the molecule's size is no motion. */
 #define LINEAR 1e-6
+/* For vibrations, where an optimiser leaves a linear molecule slightly bent. */
+#define NEARLY_LINEAR 1e-2
 
 static void reflect(int64_t length, const double *normal, double *vector) {
   double twice = 2 * kr_dot(length, normal, vector);
@@ -47,7 +49,7 @@ int kr_rigid_reflections(int64_t atoms, const double *positions, const double *w
       largest = rest > norm ? motion : largest;
       norm = fmax(norm, rest);
     }
-    if (norm < LINEAR)
+    if (norm < (weights ? NEARLY_LINEAR : LINEAR))
       return done;
     for (int64_t i = 0; i < length; i++) {
       double value = largest[i];

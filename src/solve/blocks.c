@@ -122,7 +122,8 @@ static void invert_block(const kr_head *head, double *values, int64_t stride, kr
 static bool build_block(kr_context *context, const kr_head *head, kr_block *block) {
   enum { TILE = 512 };
   kr_context alone = kr_context_alone(context);
-  int64_t tile = kr_min(TILE, kr_round_up(TILE * 2 / context->threads + 1, KR_PANEL));
+  int64_t tile =
+      kr_min(TILE, kr_round_up(2L * TILE / kr_largest(context, context->threads) + 1, KR_PANEL));
   kr_triangle *matrix = kr_triangle_create(
       &alone, kr_triangle_plan(block->count, kr_grid_make(1, 0, 1, tile), true, false));
   if (!matrix)

@@ -119,7 +119,8 @@ static double estimate_mixed(const kr_job *job, double condition, kr_strategy *s
   iteration->bytes += 6 * order * order;
   iteration->flops += order * order * (double)(job->labels - 1);
   return add_head(job, strategy, setup, iteration) + add_matrix(job, shape, strategy, setup) +
-         fmax(kr_triangle_work_bytes(shape), strips(job, strategy->head, shape.order, grid));
+         fmax(fmax(kr_triangle_work_bytes(shape), strips(job, strategy->head, shape.order, grid)),
+              pivoting_bytes(job, strategy) - kr_triangle_bytes(shape));
 }
 
 static double estimate_cg(const kr_job *job, double condition, kr_strategy *strategy, work *setup,

@@ -39,7 +39,7 @@ static bool check_residual(kr_context *context, const kr_system *system, const d
         if (!(kr_column_norm(system, residuals, label) <=
               1e-9 * kr_column_norm(system, system->labels, label) +
                   ROUNDINGS_ALLOWED * kr_rounding_bound(system, diagonal, x, label)))
-          kr_fail(context, KR_ERROR_NUMERIC,
+          kr_fail(context, KR_ERROR_LIBRARY,
                   "the solve left a relative residual of %.2g, more than rounding explains; the "
                   "BLAS may be faulty on this processor: try another",
                   outcome->residual);

@@ -154,7 +154,7 @@ static bool run(kr_context *context, state *self, double *best, kr_outcome *outc
       *shortfall = 0;
       return true;
     }
-    bool judged = (double)done >= fmax(4, 0.5 * self->job.expected);
+    bool judged = (double)done >= fmax(4, self->job.grace);
     double left = judged ? iterations_left(best, done) : self->job.expected - (double)done;
     *shortfall = fmin((double)done + 1 + left, 1e6);
     kr_progress(context, "iterating", (double)done / *shortfall);

@@ -8,6 +8,7 @@ typedef struct {
   const kr_preconditioner *preconditioner;
   const kr_triangle *stored; /* K + ridge, or NULL */
   double expected;           /* iterations */
+  double grace;              /* iterations before the pace is judged */
   double patience;           /* give up when more than this many seem still to go */
 } kr_iteration;
 

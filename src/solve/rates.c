@@ -32,7 +32,7 @@ static double time_product(const kr_context *context, int64_t m, int64_t n, int6
 static bool time_tiles(kr_context *context, const kr_system *system, kr_rates *rates) {
   enum { RUNS = 8 };
   kr_rows all = system->rows;
-  double cost = system->op->cost.multiply, workers = context->ranks * context->threads;
+  double cost = system->op->cost.multiply, workers = (double)kr_total(context, context->threads);
   int64_t run = kr_min(all.count, (int64_t)sqrt(2 * 0.04 * rates->flops * workers / cost)) / RUNS;
   int64_t count = run * RUNS;
   kr_pool pool = {0};

@@ -10,6 +10,8 @@
 #define SHARE_TO_RISK 0.55
 /* Past this, the solution is noise: the matrix is singular to working precision. */
 #define LARGEST_RESIDUAL 0.1
+/* In iterations, when there is nothing better to try. */
+#define LONGEST_PATIENCE 2000
 
 typedef struct {
   const kr_system *system;
@@ -57,6 +59,18 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
   return self->stored && kr_assemble(context, assembly, self->stored);
 }
 
+/* The iterations still to go at which `next` would finish sooner. If the cost model has misjudged
+ * this preconditioner, it misjudges the next alike: one that is hardly stronger, as when memory is
+ * short, never pays. */
+static double patience(const kr_strategy *current, kr_strategy next) {
+  double iterating = next.iterations * next.iteration_seconds;
+  double share = iterating / (current->iterations * current->iteration_seconds);
+  if (!next.fits || share > 0.9)
+    return LONGEST_PATIENCE;
+  return fmax(current->iterations,
+              fmin(next.seconds / current->iteration_seconds / (1 - share), LONGEST_PATIENCE));
+}
+
 /* Sets `*shortfall` as kr_iterate does. */
 static bool attempt(kr_context *context, solver *self, const kr_strategy *strategy, double *x,
                     kr_outcome *outcome, double *shortfall) {
@@ -69,9 +83,10 @@ static bool attempt(kr_context *context, solver *self, const kr_strategy *strate
   if (strategy->solver == KR_MIXED && !self->preconditioner.whole)
     return true;
   kr_strategy next = next_strategy(self, strategy);
+  /* Residuals often stand still at first, so only a cheap way out is taken on an early verdict. */
   kr_iteration iteration = {&self->preconditioner, self->stored, strategy->iterations,
-                            next.fits ? next.seconds / strategy->iteration_seconds : 2000};
-  iteration.patience = fmax(iteration.patience, strategy->iterations);
+                            (next.solver == KR_CHOLESKY ? 0.5 : 1) * strategy->iterations,
+                            patience(strategy, next)};
   int64_t before = outcome->iterations;
   bool ok = kr_iterate(context, iteration, x, outcome, shortfall);
   self->spent += (double)(outcome->iterations - before) * strategy->iteration_seconds;

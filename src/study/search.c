@@ -92,7 +92,8 @@ typedef struct {
   part fitted, judged;
   kr_triangle_shape shape;
   double *ridge, *coefficients, *predicted;
-  double widest; /* sigma: beyond it the kernel is a polynomial, in ever fewer digits */
+  double widest;      /* sigma: beyond it the kernel is a polynomial, in ever fewer digits */
+  double lambda_unit; /* the mean weight */
   int trial_count;
   trial trials[MOST_TRIALS], best;
 } searcher;
@@ -160,7 +161,9 @@ static bool descend(kr_context *context, searcher *self, const kr_candidate *can
         if (candidate->free_sigma)
           sigma = fmin(sigma * pow(sigma_step, moves[move][0]), self->widest);
         if (candidate->free_lambda)
-          lambda = fmin(fmax(lambda * pow(lambda_step, moves[move][1]), KR_LEAST_LAMBDA), 100);
+          lambda = fmin(
+              fmax(lambda * pow(lambda_step, moves[move][1]), KR_LEAST_LAMBDA * self->lambda_unit),
+              100 * self->lambda_unit);
         improved = false;
         if (!try_point(context, self, sigma, lambda, &improved))
           return false;
@@ -178,11 +181,12 @@ static bool explore(kr_context *context, searcher *self, kr_candidate *candidate
   self->widest = 1024 * typical;
   bool fresh = settings->kernel.sigma == 0 || settings->lambda == 0, improved, ok = true;
   double sigma = settings->kernel.sigma != 0 ? settings->kernel.sigma : typical;
-  double lambda = settings->lambda != 0 ? settings->lambda : first_lambdas[0];
+  double lambda = settings->lambda != 0 ? settings->lambda : first_lambdas[0] * self->lambda_unit;
   self->best = (trial){sigma, lambda, INFINITY};
   for (int i = 0; ok && i < KR_COUNT(first_lambdas); i++)
-    ok = try_point(context, self, sigma, settings->lambda != 0 ? lambda : first_lambdas[i],
-                   &improved);
+    ok =
+        try_point(context, self, sigma,
+                  settings->lambda != 0 ? lambda : first_lambdas[i] * self->lambda_unit, &improved);
   ok = ok && (fresh ? descend(context, self, candidate, 4, 100) : true) &&
        descend(context, self, candidate, fresh ? 2 : sqrt(2), fresh ? 10 : sqrt(10));
   settings->kernel.sigma = self->best.sigma;
@@ -206,6 +210,8 @@ bool kr_search(kr_context *context, const kr_data *data, int64_t fitted, const k
     int64_t rows = self.fitted.rows.count, count = kr_model_label_count(self.model);
     kr_job job = {.rows = rows, .ranks = context->ranks, .cost = self.model->op->cost};
     self.shape = kr_triangle_plan(rows, kr_job_grid(&job, context->rank), rows < 4096, false);
+    for (int64_t i = 0; i < self.model->rows.count; i++)
+      self.lambda_unit += all.weights[i] / (double)self.model->rows.count;
     self.ridge = KR_TAKE(context, &all.pool, double, rows);
     self.coefficients = KR_TAKE(context, &all.pool, double, rows *count);
     self.predicted = KR_TAKE(context, &all.pool, double, self.judged.rows.count *count);

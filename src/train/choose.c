@@ -55,7 +55,8 @@ static void list_for_structures(kr_context *context, const kr_data *data, const 
     kr_molecule_match(&quiet, &molecule, data, &sample, order);
   }
   one_system = kr_agree(&quiet) && one_system;
-  bool certain = molecule.bonds || molecule.exchanges_all || kr_forces_find(data) >= 0;
+  bool certain = (molecule.bonds && !molecule.rearranges) || molecule.exchanges_all ||
+                 kr_forces_find(data) >= 0;
   names[0] = one_system ? "inverse-distance" : "bob";
   names[1] = !one_system ? "coulomb" : certain ? NULL : "bob";
   kr_molecule_release(&molecule);
@@ -75,6 +76,9 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
     names[0] = json_string_value(json_object_get(data->schema.representation, "name"));
   if (!names[0] && (!data->schema.has_structures || data->schema.feature_count))
     names[0] = "features";
+  if (!names[0] &&
+      (kr_names_symmetry_file(options) || (options->fit && strcasestr(options->fit, "force"))))
+    names[0] = "inverse-distance";
   if (!names[0])
     list_for_structures(context, data, names);
   for (int i = 0; i < 2 && names[i]; i++)
@@ -176,9 +180,32 @@ static bool run_rounds(kr_context *context, round_plan plan, double rows_per_sam
   return true;
 }
 
+/* A random order in which copies of a sample stand together, so that none is judged on its twin.
+ * The first sample stays first, since it sets the order of the atoms. */
+static void shuffle(const kr_context *context, const kr_model *model, uint64_t seed, double *keys,
+                    int64_t *order) {
+  const kr_spread *records = &model->records;
+  for (int64_t i = 0; i < records->local.count; i++) {
+    const uint64_t *bits = (const uint64_t *)kr_record(&records->local, i);
+    uint64_t hash = 0;
+    for (int64_t k = 0; k < kr_record_length(&records->local, i); k++)
+      hash = kr_hash(hash, bits[k]);
+    keys[model->ids[records->first + i]] = kr_uniform(hash, 0);
+  }
+  kr_sum(context, keys, records->total);
+  kr_order_by_key(order, records->total, keys);
+  double hash = -1, key = 0;
+  for (int64_t i = 0; i < records->total; i++) {
+    if (keys[order[i]] != hash)
+      key = order[i] ? kr_uniform(seed, (uint64_t)order[i]) : 0;
+    hash = keys[order[i]];
+    keys[order[i]] = key;
+  }
+  kr_order_by_key(order, records->total, keys);
+}
+
 bool kr_choose_settings(kr_context *context, const kr_data *data, const kr_options *options,
-                        const json_t *labels, double rows_per_sample, double bytes,
-                        kr_candidate *choice) {
+                        const kr_model *model, double bytes, kr_candidate *choice) {
   candidates list = {0};
   int64_t samples = data->samples.total;
   if (!list_candidates(context, data, options, &list))
@@ -189,12 +216,10 @@ bool kr_choose_settings(kr_context *context, const kr_data *data, const kr_optio
     double *keys = KR_TAKE(context, &pool, double, samples);
     int64_t *shuffled = KR_TAKE(context, &pool, int64_t, samples);
     ok = kr_agree(context);
-    for (int64_t i = 0; ok && i < samples; i++)
-      keys[i] = kr_uniform((uint64_t)options->seed, (uint64_t)i);
     if (ok)
-      kr_order_by_key(shuffled, samples, keys);
-    ok = ok && run_rounds(context, (round_plan){data, options, labels, shuffled, 0, 0},
-                          rows_per_sample, bytes, &list);
+      shuffle(context, model, (uint64_t)options->seed, keys, shuffled);
+    ok = ok && run_rounds(context, (round_plan){data, options, model->labels, shuffled, 0, 0},
+                          (double)model->rows.count / (double)samples, bytes, &list);
     kr_pool_release(&pool);
   }
   *choice = list.all[0];

@@ -10,9 +10,9 @@ bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options 
                      kr_candidate *choice);
 
 /* Collective. The best choice by validation on growing subsets, whose matrices stay within `bytes`
- * on each rank. Sigma and lambda stay zero if the samples are too few for that. */
+ * on each rank. Sigma and lambda stay zero if the samples are too few for that. `model` is
+ * prepared with the first choice. */
 bool kr_choose_settings(kr_context *context, const kr_data *data, const kr_options *options,
-                        const json_t *labels, double rows_per_sample, double bytes,
-                        kr_candidate *choice);
+                        const kr_model *model, double bytes, kr_candidate *choice);
 
 #endif

@@ -72,7 +72,7 @@ static moments compare(kr_context *alone, const kr_data *data, const kr_options 
   return sums;
 }
 
-static void judge(kr_context *context, const kr_data *data, moments sums) {
+static void judge(kr_context *context, const kr_data *data, double scale, moments sums) {
   double correlation = sums.gf / sqrt(sums.gg * sums.ff);
   if (!(fabs(correlation) > CLEAR_CORRELATION))
     return;
@@ -80,19 +80,17 @@ static void judge(kr_context *context, const kr_data *data, moments sums) {
   double ratio = sqrt(sums.ff / sums.gg);
   bool wrong_unit = ratio * fabs(correlation) > SLACK || ratio / fabs(correlation) < 1 / SLACK;
   if (wrong_unit)
-    kr_fail(context, KR_ERROR_INPUT,
-            "the forces in %s do not match its energies: their slopes are about %.3g times the "
-            "forces, so "
-            "the units differ%s. Give the exact factor to the energy unit per length unit with "
-            "--force-scale (%s1.8897 from per bohr to per angstrom), or --length-unit if that is "
-            "wrong; "
-            "--force-scale 1 takes them as they are",
-            data->schema.source, copysign(ratio, correlation),
-            correlation < 0 ? ", and they are gradients" : "", correlation < 0 ? "-" : "");
+    kr_fail(
+        context, KR_ERROR_INPUT,
+        "the forces in %s do not match its energies, so the units differ: --force-scale would have "
+        "to "
+        "be about %.3g. Give the exact factor (1.8897 from per bohr to per angstrom; negative for "
+        "gradients), or the right --length-unit; --force-scale 1 takes them as they are",
+        data->schema.source, scale * copysign(ratio, correlation));
   else if (correlation < 0)
     kr_fail(context, KR_ERROR_INPUT,
-            "the forces in %s point uphill in energy, so they are gradients; use --force-scale -1",
-            data->schema.source);
+            "the forces in %s point uphill in energy, like gradients; use --force-scale %g",
+            data->schema.source, -scale);
 }
 
 bool kr_check_forces(kr_context *context, const kr_data *data, const kr_options *options,
@@ -112,7 +110,8 @@ bool kr_check_forces(kr_context *context, const kr_data *data, const kr_options 
       kr_data_replicate(context, data, chosen, count, &subset) && context->rank == 0) {
     kr_context alone =
         kr_context_alone(context); /* if the small model fails, the case is not clear */
-    judge(context, data, compare(&alone, subset, options, labels));
+    judge(context, data, options->force_scale != 0 ? options->force_scale : 1,
+          compare(&alone, subset, options, labels));
   }
   kr_data_destroy(&subset);
   return kr_agree(context);

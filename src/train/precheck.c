@@ -30,6 +30,8 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
     if (!kr_is_surface(&representation) ||
         kr_forces_find(test) < 0) /* else a sample may lack its energy */
       kr_columns_read(context, test, needed, false, values, width);
+  if (options->by && kr_column_find(test, options->by) < 0)
+    kr_fail_no_column(context, test, options->by);
   context->listener = listener;
   kr_free(values);
   kr_representation_release(&representation);

@@ -39,7 +39,7 @@ static bool settle(kr_context *context, const kr_data *data, const kr_options *o
                    const json_t *labels, kr_setup *setup) {
   kr_settings first = setup->choice.settings, *final = &setup->choice.settings;
   const kr_job *job = &setup->job;
-  if (!kr_choose_settings(context, data, options, labels, (double)job->rows / (double)job->samples,
+  if (!kr_choose_settings(context, data, options, setup->model,
                           fmax(job->memory / job->ranks_per_node - job->resident, 0),
                           &setup->choice))
     return false;

@@ -22,6 +22,16 @@ static void announce(const kr_context *context, const kr_setup *setup, kr_strate
           strategy.seconds, kr_format_bytes(strategy.bytes * setup->job.ranks_per_node).text);
 }
 
+static void note_fit(const kr_context *context, const kr_model *model) {
+  if (kr_lacks_forces(model))
+    kr_note(context, "leaving out the forces: %s", kr_lacks_forces(model));
+  else if (!model->fits_forces)
+    kr_note(context,
+            "leaving out the forces, which may not be this label's; --fit energy,forces uses them");
+  else if (!model->fits_energy)
+    kr_note(context, "fitting forces alone, since no energy is evident; --label names one");
+}
+
 /* Raises a lambda of our own choosing for as long as the matrix is not positive definite. */
 static bool fit(kr_context *context, kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
   kr_model *model = setup->model;
@@ -29,9 +39,10 @@ static bool fit(kr_context *context, kr_setup *setup, kr_strategy *strategy, kr_
   model->coefficients = KR_TAKE(context, &model->pool, double, size);
   if (!kr_agree(context))
     return false;
+  double first = setup->choice.settings.lambda;
   while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
     double lambda = setup->choice.settings.lambda;
-    if (context->status != KR_ERROR_NUMERIC || !setup->choice.free_lambda || lambda >= 1)
+    if (context->status != KR_ERROR_NUMERIC || !setup->choice.free_lambda || lambda >= 1e8 * first)
       return false;
     kr_recover(context);
     kr_note(context, "the matrix is not positive definite with lambda %.3g; trying %.3g", lambda,
@@ -89,8 +100,8 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   kr_strategy planned = kr_choose_strategy(&setup->job, 0), used = planned;
   if (!planned.fits)
     return kr_refuse(context, &setup->job, 0);
-  if (!options->fit && kr_forces_find(data) >= 0 && kr_lacks_forces(setup->model))
-    kr_note(context, "leaving out the forces: %s", kr_lacks_forces(setup->model));
+  if (!options->fit && kr_forces_find(data) >= 0)
+    note_fit(context, setup->model);
   announce(context, setup, planned);
   kr_outcome outcome;
   double start = kr_now();

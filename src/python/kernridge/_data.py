@@ -45,7 +45,7 @@ def _sample_arrays(samples: Any, forces: Any, share: slice) -> dict[str, NDArray
 def load(
     context: Context,
     samples: Samples,
-    options: Options | None = None,
+    options: Mapping[str, object] | None = None,
     columns: Mapping[str, Any] | None = None,
     forces: Any = None,
 ) -> Handle:
@@ -54,7 +54,8 @@ def load(
     if isinstance(samples, str | os.PathLike):
         if columns or forces is not None:
             raise InputError("a file brings its own labels and forces")
-        return context.create("data", "kr_data_read", os.fsencode(samples), options)[0]
+        settings = Options(context, options or {})
+        return context.create("data", "kr_data_read", os.fsencode(samples), settings)[0]
     count = len(samples)
     if any(np.shape(values) != (count,) for values in columns.values()):
         raise InputError(f"each column needs one number for each of the {count} samples")
@@ -70,4 +71,5 @@ def load(
         column_names=(ctypes.c_char_p * len(columns))(*(name.encode() for name in columns)),
         **{name: values.ctypes.data for name, values in arrays.items()},
     )
-    return context.create("data", "kr_data_create", ctypes.byref(description), options)[0]
+    settings = Options(context, {"length_unit": "angstrom", **(options or {})})  # as ASE has them
+    return context.create("data", "kr_data_create", ctypes.byref(description), settings)[0]

@@ -20,6 +20,8 @@ for _name, _result, _arguments in [
     ("kr_data_count", c_int64, [c_void_p]),
     ("kr_model_label_count", c_int64, [c_void_p]),
     ("kr_predictions_values", ctypes.POINTER(c_double), [c_void_p]),
+    ("kr_predictions_forces", ctypes.POINTER(c_double), [c_void_p]),
+    ("kr_predictions_extrapolation", ctypes.POINTER(c_double), [c_void_p]),
     ("kr_potential_work_size", c_int64, [c_void_p]),
     ("kr_potential_evaluate", c_double, [c_void_p] * 5),
     ("kr_potential_save_frame", c_int, [c_void_p] * 3 + [c_double, c_char_p]),
@@ -73,7 +75,7 @@ class Options:
         for name, given in values.items():
             option = name.rstrip("_").replace("_", "-").encode()
             for value in given if isinstance(given, list | tuple) else [given]:
-                if value is not None and value is not False:
+                if value is not None and str(value) != "False":
                     self._texts.append(os.fsencode(str(value)))
                     context.call("kr_options_set", self, option, self._texts[-1])
 

@@ -58,9 +58,13 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "KernelRidge":
         x, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
-        weights = np.ones(len(x)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        weights = (
+            np.ones(len(x)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        )
         if weights.shape != (len(x),) or not (weights >= 0).all() or not weights.any():
-            raise ValueError("sample_weight needs one weight for each sample: none negative, not all zero")
+            raise ValueError(
+                "sample_weight needs one weight for each sample: none negative, not all zero"
+            )
         self.output_shape_ = y.shape[1:]
         y = np.asarray(y, np.float64).reshape(len(x), -1)
         if self.alpha is None or self.kernel is None or (self.sigma is None and self.gamma is None):

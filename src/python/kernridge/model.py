@@ -35,7 +35,7 @@ class Model:
         """Options are those of `kernridge train`, with underscores: lambda_=1e-8, limit=1000."""
         context = Context(comm)
         settings = Options(context, options)
-        data = _data.load(context, samples, settings, columns, forces)
+        data = _data.load(context, samples, options, columns, forces)
         return cls(context, *context.create("model", "kr_train", data, settings))
 
     @classmethod
@@ -46,17 +46,34 @@ class Model:
     def save(self, path: File) -> None:
         self._context.call("kr_model_save", self._handle, os.fsencode(path))
 
+    def _predict(
+        self, samples: Samples, columns: Mapping[str, Any] | None, options: dict[str, object]
+    ) -> tuple[Handle, Array]:
+        context = self._context
+        # Here energy_unit is the unit of the results.
+        data = _data.load(context, samples, options | {"energy_unit": None}, columns)
+        settings = Options(context, options)
+        result, _ = context.create("predictions", "kr_predict", self._handle, data, settings)
+        shape = library.kr_data_count(data), library.kr_model_label_count(self._handle)
+        values = _copy(library.kr_predictions_values(result), shape)
+        return result, values[:, 0] if shape[1] == 1 else values
+
     def predict(
         self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
     ) -> Array:
         """One value for each sample or, with several labels, one row."""
-        context = self._context
-        data = _data.load(context, samples, None, columns)
-        settings = Options(context, options | {"skip_forces": True})
-        result, _ = context.create("predictions", "kr_predict", self._handle, data, settings)
-        shape = library.kr_data_count(data), library.kr_model_label_count(self._handle)
-        values: Array = np.ctypeslib.as_array(library.kr_predictions_values(result), shape).copy()
-        return values[:, 0] if shape[1] == 1 else values
+        return self._predict(samples, columns, options | {"skip_forces": True})[1]
+
+    def predict_surface(self, structures: Samples, **options: object) -> dict[str, Array]:
+        """The "energy", "forces" and "extrapolation" of each structure."""
+        self._context.call("kr_potential_check", self._handle, None)
+        result, energies = self._predict(structures, None, options)
+        shape = len(energies), self.report["atoms"], 3
+        return {
+            "energy": energies,
+            "forces": _copy(library.kr_predictions_forces(result), shape),
+            "extrapolation": _copy(library.kr_predictions_extrapolation(result), shape[:1]),
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._context.ranks > 1:
@@ -64,6 +81,10 @@ class Model:
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "model.h5"))
             return _from_bytes, (path.read_bytes(),)
+
+
+def _copy(pointer: Any, shape: tuple[int, ...]) -> Array:
+    return np.array(np.ctypeslib.as_array(pointer, shape), np.float64)
 
 
 def _from_bytes(contents: bytes) -> Model:
