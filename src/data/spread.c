@@ -92,12 +92,13 @@ static bool fetch_grouped(kr_context *context, const kr_spread *spread, const in
       owed_count += owed[rank];
     int64_t *requests = KR_TAKE(context, &pool, int64_t, owed_count);
     ok = kr_exchange(context, wanted, asked, requests, owed);
-    if (ok && gather(context, &spread->local, requests, spread->first, owed_count, &reply))
-      for (int64_t i = 0; i < owed_count; i++)
-        requests[i] = kr_record_length(&reply, i);
+    if (ok)
+      gather(context, &spread->local, requests, spread->first, owed_count, &reply);
+    for (int64_t i = 0; i < reply.count; i++)
+      requests[i] = kr_record_length(&reply, i);
     ok = ok && kr_exchange(context, requests, owed, lengths, asked);
   }
-  if (ok && kr_ragged_shape(context, fetched, count, lengths)) {
+  if (ok && reply.offsets && kr_ragged_shape(context, fetched, count, lengths)) {
     count_values(&reply, owed, context->ranks, values_out);
     count_values(fetched, asked, context->ranks, values_in);
   }
@@ -148,7 +149,7 @@ bool kr_spread_select(kr_context *context, const kr_spread *spread, const int64_
   int64_t *wanted = kr_allocate(context, mine, sizeof *wanted);
   for (int64_t i = 0; wanted && i < mine; i++)
     wanted[i] = order ? order[first + i] : first + i;
-  bool ok = kr_agree(context) &&
+  bool ok = kr_agree(context) && wanted &&
             kr_spread_fetch(context, spread, wanted, mine, &selection->local) &&
             kr_spread_join(context, selection);
   kr_free(wanted);

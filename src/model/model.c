@@ -59,7 +59,7 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
     self->length_in_angstrom = data->schema.length_in_angstrom;
     self->encoder.metric = settings.kernel.function->metric;
   }
-  return kr_agree(context) &&
+  return kr_agree(context) && self &&
          kr_representation_fit(context, data, settings.representation, labels, options,
                                &self->encoder.representation) &&
          kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records) &&

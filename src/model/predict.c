@@ -99,7 +99,7 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
   kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
   if (self)
     *self = (kr_predictions){.model = model, .data = data};
-  if (kr_agree(context) && predict(context, options, self))
+  if (kr_agree(context) && self && predict(context, options, self))
     kr_report_all(context,
                   json_pack("{sI ss* sf}", "samples", (json_int_t)data->samples.total,
                             "energy_unit", self->energy_unit, "predict_seconds", kr_now() - start));

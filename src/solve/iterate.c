@@ -123,7 +123,8 @@ static bool step(kr_context *context, state *self, bool restart) {
 /* `best` has the logarithm of the least distance up to each iteration. The later half sets the
  * pace. */
 static double iterations_left(const double *best, int64_t done) {
-  double pace = (best[done / 2] - best[done]) / (double)(done - done / 2);
+  int64_t half = done / 2;
+  double pace = (best[half] - best[done]) / (double)(done - half);
   return pace > 0 ? fmax(best[done], 0) / pace : INFINITY;
 }
 

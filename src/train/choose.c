@@ -84,7 +84,8 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
   for (int i = 0; i < 2 && names[i]; i++)
     add_kernels(options, given, names[i], options->standardize, list);
   /* A table's columns often have different units. A given width fixes the scale, though. */
-  if (strcmp(names[0], "features") == 0 && !options->standardize && list->all[0].free_sigma)
+  if (names[0] && strcmp(names[0], "features") == 0 && !options->standardize &&
+      list->all[0].free_sigma)
     add_kernels(options, given, names[0], true, list);
   return true;
 }

@@ -52,7 +52,7 @@ static bool solve_from_weak_start(const char *solver, kr_solver first, bool tigh
                            equations.op->cost, &job));
   *strategy = kr_estimate(&job, job.rates,
                           (kr_strategy){.solver = first, .head = WEAK_HEAD, .block_rows = 4});
-  job.memory = tight ? strategy->bytes * job.ranks_per_node : job.memory;
+  job.memory = tight ? job.resident : job.memory;
   if (!kr_solve(context, &equations, job, strategy, x, &outcome))
     return false;
   assert_true(kr_residuals(context, &equations, NULL, x, residuals));

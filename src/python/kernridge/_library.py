@@ -86,7 +86,8 @@ class Context(Handle):
     def __init__(self, comm: Any = None) -> None:
         super().__init__("context")
         self._lock = threading.Lock()
-        self.rank, self.ranks = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+        self.rank: int = 0 if comm is None else comm.Get_rank()
+        self.ranks: int = 1 if comm is None else comm.Get_size()
         if comm is None:
             failed = library.kr_context_create(self.address)
         else:
