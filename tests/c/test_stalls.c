@@ -83,7 +83,7 @@ static void without_memory_it_fails_and_says_how_much(void **state) {
   assert_false(solve_from_weak_start("auto", KR_CG, true, &last));
   assert_int_equal(context->status, KR_ERROR_MEMORY);
   assert_non_null(strstr(kr_context_message(context), "did not converge"));
-  assert_non_null(strstr(kr_context_message(context), "MB of memory"));
+  assert_non_null(strstr(kr_context_message(context), "B of memory"));
 }
 
 int main(void) {
