@@ -28,11 +28,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "quick: also run on the build with sanitizers")
 
 
-def launcher(ranks):
+def launcher(ranks, starts_mpi=False):
     """The words before the program, and the variables that they need."""
     # Open MPI leaks, so leaks are checked only where the program does not start it.
+    checks_leaks = ranks is None and not starts_mpi
     variables = {
-        "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:detect_leaks={int(ranks is None)}",
+        "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:detect_leaks={int(checks_leaks)}",
         "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
     }
     if ranks is None:
@@ -54,7 +55,7 @@ class Kernridge:
 
     def run(self, *arguments, ranks=None, status=0, env=None):
         """Checks the exit status, and returns the finished process with its text."""
-        prefix, variables = launcher(ranks)
+        prefix, variables = launcher(ranks, starts_mpi="--storage" in arguments)
         command = [*prefix, str(PROGRAM), *map(str, arguments)]
         with subprocess.Popen(
             command,

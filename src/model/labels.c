@@ -216,7 +216,7 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
             kr_model_set_kernel(context, model, model->kernel) &&
             allocate_targets(context, model, targets);
   double force_weight = options->force_lambda != 0 ? options->lambda / options->force_lambda : 1;
-  for (int64_t i = 0; ok && i < count; i++) {
+  for (int64_t i = 0; ok && i < gradients.count; i++) {
     int64_t row = model->rows.starts[first + i], end = model->rows.starts[first + i + 1];
     if (kr_record(&model->geometry.local, i)[KR_ENERGY_ROWS] != 0) {
       targets->weights[row] = weights[first + i];
