@@ -25,7 +25,7 @@ endif()
 include(scripts/cmake/dependencies.cmake)
 
 # Each folder includes only from those before it.
-set(layers base linalg data io represent kernel neighbors solve model study train)
+set(layers base linalg data io represent kernel neighbors solve model report study train)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(kernridge_objects OBJECT ${sources})

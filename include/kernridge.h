@@ -85,6 +85,13 @@ typedef struct {
   bool hessian;     /* kr_predict */
   bool skip_forces; /* kr_predict: unless the data have forces to compare with */
   const char *by;   /* kr_predictions_score */
+  bool variance;    /* kr_train: calibrate now, and keep that in the model */
+  /* Studies */
+  const char *folds, *group, *criterion, *sigmas, *lambdas, *sizes, *method;
+  bool optimize, fixed_range;
+  kr_name_list drop_samples, drop_groups, drop_features;
+  double target_error;
+  int64_t count, index, top;
 } kr_options;
 
 /* For bindings, which start from this many zero bytes. */
@@ -150,6 +157,15 @@ KR_API const double *kr_predictions_values(const kr_predictions *predictions);
  * unless the model has forces. */
 KR_API const double *kr_predictions_forces(const kr_predictions *predictions);
 KR_API const double *kr_predictions_extrapolation(const kr_predictions *predictions);
+/* Other numbers of each sample, by the name of their column in kr_predictions_write, such as "std"
+ * or "residual". NULL if there is none. `width`, unless NULL, gets how many a sample has. */
+KR_API const double *kr_predictions_extra(const kr_predictions *predictions, const char *name,
+                                          int64_t *width);
+/* The number of samples. */
+KR_API int64_t kr_predictions_count(const kr_predictions *predictions);
+/* Adds the extras "std" and, if the model fits forces, "force_std". */
+KR_API kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
+                                             const kr_options *options);
 /* Reports the errors against the labels of the data. */
 KR_API kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
                                       const kr_options *options);
@@ -160,6 +176,34 @@ KR_API kr_status kr_predictions_write(kr_context *context, const kr_predictions 
 KR_API kr_status kr_predictions_check_path(kr_context *context, const kr_data *data,
                                            const char *path);
 KR_API void kr_predictions_destroy(kr_predictions **predictions);
+
+/* ---- Studies (docs/studies.md) ---- */
+
+/* Predicts each sample from the folds that it is not in, and reports the errors. The predictions
+ * have the extras "fold", "residual" and "surprise". The data must outlive them. */
+KR_API kr_status kr_cross_validate(kr_context *context, const kr_data *data,
+                                   const kr_options *options, kr_predictions **predictions);
+/* Reports the trials, and the best settings. The options kernel and representation may be lists
+ * with commas. */
+KR_API kr_status kr_scan(kr_context *context, const kr_data *data, const kr_options *options);
+/* Reports the learning curve. `test` and `pool` may be NULL. */
+KR_API kr_status kr_learning_curve(kr_context *context, const kr_data *data, const kr_data *test,
+                                   const kr_data *pool, const kr_options *options);
+/* The model without what the options drop, and its predictions for `test` or, if that is NULL, for
+ * the dropped samples. They have the extras "before" and "change". */
+KR_API kr_status kr_ablate(kr_context *context, const kr_data *data, const kr_data *test,
+                           const kr_options *options, kr_model **model,
+                           kr_predictions **predictions);
+/* Reports what makes the prediction for the sample that the option index names. */
+KR_API kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *data,
+                            const kr_options *options);
+/* Reports the samples of the pool to label next and, unless `path` is NULL, writes them. `model`
+ * may be NULL. */
+KR_API kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *pool,
+                           const kr_options *options, const char *path);
+/* Reports the ends of the kernel matrix's spectrum, and whether it is positive definite. */
+KR_API kr_status kr_check_matrix(kr_context *context, const kr_data *data,
+                                 const kr_options *options);
 
 /* ---- One structure at a time ---- */
 
@@ -194,9 +238,15 @@ KR_API kr_status kr_write_features(kr_context *context, const kr_data *data,
 /* Writes the kernel matrix, or the distances, to HDF5. */
 KR_API kr_status kr_write_matrix(kr_context *context, const kr_data *data,
                                  const kr_options *options, const char *path);
+/* Writes one self-contained HTML page. `results` is a JSON object as kr_context_report gives it, or
+ * several merged. `predictions` may be NULL. */
+KR_API kr_status kr_write_report(kr_context *context, const char *title, const char *results,
+                                 const kr_predictions *predictions, const kr_options *options,
+                                 const char *path);
 /* Reports what a data file, or any file that kernridge wrote, holds. */
 KR_API kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options);
-/* Fails if `path` cannot be written, or is the same file as one of `inputs`. */
+/* Fails if `path` cannot be written, or is the same file as one of `inputs`, which may hold NULL.
+ */
 KR_API kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,
                                  int input_count);
 

@@ -77,13 +77,16 @@ class Problem:
     def kernel_options(self):
         return ("--kernel", self.kernel, "--sigma", self.sigma)
 
-    def training_call(self, solver="cholesky"):
-        """Writes the training file, and gives the words that train model.h5 on it."""
+    def study_options(self):
+        """Writes the training file, and gives its name with the settings."""
         return (
-            *("train", self.write("train"), "-o", "model.h5", "--solver", solver),
-            *representation_options(self.representation),
+            *(self.write("train"), *representation_options(self.representation)),
             *(*self.kernel_options(), "--lambda", self.regularization),
         )
+
+    def training_call(self, solver="cholesky"):
+        """The words that train model.h5."""
+        return ("train", *self.study_options(), "-o", "model.h5", "--solver", solver)
 
     def train(self, kernridge, *options, solver="cholesky", **launch):
         return kernridge.json(*self.training_call(solver), *options, **launch)

@@ -34,6 +34,7 @@ def run(kernridge):
         ("README.md", "force_mae"),
         ("docs/surfaces.md", "force_mae"),
         ("docs/solvers.md", "alternatives"),
+        ("docs/studies.md", "coverage"),
     ],
 )
 def test_the_commands(run, page, printed):

@@ -16,7 +16,7 @@ from ase.optimize import BFGS
 from sklearn.utils.estimator_checks import check_estimator
 
 from conftest import PROGRAM, launcher
-from kernridge import Calculator, ExtrapolationError, InputError, KernelRidge, Model
+from kernridge import Calculator, ExtrapolationError, InputError, KernelRidge, Model, Study
 from problems import assert_close, table_problem
 from surfaces import EXAMPLE, expected, shaken, train
 
@@ -171,3 +171,27 @@ def test_hot_formaldehyde_stops_before_it_falls_through_the_surface(kernridge, s
     assert falling
     assert all(lowest_energy(seed) > floor - 0.2 for seed in falling)
     assert len(ase.io.read("extrapolated.xyz", ":")) == len(falling)
+
+
+def test_the_studies_give_what_the_commands_do(kernridge):
+    problem = table_problem()
+    x, test_x = problem.split(problem.samples)
+    y, test_y = problem.split(problem.labels)
+    settings = {"kernel": "gaussian", "sigma": problem.sigma}
+    study, test = Study(x, {"y": y}, **settings), Study(test_x, {"y": test_y})
+    validated = study.cross_validate(lambda_=1e-3, folds=5)
+    assert validated["mae"] == kernridge.json("cv", *problem.study_options(), "--folds", 5)["mae"]
+    assert_close(validated["prediction"] + validated["residual"], y)
+    scanned = study.scan(lambdas=np.array([1e-3, 1e3]), folds=5, fixed_range=True)
+    assert scanned["mae"] == pytest.approx(validated["mae"])
+    last = study.curve(test, lambda_=1e-3, sizes=[10, 75])["curve"][-1]
+    assert last["mae"] == pytest.approx(np.abs(problem.expected() - test_y).mean())
+    model, report = study.ablate(test, lambda_=1e-3, drop_samples=range(20))
+    assert_close(model.predict(test_x) - report["change"], problem.expected())
+    assert model.explain(test_x, index=2)["prediction"] == pytest.approx(model.predict(test_x)[2])
+    most = model.select(test_x, method="variance", count=1)["selected"][0]["index"]
+    assert most == model.predict_with_std(test_x)["std"].argmax()
+    assert study.check_matrix()["positive_definite"]
+    assert (
+        study.select(count=2)["selected"][1]["index"] == np.linalg.norm(x - x[0], axis=1).argmax()
+    )

@@ -9,8 +9,9 @@ import numpy as np
 
 from .grid import grid
 from .runner import Report, Runner, run_timed
+from .studies import leave_one_out, scanning, untuned
 from .table import Row, Target, speedup, within
-from .workloads import ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, Workload
+from .workloads import ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, TOLUENE, Workload
 
 PER_GIGABYTE = 1e-9
 MEV_PER_KCAL_MOL = 43.3641
@@ -176,10 +177,17 @@ CASES = {
     "ethanol-forces": Case(ETHANOL, partial(force_training, 8, 2)),
     "aspirin-forces": Case(ASPIRIN, partial(force_training, 3, None)),
     "single-structure": Case(ETHANOL, single_structure),
+    "loo-qm7": Case(QM7_COULOMB, leave_one_out),
+    "loo-h2co": Case(H2CO, leave_one_out),
+    "scan": Case(QM7_COULOMB, scanning),
+    "untuned-qm7": Case(QM7_COULOMB, untuned),
 }
 # These run only when named.
 LARGE_CASES = {
     "grid": Case(QM9, grid),
+    "untuned-h2co": Case(replace(H2CO, samples=30750), untuned),
+    "untuned-protein": Case(replace(PROTEIN, samples=41730), untuned),
+    "untuned-toluene": Case(TOLUENE, untuned),
     "qm9-66000": Case(replace(QM9, samples=66000), partial(large, None, 1)),
     "qm9-100000": Case(replace(QM9, samples=100000), partial(large, 12, 1)),
     "aspirin-1000": Case(replace(ASPIRIN, samples=1000), partial(large, 10, 63)),

@@ -45,3 +45,7 @@ H2CO = Workload("h2co-{}.xyz.gz", 20000, "inverse-distance", "gaussian", 0.2, 1e
 PROTEIN = Workload("protein-{}.csv.gz", 40000, "features", "gaussian", 0.6, 0.1, "kernelforge")
 ETHANOL = Workload("ethanol-{}.npz", 1000, "inverse-distance", "matern52", 10, 1e-10, "sGDML", True)
 ASPIRIN = Workload("aspirin-{}.npz", 200, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
+TOLUENE = Workload("toluene-{}.npz", 1000, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
+
+SCANNED_SIGMAS = [500 * 2**step for step in range(8)]
+SCANNED_LAMBDAS = [10.0**power for power in range(-12, 0)]

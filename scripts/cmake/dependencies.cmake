@@ -7,6 +7,7 @@ pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(NAUTY REQUIRED IMPORTED_TARGET nauty)
+pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 
 set(HDF5_PREFER_PARALLEL ON)
@@ -26,4 +27,4 @@ endif()
 add_library(kernridge_dependencies INTERFACE)
 target_link_libraries(kernridge_dependencies INTERFACE
   ${SCALAPACK_LIBRARIES} HDF5::HDF5 MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON
-  PkgConfig::LIBZIP PkgConfig::NAUTY PkgConfig::SLEEF m)
+  PkgConfig::LIBZIP PkgConfig::NAUTY PkgConfig::NLOPT PkgConfig::SLEEF m)

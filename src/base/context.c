@@ -88,6 +88,10 @@ bool kr_fail(kr_context *context, kr_status status, const char *format, ...) {
   return false;
 }
 
+bool kr_fail_as(kr_context *context, const kr_context *other) {
+  return kr_fail(context, other->status, "%s", other->message);
+}
+
 bool kr_agree(kr_context *context) {
   int64_t first = -kr_largest(context, context->status ? -context->rank : -context->ranks);
   if (first == context->ranks)
@@ -126,7 +130,7 @@ void kr_context_listen(kr_context *context, kr_listener listener, void *user) {
 }
 
 void kr_progress(const kr_context *context, const char *phase, double fraction) {
-  if (context->listener && context->rank == 0)
+  if (context->listener && !context->quiet && context->rank == 0)
     context->listener(context->listener_data, phase, fraction);
 }
 

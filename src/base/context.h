@@ -25,6 +25,7 @@ struct kr_context {
   char *report_text;
   kr_listener listener;
   void *listener_data;
+  int quiet; /* while above zero, the listener hears nothing */
 };
 
 #define KR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -39,6 +40,9 @@ kr_context kr_context_alone(const kr_context *context);
 
 /* Records a failure on this rank, unless one is recorded. Returns false. */
 bool kr_fail(kr_context *context, kr_status status, const char *format, ...) KR_PRINTF(3);
+
+/* The same with the failure of another context, such as that of a team. */
+bool kr_fail_as(kr_context *context, const kr_context *other);
 
 /* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message.
  */

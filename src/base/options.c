@@ -49,6 +49,23 @@ static const struct {
     {"samples", COUNT, FIELD(samples), 2e9},
     {"features", COUNT, FIELD(features), 1e9},
     {"distances", FLAG, FIELD(distances), 0},
+    {"variance", FLAG, FIELD(variance), 0},
+    {"folds", TEXT, FIELD(folds), 0},
+    {"group", TEXT, FIELD(group), 0},
+    {"criterion", TEXT, FIELD(criterion), 0},
+    {"sigmas", TEXT, FIELD(sigmas), 0},
+    {"lambdas", TEXT, FIELD(lambdas), 0},
+    {"sizes", TEXT, FIELD(sizes), 0},
+    {"method", TEXT, FIELD(method), 0},
+    {"optimize", FLAG, FIELD(optimize), 0},
+    {"fixed-range", FLAG, FIELD(fixed_range), 0},
+    {"drop-samples", LIST, FIELD(drop_samples), 0},
+    {"drop-group", LIST, FIELD(drop_groups), 0},
+    {"drop-features", LIST, FIELD(drop_features), 0},
+    {"target-error", POSITIVE, FIELD(target_error), 1e150},
+    {"count", COUNT, FIELD(count), 1e9},
+    {"index", INDEX, FIELD(index), 1e15},
+    {"top", COUNT, FIELD(top), 1e15},
 };
 
 /* Bytes in a unit such as "G", "GB" or "GiB"; zero for anything else. */

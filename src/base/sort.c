@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include "base/random.h"
+
 #include <stdlib.h>
 
 static int compare_indices(const void *left, const void *right) {
@@ -35,4 +37,10 @@ int64_t kr_interval_of(const int64_t *starts, int64_t count, int64_t value) {
     count -= half;
   }
   return low;
+}
+
+void kr_shuffle(uint64_t seed, int64_t count, double *keys, int64_t *order) {
+  for (int64_t i = 0; i < count; i++)
+    keys[i] = kr_uniform(seed, (uint64_t)i);
+  kr_order_by_key(order, count, keys);
 }

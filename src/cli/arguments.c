@@ -13,13 +13,15 @@ static const struct {
 } all_options[] = {
     {"output", "FILE", OUTPUT, "where to write"},
     {"test", "DATA", TESTING, "score the model on these samples"},
+    {"report", "FILE.html", REPORTING, "write a page of plots"},
     {"limit", "N", READING, "use the first N samples only"},
     {"energy-unit", "UNIT", READING,
      "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1: where the file does not say; for "
      "predict, the unit to convert to"},
     {"length-unit", "UNIT", READING | SERVING,
      "angstrom, bohr, nm or pm, where the file does not say"},
-    {"label", "NAME", COLUMNS, "the key, column or dataset to learn; repeat it for several"},
+    {"label", "NAME", COLUMNS | EXPLAINING,
+     "the key, column or dataset to learn; repeat it for several"},
     {"ignore", "NAME", COLUMNS, "a column that is not a feature; may be repeated"},
     {"baseline", "KIND", FITTING, "taken off the labels first: none, mean, elements or a key"},
     {"weight", "NAME", FITTING, "the key or column of the samples' weights"},
@@ -34,13 +36,13 @@ static const struct {
     {"symmetry", "GROUP", REPRESENTATION,
      "for inverse-distance: auto, none, or a file of permutations"},
     {"standardize", NULL, KERNEL, "scale each feature to unit variance"},
-    {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32 or matern52"},
+    {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32, matern52 or precomputed"},
     {"sigma", "WIDTH", KERNEL, "the kernel's width"},
     {"gamma", "RATE", KERNEL, "1 / (2 sigma^2), or 1 / sigma for the laplacian"},
     {"lambda", "RIDGE", FITTING, "added to the diagonal, as it is"},
     {"force-lambda", "RIDGE", FITTING, "the same for force rows; by default lambda"},
-    {"solver", "NAME", FITTING, "auto, cholesky, mixed or cg; all are exact"},
-    {"memory", "SIZE", FITTING, "the most to use on each node, such as 12G"},
+    {"solver", "NAME", FITTING | SOLVING, "auto, cholesky, mixed or cg; all are exact"},
+    {"memory", "SIZE", FITTING | SOLVING | MATRIX, "the most to use on each node, such as 12G"},
     {"storage", "KIND", FITTING, "auto, full or half, for a factored matrix"},
     {"pivots", "KIND", FITTING, "random or leverage, for the head of mixed and cg"},
     {"block-size", "N", FITTING, "of the block-cyclic matrix"},
@@ -52,6 +54,27 @@ static const struct {
     {"features", "N", PLANNING, "features of a sample, without data"},
     {"distances", NULL, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
     {"hessian", NULL, PREDICTING, "also write Hessians and harmonic frequencies"},
+    {"check", NULL, MATRIX, "find the ends of the spectrum: is the matrix positive definite?"},
+    {"variance", NULL, VARIANCE, "give each prediction a calibrated standard deviation"},
+    {"folds", "K", FOLDING, "loo, or a number of random folds (loo)"},
+    {"group", "KEY", FOLDING, "samples with the same value of this key leave together"},
+    {"top", "N", RANKING, "list this many samples (10)"},
+    {"sigmas", "LIST", SCANNING, "A,B,C or LOW:HIGH:COUNT; by default about the tuned value"},
+    {"lambdas", "LIST", SCANNING, "the same for lambda"},
+    {"criterion", "NAME", SCANNING, "mae, rmse or likelihood (mae)"},
+    {"optimize", NULL, SCANNING, "search with an optimiser, not on a grid"},
+    {"fixed-range", NULL, SCANNING, "stay within the lists, even if the best is on an edge"},
+    {"sizes", "LIST", CURVE, "A,B,C or LOW:HIGH:COUNT; by default halving from all"},
+    {"target-error", "E", CURVE, "estimate the samples that this mean absolute error needs"},
+    {"pool", "DATA", CURVE, "measure the fill distance on these samples, not the test's"},
+    {"drop-samples", "LIST", ABLATING, "indices from 0, such as 3,10-19"},
+    {"drop-group", "KEY=VALUE", ABLATING, "all samples with that value; may be repeated"},
+    {"drop-features", "LIST", ABLATING, "names of columns, or indices from 0"},
+    {"save", "MODEL.h5", ABLATING, "write the changed model"},
+    {"index", "I", EXPLAINING, "the sample to explain, from 0 (0)"},
+    {"model", "MODEL.h5", SELECTING, "what is known already"},
+    {"count", "N", SELECTING, "how many to select (10)"},
+    {"method", "NAME", SELECTING, "farthest or variance (farthest)"},
     {"unix", "NAME", SERVING, "connect to the UNIX socket /tmp/ipi_NAME, or to a path"},
     {"port", "N", SERVING, "connect to this TCP port"},
     {"host", "NAME", SERVING, "on this host (localhost)"},
@@ -76,6 +99,16 @@ static const char *keep(invocation *call, const char *text) {
   return json_string_value(copy);
 }
 
+/* Whether an option is the program's, and not the library's. */
+static bool is_own(int option) {
+  static const char *const names[] = {"output", "test", "report", "check",
+                                      "pool",   "save", "model",  NULL};
+  for (const char *const *name = names; *name; name++)
+    if (strcmp(*name, all_options[option].name) == 0)
+      return true;
+  return all_options[option].groups == SERVING;
+}
+
 static int take_options(const command *self, poptContext parser, invocation *call) {
   int code;
   while ((code = poptGetNextOpt(parser)) > 0) {
@@ -92,8 +125,8 @@ static int take_options(const command *self, poptContext parser, invocation *cal
     }
     if (strcmp(name, "json") == 0)
       call->json = true;
-    else if (!(all_options[code - 1].groups & ~(OUTPUT | TESTING | SERVING)))
-      json_object_set_new(call->own, name, json_string_nocheck(value));
+    else if (is_own(code - 1))
+      json_object_set_new(call->own, name, json_string_nocheck(value ? value : ""));
     else if (kr_options_set(call->context, &call->options, name, value))
       return wrong_call(self, call, "", kr_context_message(call->context));
   }
@@ -109,7 +142,7 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
   }
   if (count < self->fewest_operands)
     return wrong_call(self, call, "", "an argument is missing");
-  if (self->groups & OUTPUT && !own_option(call, "output"))
+  if (self->needs_output && !own_option(call, "output") && !own_option(call, "check"))
     return wrong_call(self, call, "", "-o FILE is missing");
   return -1;
 }

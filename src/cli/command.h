@@ -20,11 +20,23 @@ enum {
   SCORING = 1 << 9,
   PREDICTING = 1 << 10,
   SERVING = 1 << 11,
+  REPORTING = 1 << 12,
+  VARIANCE = 1 << 13,
+  SOLVING = 1 << 14,
+  FOLDING = 1 << 15,
+  SCANNING = 1 << 16,
+  CURVE = 1 << 17,
+  ABLATING = 1 << 18,
+  EXPLAINING = 1 << 19,
+  SELECTING = 1 << 20,
+  RANKING = 1 << 21,
+  MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
 enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2 };
 
 typedef struct {
+  const char *name;
   kr_context *context;
   kr_options options;
   const char *operands[MOST_OPERANDS];
@@ -40,11 +52,13 @@ typedef struct {
   const char *name, *usage, *summary;
   int fewest_operands, most_operands;
   unsigned groups;
+  bool needs_output;
   kr_status (*run)(invocation *call);
 } command;
 
 extern const command train_command, predict_command, test_command, plan_command, represent_command,
-    matrix_command, info_command, serve_command;
+    matrix_command, info_command, serve_command, cv_command, scan_command, curve_command,
+    ablate_command, explain_command, select_command;
 
 /* NULL if not given. */
 static inline const char *own_option(const invocation *call, const char *name) {
@@ -57,15 +71,28 @@ int parse_arguments(const command *self, int argc, const char **argv, invocation
 /* Adds the library's last report to the results, keeping what is there. Returns `status`. */
 kr_status collect(invocation *call, kr_status status);
 
-/* Fails if the output is unwritable or one of the inputs. */
-kr_status check_output(const invocation *call);
+/* Fails if an output is unwritable, or is an input or another output. */
+kr_status check_outputs(invocation *call);
 
-/* Predicts for the data and collects the errors. */
+/* The first operand, and the option `test` if given, which a model of the first must suit. */
+kr_status read_training_data(invocation *call, kr_data **data, kr_data **test);
+
+/* Data beside the first operand, if `option` names any. */
+kr_status read_other_data(invocation *call, const char *option, kr_data **data);
+
+/* Predicts, with the variance if that is asked for. */
+kr_status predict(invocation *call, const kr_model *model, const kr_data *data,
+                  kr_predictions **predictions);
+
+/* Predicts for the data, collects the errors, and writes the report if one is asked for. */
 kr_status score(invocation *call, const kr_model *model, const kr_data *data);
 
-/* Reads the data and writes something of them to the output. */
-typedef kr_status (*exporter)(kr_context *, const kr_data *, const kr_options *, const char *);
-kr_status export_data(invocation *call, exporter write);
+/* Writes the output and the report, where they are asked for. */
+kr_status write_predictions(invocation *call, const kr_predictions *predictions);
+kr_status write_report(invocation *call, const kr_predictions *predictions);
+
+/* Fails, before the work, if the output cannot hold predictions for these data. */
+kr_status check_predictions_path(invocation *call, const kr_data *data);
 
 void print_results(const invocation *call);
 

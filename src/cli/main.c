@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {&train_command, &predict_command,   &test_command,
-                                          &plan_command,  &represent_command, &matrix_command,
-                                          &info_command,  &serve_command,     NULL};
+static const command *const commands[] = {
+    &train_command,     &predict_command, &test_command,   &plan_command,    &cv_command,
+    &scan_command,      &curve_command,   &ablate_command, &explain_command, &select_command,
+    &represent_command, &matrix_command,  &info_command,   &serve_command,   NULL};
 
 /* Starting MPI takes longer than a small job, so a lone process does without. */
 static bool needs_mpi(int argc, const char **argv) {
@@ -72,7 +73,10 @@ static int run(int argc, const char **argv, invocation *call) {
   if (exit_status >= 0)
     return exit_status;
   kr_context_listen(call->context, show_progress, NULL);
-  kr_status status = (*entry)->run(call);
+  call->name = word;
+  kr_status status = check_outputs(call);
+  if (!status)
+    status = (*entry)->run(call);
   /* A plan that does not fit is still worth reading. */
   if (call->speaks && (!status || (*entry == &plan_command && status == KR_ERROR_MEMORY)))
     print_results(call);

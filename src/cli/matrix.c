@@ -1,15 +1,24 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  return export_data(call, kr_write_matrix);
+  kr_data *data = NULL;
+  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  if (!status && own_option(call, "check"))
+    status = collect(call, kr_check_matrix(call->context, data, &call->options));
+  if (!status && own_option(call, "output"))
+    status = collect(
+        call, kr_write_matrix(call->context, data, &call->options, own_option(call, "output")));
+  kr_data_destroy(&data);
+  return status;
 }
 
 const command matrix_command = {
     .name = "matrix",
-    .usage = "DATA -o K.h5 [--distances]",
-    .summary = "Write the kernel matrix, or the distances.",
+    .usage = "DATA -o K.h5 [--distances] | DATA --check",
+    .summary = "Write the kernel matrix or the distances, or check the matrix.",
     .fewest_operands = 1,
     .most_operands = 1,
     .groups = READING | COLUMNS | REPRESENTATION | KERNEL | MATRIX | OUTPUT,
+    .needs_output = true,
     .run = run,
 };

@@ -17,6 +17,6 @@ const command plan_command = {
     .summary = "Print the memory, time and layout of ranks that training would need.",
     .fewest_operands = 0,
     .most_operands = 1,
-    .groups = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING | PLANNING,
+    .groups = MODELLING | PLANNING,
     .run = run,
 };

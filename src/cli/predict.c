@@ -12,17 +12,15 @@ static kr_status run(invocation *call) {
   reading.energy_unit = NULL; /* here it is the unit of the output */
   const char *extension = strrchr(own_option(call, "output"), '.');
   call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */
-  kr_status status = check_output(call);
-  if (!status)
-    status = kr_model_load(context, call->operands[0], &model);
+  kr_status status = kr_model_load(context, call->operands[0], &model);
   if (!status)
     status = kr_data_read(context, call->operands[1], &reading, &data);
   if (!status)
-    status = kr_predictions_check_path(context, data, own_option(call, "output"));
+    status = check_predictions_path(call, data);
   if (!status)
-    status = collect(call, kr_predict(context, model, data, &call->options, &predictions));
+    status = predict(call, model, data, &predictions);
   if (!status)
-    status = kr_predictions_write(context, predictions, own_option(call, "output"));
+    status = write_predictions(call, predictions);
   kr_predictions_destroy(&predictions);
   kr_data_destroy(&data);
   kr_model_destroy(&model);
@@ -35,6 +33,7 @@ const command predict_command = {
     .summary = "Write a model's predictions.",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = READING | OUTPUT | PREDICTING,
+    .groups = READING | OUTPUT | PREDICTING | VARIANCE | SOLVING,
+    .needs_output = true,
     .run = run,
 };

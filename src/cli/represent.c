@@ -1,7 +1,13 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  return export_data(call, kr_write_features);
+  kr_data *data = NULL;
+  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  if (!status)
+    status = collect(
+        call, kr_write_features(call->context, data, &call->options, own_option(call, "output")));
+  kr_data_destroy(&data);
+  return status;
 }
 
 const command represent_command = {
@@ -11,5 +17,6 @@ const command represent_command = {
     .fewest_operands = 1,
     .most_operands = 1,
     .groups = READING | COLUMNS | REPRESENTATION | OUTPUT,
+    .needs_output = true,
     .run = run,
 };

@@ -63,6 +63,8 @@ void print_results(const invocation *call) {
   }
   json_object_foreach(call->results, key, value) {
     size_t count = json_array_size(value);
+    if (strcmp(key, "convergence") == 0)
+      continue; /* for plots */
     if (json_is_array(value) && count < (strcmp(key, "errors") == 0 ? 2 : 1))
       continue; /* nothing to say, or one label's errors, which stand above */
     if (json_is_object(json_array_get(value, 0))) {

@@ -1,34 +1,76 @@
 /* Steps that several commands take. */
 #include "command.h"
 
-kr_status check_output(const invocation *call) {
-  const char *given[] = {call->operands[0], call->operands[1], own_option(call, "test")},
-             *inputs[3];
-  int count = 0;
-  for (int i = 0; i < 3; i++)
-    if (given[i])
-      inputs[count++] = given[i];
-  return kr_check_output(call->context, own_option(call, "output"), inputs, count);
+#include <stdlib.h>
+
+kr_status check_outputs(invocation *call) {
+  enum { INPUTS = 5, FILES = 8 };
+  const char *files[FILES] = {call->operands[0],         call->operands[1],
+                              own_option(call, "test"),  own_option(call, "pool"),
+                              own_option(call, "model"), own_option(call, "output"),
+                              own_option(call, "save"),  own_option(call, "report")};
+  kr_status status = KR_OK;
+  for (int i = INPUTS; i < FILES && !status; i++)
+    status = files[i] ? kr_check_output(call->context, files[i], files, i) : KR_OK;
+  return status;
+}
+
+kr_status read_other_data(invocation *call, const char *option, kr_data **data) {
+  /* The limit is on the training samples, and another file may state a unit of its own. */
+  kr_options options = {.length_unit = call->options.length_unit};
+  return own_option(call, option)
+             ? kr_data_read(call->context, own_option(call, option), &options, data)
+             : KR_OK;
+}
+
+kr_status read_training_data(invocation *call, kr_data **data, kr_data **test) {
+  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, data);
+  if (!status)
+    status = read_other_data(call, "test", test);
+  return status || !*test ? status
+                          : kr_check_test_data(call->context, *data, *test, &call->options);
+}
+
+kr_status predict(invocation *call, const kr_model *model, const kr_data *data,
+                  kr_predictions **predictions) {
+  kr_status status =
+      collect(call, kr_predict(call->context, model, data, &call->options, predictions));
+  if (!status && call->options.variance)
+    status =
+        collect(call, kr_predictions_add_variance(call->context, *predictions, &call->options));
+  return status;
 }
 
 kr_status score(invocation *call, const kr_model *model, const kr_data *data) {
   kr_predictions *predictions = NULL;
   call->options.skip_forces = true;
-  kr_status status =
-      collect(call, kr_predict(call->context, model, data, &call->options, &predictions));
+  kr_status status = predict(call, model, data, &predictions);
   if (!status)
     status = collect(call, kr_predictions_score(call->context, predictions, &call->options));
+  if (!status)
+    status = write_report(call, predictions);
   kr_predictions_destroy(&predictions);
   return status;
 }
 
-kr_status export_data(invocation *call, exporter write) {
-  kr_data *data = NULL;
-  kr_status status = check_output(call);
-  if (!status)
-    status = kr_data_read(call->context, call->operands[0], &call->options, &data);
-  if (!status)
-    status = collect(call, write(call->context, data, &call->options, own_option(call, "output")));
-  kr_data_destroy(&data);
+kr_status write_report(invocation *call, const kr_predictions *predictions) {
+  if (!own_option(call, "report"))
+    return KR_OK;
+  char title[1024], *results = json_dumps(call->results, 0);
+  snprintf(title, sizeof title, "kernridge %s %s", call->name, call->operands[0]);
+  kr_status status = kr_write_report(call->context, title, results, predictions, &call->options,
+                                     own_option(call, "report"));
+  free(results);
   return status;
+}
+
+kr_status write_predictions(invocation *call, const kr_predictions *predictions) {
+  const char *path = own_option(call, "output");
+  kr_status status = path ? kr_predictions_write(call->context, predictions, path) : KR_OK;
+  return status ? status : write_report(call, predictions);
+}
+
+kr_status check_predictions_path(invocation *call, const kr_data *data) {
+  const char *path = own_option(call, "output");
+  return path ? kr_predictions_check_path(call->context, data, path) : KR_OK;
 }

@@ -19,6 +19,6 @@ const command test_command = {
     .summary = "Print a model's errors on labelled samples.",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = READING | SCORING,
+    .groups = READING | SCORING | REPORTING | VARIANCE | SOLVING,
     .run = run,
 };

@@ -19,6 +19,8 @@ bool kr_fail_no_column(kr_context *context, const kr_data *data, const char *nam
 
 /* The label to learn when none is asked for, in a list that is empty if none is evident. */
 json_t *kr_evident_labels(const kr_data *data);
+/* The same by its name alone, for samples that may have no label at all. */
+json_t *kr_labels_by_name(const kr_data *data);
 
 /* True for names such as energy, REF_energy and E. */
 bool kr_is_energy_name(const char *name);
@@ -28,7 +30,7 @@ bool kr_is_energy_name(const char *name);
 json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_list *asked);
 
 /* Collective. The names of a table's feature columns: all that hold numbers, but for the labels,
- * the weight, baseline keys and those that the options ignore. NULL on failure. */
+ * the weight, the group, baseline keys and those that the options ignore. NULL on failure. */
 json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t *labels,
                          const kr_options *options);
 

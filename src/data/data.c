@@ -108,18 +108,23 @@ bool kr_data_finish(kr_context *context, kr_data **data, bool in_angstrom) {
 
 bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
                     kr_data **selection) {
-  if (create_empty(context, &data->schema, selection))
-    kr_spread_select(context, &data->samples, order, count, &(*selection)->samples);
-  return keep_if_agreed(context, selection);
+  return kr_data_deal(context, data, order, count, context, selection);
 }
 
 bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *order,
                        int64_t count, kr_data **copy) {
+  kr_context alone = kr_context_alone(context);
+  return kr_data_deal(context, data, order, count, &alone, copy);
+}
+
+bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                  kr_context *team, kr_data **copy) {
+  int64_t first = kr_share_start(count, team->rank, team->ranks);
+  int64_t end = kr_share_start(count, team->rank + 1, team->ranks);
   if (create_empty(context, &data->schema, copy) &&
-      kr_spread_fetch(context, &data->samples, order, count, &(*copy)->samples.local)) {
-    kr_context alone = kr_context_alone(context);
-    if (!kr_spread_join(&alone, &(*copy)->samples))
-      kr_fail(context, alone.status, "%s", alone.message);
-  }
+      kr_spread_fetch(context, &data->samples, order + first, end - first,
+                      &(*copy)->samples.local) &&
+      !kr_spread_join(team, &(*copy)->samples))
+    kr_fail_as(context, team);
   return keep_if_agreed(context, copy);
 }

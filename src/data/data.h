@@ -58,6 +58,10 @@ bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *ord
 bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *order,
                        int64_t count, kr_data **copy);
 
+/* Collective. As kr_data_select, but each team of base/team.h gets them all. */
+bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                  kr_context *team, kr_data **copy);
+
 /* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure.
  */
 json_t *kr_data_describe(kr_context *context, const kr_data *data);

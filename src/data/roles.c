@@ -76,6 +76,12 @@ json_t *kr_evident_labels(const kr_data *data) {
   return labels;
 }
 
+json_t *kr_labels_by_name(const kr_data *data) {
+  json_t *labels = json_array();
+  add_label_by_name(data, labels);
+  return labels;
+}
+
 static void fail_no_label(kr_context *context, const kr_data *data) {
   json_t *numeric = kr_columns_of_kind(data, "number");
   if (kr_name_count(numeric))
@@ -127,6 +133,8 @@ static json_t *reserved_columns(kr_context *context, const kr_data *data, const 
     expand(data, kr_name_at(labels, i), names);
   if (options->weight)
     expand(data, options->weight, names);
+  if (options->group)
+    expand(data, options->group, names);
   for (int i = 0; i < options->baselines.count; i++)
     if (!kr_is_one_of(options->baselines.names[i], fitted_baselines))
       expand(data, options->baselines.names[i], names);

@@ -85,8 +85,8 @@ void kr_output_discard(kr_output *output) {
 
 static bool same_file(const char *left, const char *right) {
   struct stat a, b;
-  return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
+  return strcmp(left, right) == 0 || (stat(left, &a) == 0 && stat(right, &b) == 0 &&
+                                      a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
 kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,

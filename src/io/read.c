@@ -51,7 +51,7 @@ static bool read_hdf5(kr_context *context, int64_t limit, kr_data *data) {
   if (!kr_store_open(context, data->schema.source, &store))
     return false;
   const char *kind = kr_store_kind(store);
-  bool is_ours = *kind != '\0';
+  bool is_ours = *kind && strcmp(kind, "matrix") != 0; /* that is a table of features too */
   if (!is_ours)
     kr_read_user_store(context, store, limit, data);
   else if (strcmp(kind, "features") != 0)

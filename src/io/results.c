@@ -62,16 +62,18 @@ static bool write_hdf5(kr_context *context, const kr_data *data, const kr_result
   kr_store *store = NULL;
   int64_t rows = kr_data_count(data);
   const char *length_unit = kr_length_unit_name(data->schema.length_in_angstrom);
-  bool ok = kr_store_create(context, path, "predictions", KR_PREDICTIONS_FORMAT, &store) &&
-            (!results->energy_unit ||
-             kr_store_write_text(context, store, "energy_unit", results->energy_unit)) &&
-            (!data->schema.has_structures ||
-             kr_store_write_text(context, store, "length_unit", length_unit)) &&
-            kr_store_write_json(context, store, "label_names", results->labels) &&
-            write_shared(context, store, "prediction", results->values, rows,
-                         kr_name_count(results->labels)) &&
-            (!results->forces || write_forces(context, store, data, results->forces)) &&
-            write_extras(context, store, results, rows) && kr_store_commit(context, store);
+  bool ok =
+      kr_store_create(context, path, results->values ? "predictions" : "selection",
+                      KR_PREDICTIONS_FORMAT, &store) &&
+      (!results->energy_unit ||
+       kr_store_write_text(context, store, "energy_unit", results->energy_unit)) &&
+      (!data->schema.has_structures ||
+       kr_store_write_text(context, store, "length_unit", length_unit)) &&
+      (!results->values || (kr_store_write_json(context, store, "label_names", results->labels) &&
+                            write_shared(context, store, "prediction", results->values, rows,
+                                         kr_name_count(results->labels)))) &&
+      (!results->forces || write_forces(context, store, data, results->forces)) &&
+      write_extras(context, store, results, rows) && kr_store_commit(context, store);
   kr_store_close(store);
   return ok;
 }

@@ -55,19 +55,19 @@ static void put_csv_name(FILE *file, const char *prefix, const char *name) {
 
 static void put_table(FILE *file, const kr_results *results, int64_t rows) {
   int64_t labels = kr_name_count(results->labels);
-  fputs("prediction", file);
+  fputs(labels ? "prediction" : "", file);
   for (int64_t j = 1; j < labels; j++)
     put_csv_name(file, "prediction_", kr_name_at(results->labels, j));
   for (int j = 0; j < results->extra_count; j++)
     for (int64_t k = 0; k < results->extras[j].width; k++)
-      fprintf(file, results->extras[j].width > 1 ? ",%s_%lld" : ",%s", results->extras[j].name,
-              (long long)k + 1);
+      fprintf(file, results->extras[j].width > 1 ? "%s%s_%lld" : "%s%s",
+              labels || j || k ? "," : "", results->extras[j].name, (long long)k + 1);
   fputc('\n', file);
   for (int64_t i = 0; i < rows && !ferror(file); i++) {
     for (int64_t j = 0; j < labels; j++)
       put_number(file, j ? "," : "", results->values[i * labels + j]);
     for (int j = 0; j < results->extra_count; j++)
-      put_extra(file, results->extras[j], i, ",", ",");
+      put_extra(file, results->extras[j], i, labels || j ? "," : "", ",");
     fputc('\n', file);
   }
 }
@@ -92,7 +92,7 @@ static bool adds_energy(const kr_results *results) {
   for (int64_t j = 0; j < kr_name_count(results->labels); j++)
     if (strcmp(kr_name_at(results->labels, j), "energy") == 0)
       return false;
-  return results->forces || kr_is_energy_name(kr_name_at(results->labels, 0));
+  return results->forces || (results->values && kr_is_energy_name(kr_name_at(results->labels, 0)));
 }
 
 static void put_pair(FILE *file, const char *key, double value, bool is_written_as_energy) {
@@ -116,14 +116,15 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
   FILE *file = self->file;
   const kr_results *results = self->results;
   int64_t labels = kr_name_count(results->labels);
-  const double *values = results->values + index * labels;
+  const double *values = labels ? results->values + index * labels : NULL;
   for (int i = 0; sample->cell && i < 9; i++)
     put_number(file, i ? " " : "Lattice=\"", sample->cell[i] / self->length_in_angstrom);
   fprintf(file, "%sProperties=species:S:1:pos:R:3%s", sample->cell ? "\" " : "",
           self->forces ? ":forces:R:3" : "");
-  if (self->adds_energy)
+  if (values && self->adds_energy)
     put_number(file, " energy=", values[0]);
-  put_number(file, " prediction=", values[0]);
+  if (values)
+    put_number(file, " prediction=", values[0]);
   for (int64_t j = 0; j < labels; j++)
     put_pair(file, kr_name_at(results->labels, j), values[j], j == 0 && self->adds_energy);
   for (int j = 0; j < results->extra_count; j++) {

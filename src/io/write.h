@@ -26,7 +26,7 @@ typedef struct {
 /* Results for all the samples of a data set, on every rank. */
 typedef struct {
   const json_t *labels;    /* names */
-  const double *values;    /* samples x labels */
+  const double *values;    /* samples x labels; NULL, as are the names, for extras alone */
   const double *forces;    /* all atoms x 3, per length unit of the input; or NULL */
   const char *energy_unit; /* or NULL */
   int extra_count;

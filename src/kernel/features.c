@@ -46,7 +46,7 @@ static void fill(const kr_operator *self, const void *rows, const void *columns,
 
 kr_operator_cost kr_features_cost(double length, double shared) {
   double entry = 2.8 * shared + 62;
-  return (kr_operator_cost){entry, entry + 5, length + 1, 1};
+  return (kr_operator_cost){entry, entry + 5, length + 1, 1, 0};
 }
 
 static int64_t count_nonzero(const double *record, int64_t length) {
@@ -58,7 +58,7 @@ static int64_t count_nonzero(const double *record, int64_t length) {
 
 kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feature_maps maps,
                                   const kr_spread *training) {
-  features_operator *self = kr_allocate(context, 1, sizeof *self);
+  features_operator *self = kr_allocate(context, 2, sizeof *self); /* and its rough twin */
   if (!kr_agree(context)) {
     kr_free(self);
     return NULL;
@@ -76,8 +76,8 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
   }
   width = kr_largest(context, width);
   kr_maximize(context, &largest_norm, 1);
-  bool distances = kernel.function->radial == KR_IDENTITY || kernel.function->radial == KR_ROOT;
-  bool expanded = width > NARROW && maps.count == 1 && !distances &&
+
+  bool expanded = width > NARROW && maps.count == 1 && !kr_is_distance(kernel.function->radial) &&
                   largest_norm * kr_kernel_rate(kernel) <= LARGEST_SCALED_NORM;
   double samples = (double)kr_max(training->total, 1);
   double length = expanded ? (double)kr_total(context, lengths) / samples : (double)width;
@@ -88,10 +88,16 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
                                        .tiles = kr_tiles_best(),
                                        .kernel = kernel,
                                        .cost = kr_features_cost(length, shared)},
-                              .packing = {metric, expanded, width},
+                              .packing = {metric, expanded, width, 0},
                               .maps = maps};
   self->base.cost.fill *= (double)maps.count;
   self->base.cost.multiply *= (double)maps.count;
+  if (expanded && metric == KR_MANHATTAN && largest_norm > 1e-100) {
+    self->base.cost.rough = shared + 67;
+    self[1] = self[0];
+    self[1].packing.quantum = largest_norm / 2e9;
+    self->base.rough = &self[1].base;
+  }
   return &self->base;
 }
 

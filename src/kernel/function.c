@@ -9,6 +9,7 @@ const kr_function kr_functions[KR_FUNCTION_COUNT] = {
     {"laplacian", KR_MANHATTAN, KR_EXPONENTIAL, 1},
     {"matern32", KR_SQUARED_EUCLIDEAN, KR_MATERN32, 3},
     {"matern52", KR_SQUARED_EUCLIDEAN, KR_MATERN52, 5},
+    {"precomputed", KR_PRECOMPUTED, KR_EXPONENTIAL, 1},
 };
 
 const kr_function *kr_function_find(kr_context *context, const char *name) {

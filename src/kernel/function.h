@@ -4,10 +4,14 @@
 
 #include "base/context.h"
 
-typedef enum { KR_SQUARED_EUCLIDEAN, KR_MANHATTAN } kr_metric;
+typedef enum { KR_SQUARED_EUCLIDEAN, KR_MANHATTAN, KR_PRECOMPUTED } kr_metric;
 
 /* Of t, the metric times the kernel's rate. kernel/simd/radial.h has the formulas. */
 typedef enum { KR_EXPONENTIAL, KR_MATERN32, KR_MATERN52, KR_IDENTITY, KR_ROOT } kr_radial;
+
+static inline bool kr_is_distance(kr_radial radial) {
+  return radial == KR_IDENTITY || radial == KR_ROOT;
+}
 
 typedef struct {
   const char *name;
@@ -21,7 +25,7 @@ typedef struct {
   double sigma;
 } kr_kernel;
 
-enum { KR_FUNCTION_COUNT = 4 };
+enum { KR_FUNCTION_COUNT = 5 };
 extern const kr_function kr_functions[KR_FUNCTION_COUNT];
 
 /* NULL, and a failure that lists the choices, for an unknown name. */

@@ -25,6 +25,15 @@ bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const
   return ok;
 }
 
+int64_t kr_list_rows(kr_rows rows, const int64_t *samples, int64_t count, int64_t *list) {
+  int64_t listed = 0;
+  for (int64_t i = 0; i < count; i++)
+    for (int64_t row = kr_first_row(rows, samples[i]); row < kr_first_row(rows, samples[i] + 1);
+         row++)
+      list[listed++] = row;
+  return listed;
+}
+
 /* Cuts rows into pieces, none across a block's edge. Returns their number. */
 static int64_t cut_pieces(kr_rows rows, int64_t block, kr_piece *pieces, int64_t *samples,
                           int64_t *block_starts) {
@@ -76,7 +85,7 @@ bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int
       op->pack(op, pieces + starts[b], starts[b + 1] - starts[b], kr_record(&strip->blocks, b));
   }
   strip->count = rows.count;
-  strip->block = block;
+
   kr_pool_release(&pool);
   return ok;
 }

@@ -26,6 +26,7 @@ typedef struct {
   double fill, multiply;   /* for each entry of K */
   double row_size;         /* doubles of record, and as many packed, for each row */
   int64_t rows_per_sample; /* at most: blocks that are multiples of it split few samples */
+  double rough;            /* `multiply` of the rough operator, or zero */
 } kr_operator_cost;
 
 typedef struct kr_operator kr_operator;
@@ -44,6 +45,10 @@ struct kr_operator {
   const kr_operator *for_products;
   void (*multiply)(const kr_operator *self, const void *rows, const void *columns, kr_flow forth,
                    kr_flow back, double *scratch);
+  /* NULL, or a faster operator for the training samples, whose features it rounds to 31 bits of the
+   * largest norm. Its K is still a kernel matrix, so an iteration can use it until the last check.
+   */
+  const kr_operator *rough;
   int64_t scratch_size; /* doubles */
   const kr_tiles *tiles;
   kr_kernel kernel;
@@ -82,10 +87,13 @@ static inline int64_t kr_sample_of(kr_rows rows, int64_t row) {
   return rows.starts ? kr_interval_of(rows.starts, rows.records->total, row) : row;
 }
 
+/* Lists the rows of some samples, and returns their number. */
+int64_t kr_list_rows(kr_rows rows, const int64_t *samples, int64_t count, int64_t *list);
+
 /* Rows brought to this rank and packed in blocks. Starts as `{0}`; loading again reuses memory. */
 typedef struct {
   kr_ragged blocks, records;
-  int64_t count, block;
+  int64_t count;
 } kr_strip;
 
 /* Collective. Each rank names its own rows. */

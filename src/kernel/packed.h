@@ -13,6 +13,9 @@ typedef struct {
    * two sides must have no negative feature. Else differences are summed directly. */
   bool expanded;
   int64_t width; /* features past it are zero on the other side */
+  /* Zero, or for expanded Manhattan: features are rounded to multiples of it, and two of those
+   * 32-bit integers take the place of a double. No norm may pass 2^31 of them. */
+  double quantum;
 } kr_packing;
 
 /* The head of a flat block of doubles. Each panel has 16 norms, `mask_words` words with a bit for
@@ -20,7 +23,9 @@ typedef struct {
 typedef struct {
   _Alignas(64) int64_t count;
   int64_t length, mask_words;
+  int64_t group; /* doubles that a group of features takes */
   bool expanded;
+  double quantum;
 } kr_packed;
 
 /* The metric between a vector and the origin. */

@@ -99,6 +99,33 @@ bool kr_symmetric_product(kr_context *context, const kr_operator *op, kr_rows ro
   return sweep_product(context, sweep, x, count, y);
 }
 
+typedef struct {
+  double *values;
+  int64_t stride;
+} dense_block;
+
+static void fill_in_place(void *user, const kr_tile *tile) {
+  const dense_block *self = user;
+  kr_tile_fill(tile, self->values + tile->rows.first + tile->columns.first * self->stride,
+               self->stride);
+}
+
+bool kr_kernel_block(kr_context *context, const kr_operator *op, kr_rows rows, kr_rows columns,
+                     double *block) {
+  kr_sweep sweep = {.op = op,
+                    .rows = rows,
+                    .columns = columns,
+                    .grid = kr_grid_make(context->ranks, context->rank, context->ranks,
+                                         kr_round_up(TILE_SIDE, op->cost.rows_per_sample)),
+                    .visit = fill_in_place,
+                    .user = &(dense_block){block, rows.count}};
+  memset(block, 0, (size_t)(rows.count * columns.count) * sizeof *block);
+  if (!kr_sweep_run(context, &sweep))
+    return false;
+  kr_sum(context, block, rows.count * columns.count);
+  return true;
+}
+
 /* One block of columns from its diagonal down. `local` runs over this rank's rows, `whole` over
  * all. */
 static void apply_block_column(const kr_tiles *tiles, const kr_triangle *matrix, int64_t column,

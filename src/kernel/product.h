@@ -13,6 +13,10 @@ bool kr_product(kr_context *context, const kr_operator *op, kr_rows rows, kr_row
 bool kr_symmetric_product(kr_context *context, const kr_operator *op, kr_rows rows, const double *x,
                           int64_t count, double *y);
 
+/* K(rows, columns) itself, on every rank. */
+bool kr_kernel_block(kr_context *context, const kr_operator *op, kr_rows rows, kr_rows columns,
+                     double *block);
+
 /* y = A x for a stored fp64 matrix. */
 bool kr_stored_product(kr_context *context, const kr_triangle *matrix, const double *x,
                        int64_t count, double *y);

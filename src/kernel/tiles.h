@@ -17,6 +17,8 @@ typedef struct {
    * are not expanded. */
   void (*kernel)(kr_kernel kernel, kr_feature_maps maps, const kr_packed *rows,
                  const kr_packed *columns, double *tile, int64_t stride);
+  /* Turns values of the metric into the kernel's slopes there. Their number is a multiple of 8. */
+  void (*slopes)(kr_kernel kernel, int64_t count, double *distances);
   /* One vector through a tile and, unless `back.from` is NULL, one through its transpose. */
   void (*apply)(const double *tile, int64_t stride, int64_t rows, int64_t columns, kr_flow forth,
                 kr_flow back);

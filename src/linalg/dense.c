@@ -7,8 +7,6 @@
 #include <xmmintrin.h>
 #endif
 
-/* Sizes here are rows of the kernel matrix at most, which the plan keeps within an int. */
-#define INT(value) (&(int){(int)(value)})
 #define STRIDE(value) INT(kr_max(value, 1))
 
 void kr_gemm(const char *ops, int64_t m, int64_t n, int64_t k, double alpha, const double *a,
@@ -38,6 +36,37 @@ void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t 
     dtrsv_("L", &op, "N", INT(n), l, STRIDE(ldl), b, INT(1));
   else
     dtrsm_("L", "L", &op, "N", INT(n), INT(count), &(double){1}, l, STRIDE(ldl), b, STRIDE(ldb));
+}
+
+void kr_invert_lower(int64_t n, double *l, int64_t ldl) {
+  int info;
+  dtrtri_("L", "N", INT(n), l, STRIDE(ldl), &info);
+}
+
+void kr_multiply_triangular(const char *how, int64_t m, int64_t n, double alpha, const double *t,
+                            int64_t ldt, double *b, int64_t ldb) {
+  dtrmm_(how, how + 1, how + 2, "N", INT(m), INT(n), &alpha, t, STRIDE(ldt), b, STRIDE(ldb));
+}
+
+int64_t kr_grams_size(const int64_t *starts, int64_t count) {
+  int64_t size = 0;
+  for (int64_t i = 0; i < count; i++)
+    size += (starts[i + 1] - starts[i]) * (starts[i + 1] - starts[i]);
+  return size;
+}
+
+void kr_add_grams(int64_t rows, const double *a, int64_t lda, const int64_t *starts, int64_t count,
+                  double *grams) {
+  for (int64_t i = 0; i < count; i++) {
+    int64_t width = starts[i + 1] - starts[i];
+    if (width == 1)
+      *grams += kr_dot(rows, a, a);
+    else
+      dsyrk_("L", "T", INT(width), INT(rows), &(double){1}, a, STRIDE(lda), &(double){1}, grams,
+             STRIDE(width));
+    a += width * lda;
+    grams += width * width;
+  }
 }
 
 void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *work) {

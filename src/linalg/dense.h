@@ -18,6 +18,18 @@ bool kr_cholesky(int64_t n, double *a, int64_t lda);
 void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
                     int64_t ldb);
 
+void kr_invert_lower(int64_t n, double *l, int64_t ldl);
+
+/* B = alpha op(T) B or alpha B op(T), with B m x n. `how` is BLAS's side, triangle and op. */
+void kr_multiply_triangular(const char *how, int64_t m, int64_t n, double alpha, const double *t,
+                            int64_t ldt, double *b, int64_t ldb);
+
+/* Cuts A's columns, the first of which is number starts[0], at `starts` into `count` runs. Adds the
+ * lower triangle of each run's A^T A to a square matrix; those follow each other in `grams`. */
+void kr_add_grams(int64_t rows, const double *a, int64_t lda, const int64_t *starts, int64_t count,
+                  double *grams);
+int64_t kr_grams_size(const int64_t *starts, int64_t count);
+
 /* Ascending, of a symmetric matrix, which is destroyed. `work` has room for 3 n doubles. */
 void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *work);
 

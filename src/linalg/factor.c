@@ -13,9 +13,7 @@ static int64_t first_bad_pivot(const kr_context *context, const kr_triangle *tri
   kr_grid grid = triangle->shape.grid;
   int64_t stride, index = first;
   for (; index < end; index++) {
-    int64_t block = index / grid.rows.block;
-    if (block % grid.rows.ranks != grid.rows.rank ||
-        block % grid.columns.ranks != grid.columns.rank)
+    if (!kr_holds_diagonal(grid, index))
       continue;
     const void *pivot = kr_triangle_at(triangle, index, index, &stride);
     if (!isfinite(triangle->shape.single ? *(const float *)pivot : *(const double *)pivot))
@@ -50,7 +48,7 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
   int64_t block = grid.rows.block, stride;
   size_t size = kr_element_size(shape), length = (size_t)shared->rows * size;
   MPI_Datatype type = shape->single ? MPI_FLOAT : MPI_DOUBLE;
-  int owner = (int)(column / block % grid.columns.ranks);
+  int owner = kr_axis_owner(grid.columns, column);
   if (owner == grid.columns.rank) {
     const char *values = kr_triangle_at(triangle, shared->top, column, &stride);
 #pragma omp parallel for
@@ -65,7 +63,7 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
 #pragma omp parallel for schedule(static, 1)
   for (int64_t j = shared->first_column; j < end; j += block) {
     int64_t index = kr_axis_global(grid.columns, j);
-    if (index / block % grid.rows.ranks == grid.rows.rank)
+    if (kr_axis_owner(grid.rows, index) == grid.rows.rank)
       transpose(shape->single,
                 (char *)shared->by_row +
                     (size_t)(kr_axis_count(grid.rows, index) - shared->first_row) * size,
@@ -75,8 +73,7 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
   for (int64_t j = shared->first_column; grid.rows.ranks > 1 && j < end; j += block)
     MPI_Bcast((char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size,
               (int)(kr_min(block, end - j) * block), type,
-              (int)(kr_axis_global(grid.columns, j) / block % grid.rows.ranks),
-              triangle->blacs.in_column);
+              kr_axis_owner(grid.rows, kr_axis_global(grid.columns, j)), triangle->blacs.in_column);
 }
 
 /* This rank's part of some rows and columns within one panel. */

@@ -8,6 +8,9 @@
 typedef const char *flag;
 typedef const int *integer;
 
+/* The plan has checked that every size fits. */
+#define INT(value) (&(int){(int)(value)})
+
 /* Numbers are `void`, so that one type serves both precisions. */
 typedef void potrf_routine(flag, integer n, void *a, integer lda, int *info);
 typedef void trsm_routine(flag, flag, flag, flag, integer m, integer n, const void *alpha,
@@ -23,7 +26,7 @@ typedef void gemv_routine(flag, integer m, integer n, const void *alpha, const v
                           const void *x, integer x_step, const void *beta, void *y, integer y_step);
 
 potrf_routine spotrf_, dpotrf_;
-trsm_routine strsm_, dtrsm_;
+trsm_routine strsm_, dtrsm_, dtrmm_;
 trsv_routine strsv_, dtrsv_;
 syrk_routine dsyrk_;
 gemm_routine sgemm_, dgemm_;
@@ -31,6 +34,12 @@ gemv_routine sgemv_, dgemv_;
 
 void dsyev_(flag, flag, integer n, double *a, integer lda, double *values, double *work,
             integer work_size, int *info);
+
+void dtrtri_(flag, flag, integer n, double *a, integer lda, int *info);
+void dsytrd_sy2sb_(flag, integer n, integer width, double *a, integer lda, double *band,
+                   integer band_stride, double *scales, double *work, integer work_size, int *info);
+void dorgqr_(integer m, integer n, integer k, double *a, integer lda, const double *scales,
+             double *work, integer work_size, int *info);
 
 /* A distributed matrix is its local array, the row and column of a corner, and a descriptor. */
 #define DISTRIBUTED void *, integer, integer, integer

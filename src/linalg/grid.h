@@ -30,4 +30,13 @@ static inline int64_t kr_axis_global(kr_axis axis, int64_t local) {
   return (local / axis.block * axis.ranks + axis.rank) * axis.block + local % axis.block;
 }
 
+static inline int kr_axis_owner(kr_axis axis, int64_t index) {
+  return (int)(index / axis.block % axis.ranks);
+}
+
+static inline bool kr_holds_diagonal(kr_grid grid, int64_t index) {
+  return kr_axis_owner(grid.rows, index) == grid.rows.rank &&
+         kr_axis_owner(grid.columns, index) == grid.columns.rank;
+}
+
 #endif

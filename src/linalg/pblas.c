@@ -68,8 +68,6 @@ static const void *unit(kr_part part, int sign) {
   return part.single ? (const void *)&floats[sign > 0] : &doubles[sign > 0];
 }
 
-/* The plan has checked that every size fits an int. */
-#define INT(value) (&(int){(int)(value)})
 #define LOCAL(part) corner(part), &(part).descriptor[STRIDE]
 #define GLOBAL(part) (part).values, INT((part).row + 1), INT((part).column + 1), (part).descriptor
 

@@ -5,18 +5,22 @@
 
 #include <string.h>
 
-static void substitute(const kr_triangle *triangle, kr_part vectors, int64_t count) {
+static void substitute(const kr_triangle *triangle, kr_halves halves, kr_part vectors,
+                       int64_t count) {
   int64_t order = triangle->shape.order, step = triangle->shape.panel_width;
   int64_t last = (order - 1) / step * step;
-  for (int64_t column = 0; column < last; column += step) {
+  for (int64_t column = 0; halves & KR_FORWARD && column < last; column += step) {
     kr_part panel = kr_panel_at(triangle, column), own = kr_part_from(vectors, column, 0);
     kr_part_solve('L', 'N', step, count, panel, own);
     kr_part_subtract_product("NN", order - column - step, count, step, kr_part_from(panel, step, 0),
                              own, kr_part_from(own, step, 0));
   }
-  kr_part_solve_both(order - last, count, kr_panel_at(triangle, last),
-                     kr_part_from(vectors, last, 0));
-  for (int64_t column = last - step; column >= 0; column -= step) {
+  kr_part corner = kr_panel_at(triangle, last), end = kr_part_from(vectors, last, 0);
+  if (halves == KR_BOTH_HALVES)
+    kr_part_solve_both(order - last, count, corner, end);
+  else
+    kr_part_solve('L', halves == KR_FORWARD ? 'N' : 'T', order - last, count, corner, end);
+  for (int64_t column = last - step; halves & KR_BACKWARD && column >= 0; column -= step) {
     kr_part panel = kr_panel_at(triangle, column), own = kr_part_from(vectors, column, 0);
     kr_part_subtract_product("TN", step, count, order - column - step, kr_part_from(panel, step, 0),
                              kr_part_from(own, step, 0), own);
@@ -41,8 +45,8 @@ static void copy_vectors(const kr_triangle_shape *shape, double *whole, int64_t 
     }
 }
 
-bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, double *vectors,
-                       int64_t count) {
+bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, kr_halves halves,
+                       double *vectors, int64_t count) {
   const kr_triangle_shape *shape = &triangle->shape;
   int64_t rows = kr_axis_count(shape->grid.rows, shape->order);
   void *local = kr_allocate(context, rows * kr_min(count, KR_PBLAS_STEP), kr_element_size(shape));
@@ -52,7 +56,7 @@ bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, double 
     int64_t batch = kr_min(KR_PBLAS_STEP, count - done);
     double *whole = vectors + done * shape->order;
     copy_vectors(shape, whole, batch, local, true);
-    substitute(triangle,
+    substitute(triangle, halves,
                kr_part_make(triangle->blacs, shape->grid, 0, shape->order, batch, shape->single,
                             local, rows),
                batch);

@@ -41,8 +41,21 @@ bool kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_
 /* All panels. */
 bool kr_triangle_factor(kr_context *context, kr_triangle *triangle, int64_t *minor);
 
-/* Overwrites `count` vectors, which every rank holds whole, with (L L^T)^-1 times them. */
-bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, double *vectors,
-                       int64_t count);
+typedef enum { KR_FORWARD = 1, KR_BACKWARD = 2, KR_BOTH_HALVES = 3 } kr_halves;
+
+/* Overwrites `count` vectors, which every rank holds whole, with L^-1 times them (forward), L^-T
+ * times them (backward), or (L L^T)^-1 times them. */
+bool kr_triangle_solve(kr_context *context, const kr_triangle *triangle, kr_halves halves,
+                       double *vectors, int64_t count);
+
+/* The rest is collective too, and for a factor in fp64. Of L L^T: */
+double kr_triangle_log_determinant(const kr_context *context, const kr_triangle *triangle);
+
+/* Replaces L by its inverse M. */
+bool kr_triangle_invert(kr_context *context, kr_triangle *triangle);
+
+/* Diagonal blocks of M^T M, the inverse matrix, on every rank and as kr_add_grams lays them out. */
+bool kr_triangle_grams(kr_context *context, const kr_triangle *triangle, const int64_t *starts,
+                       int64_t count, double *grams);
 
 #endif

@@ -40,24 +40,26 @@ static void accumulate(const kr_context *context, const kr_data *data,
   kr_sum(context, equations, size * (size + 1));
 }
 
-/* Repeated, slightly damped solves reach the least-squares solution of least norm, which matters
- * where elements always come in the same ratio. */
+void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *right) {
+  for (int64_t a = 0; a < size; a++)
+    matrix[a * (size + 1)] += 1e-9 * scale[a * (size + 1)] + 1e-300;
+  kr_cholesky(size, matrix, size);
+  kr_solve_lower('N', size, 1, matrix, size, right, size);
+  kr_solve_lower('T', size, 1, matrix, size, right, size);
+}
+
 static json_t *fit_elements(kr_context *context, const kr_data *data, const double *values,
                             const double *weights) {
-  enum { PASSES = 4 };
+
   kr_composition composition = kr_composition_survey(context, data);
   int64_t size = composition.element_count;
   double fitted[KR_LAST_ELEMENT] = {0};
   double *equations = kr_allocate(context, size * (size + 1), sizeof *equations);
   json_t *elements = kr_agree(context) ? json_object() : NULL;
-  for (int pass = 0; elements && pass < PASSES; pass++) {
+  for (int pass = 0; elements && pass < KR_DAMPED_PASSES; pass++) {
     accumulate(context, data, &composition, values, weights, fitted, equations);
     double *step = equations + size * size;
-    for (int64_t a = 0; a < size; a++)
-      equations[a * (size + 1)] = equations[a * (size + 1)] * (1 + 1e-9) + 1e-300;
-    kr_cholesky(size, equations, size);
-    kr_solve_lower('N', size, 1, equations, size, step, size);
-    kr_solve_lower('T', size, 1, equations, size, step, size);
+    kr_solve_damped(size, equations, equations, step);
     for (int64_t a = 0; a < size; a++)
       fitted[a] += step[a];
     kr_broadcast(context, fitted, sizeof fitted, 0);

@@ -10,21 +10,24 @@
 
 typedef struct {
   const kr_encoder *encoder;
+  const kr_data *data;
   kr_ragged *records;
   double *line;
 } encoding;
 
-/* A molecule's overflow is one more feature, past the training width. */
+/* A molecule's overflow is one more feature, past the training width; so is the number of a sample
+ * in a precomputed kernel. */
 static bool append_record(kr_context *context, void *user, int64_t sample, const double *features,
                           kr_overflow overflow) {
-  (void)sample;
   const encoding *self = user;
   const kr_encoder *encoder = self->encoder;
   int64_t length = encoder->representation.width;
   for (int64_t j = 0; j < length; j++)
     self->line[j] = (features[j] - encoder->origin[j]) * encoder->scale[j];
-  self->line[length++] =
-      encoder->metric == KR_MANHATTAN ? overflow.sum : sqrt(overflow.sum_of_squares);
+  self->line[length++] = encoder->metric == KR_PRECOMPUTED
+                             ? (double)kr_data_sample(self->data, sample).place
+                         : encoder->metric == KR_MANHATTAN ? overflow.sum
+                                                           : sqrt(overflow.sum_of_squares);
   while (length && self->line[length - 1] == 0)
     length--;
   double *record = kr_ragged_append(context, self->records, length);
@@ -35,7 +38,7 @@ static bool append_record(kr_context *context, void *user, int64_t sample, const
 
 bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
                kr_spread *records) {
-  encoding self = {encoder, &records->local,
+  encoding self = {encoder, data, &records->local,
                    kr_allocate(context, encoder->representation.width + 1, sizeof(double))};
   bool ok = kr_agree(context) &&
             kr_representation_compute(context, &encoder->representation, data, 0,
@@ -115,6 +118,18 @@ static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_da
   return kr_agree(context);
 }
 
+static bool is_kernel_matrix(kr_context *context, const kr_data *data, bool standardize) {
+  if (standardize)
+    kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel cannot be standardized");
+  for (int64_t i = 0; i < data->samples.local.count; i++)
+    if (kr_data_sample(data, i).place > data->schema.feature_count)
+      kr_fail(context, KR_ERROR_INPUT,
+              "--kernel precomputed needs an HDF5 or npz file whose matrix has a column for each "
+              "sample; %s has %ld samples and %ld such columns",
+              data->schema.source, (long)data->samples.total, (long)data->schema.feature_count);
+  return kr_agree(context);
+}
+
 bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
                     kr_spread *records) {
   int64_t width = encoder->representation.width;
@@ -126,10 +141,12 @@ bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *dat
     encoder->scale[j] = 1;
   bool ok = kr_agree(context) && kr_encoder_find_maps(context, encoder) &&
             kr_encode(context, encoder, data, &raw) &&
-            choose_scaling(context, encoder, data, &raw, standardize);
-  encoding self = {encoder, &records->local, features + width};
+            (encoder->metric == KR_PRECOMPUTED
+                 ? is_kernel_matrix(context, data, standardize)
+                 : choose_scaling(context, encoder, data, &raw, standardize));
+  encoding self = {encoder, data, &records->local, features + width};
   for (int64_t i = 0; ok && !context->status && i < raw.local.count; i++) {
-    size_t size = (size_t)kr_record_length(&raw.local, i) * sizeof *features;
+    size_t size = (size_t)kr_min(width, kr_record_length(&raw.local, i)) * sizeof *features;
     memcpy(features, kr_record(&raw.local, i), size);
     append_record(context, &self, i, features, (kr_overflow){0});
     memset(features, 0, size);
@@ -137,6 +154,27 @@ bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *dat
   kr_spread_release(&raw);
   kr_free(features);
   return ok && kr_spread_join(context, records);
+}
+
+bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool *muted,
+                     kr_encoder *copy) {
+  int64_t width = encoder->representation.width;
+  kr_feature_maps maps = encoder->maps;
+  json_t *description = kr_representation_to_json(&encoder->representation);
+  if (!kr_representation_from_json(description, &copy->representation))
+    kr_fail(context, KR_ERROR_MEMORY, "out of memory for a copy of the representation");
+  json_decref(description);
+  copy->representation.composition = encoder->representation.composition;
+  copy->origin = KR_TAKE(context, &copy->pool, double, width);
+  copy->scale = KR_TAKE(context, &copy->pool, double, width);
+  if (!kr_agree(context))
+    return false;
+  memcpy(copy->origin, encoder->origin, (size_t)width * sizeof(double));
+  memcpy(copy->scale, encoder->scale, (size_t)width * sizeof(double));
+  for (int64_t j = 0; muted && j < width; j++)
+    for (int64_t g = 0; muted[j] && g < maps.count; g++)
+      copy->scale[g ? maps.maps[g * maps.width + j] : j] = 0;
+  return kr_encoder_find_maps(context, copy);
 }
 
 void kr_encoder_release(kr_encoder *encoder) {

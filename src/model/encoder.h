@@ -18,6 +18,9 @@ typedef struct {
  * these samples, and encodes them in their order. */
 bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
                     kr_spread *records);
+/* Features that are `muted`, unless that is NULL, get a scale of zero, as do their images. */
+bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool *muted,
+                     kr_encoder *copy);
 void kr_encoder_release(kr_encoder *encoder);
 
 bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,

@@ -1,8 +1,11 @@
 #include "model/file.h"
 
 #include "base/comm.h"
+#include "data/record.h"
 #include "data/units.h"
 #include "io/store.h"
+#include "kernel/forces.h"
+#include "represent/rigid.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,8 +46,8 @@ static bool write_whole(kr_context *context, kr_store *store, const char *name,
 }
 
 /* Between ragged records and the file's rows, padded with zeros, a slab at a time. */
-static bool move_records(kr_context *context, kr_store *store, const kr_spread *records,
-                         int64_t width, bool writing) {
+static bool move_records(kr_context *context, kr_store *store, const char *name,
+                         const kr_spread *records, int64_t width, bool writing) {
   const kr_ragged *local = &records->local;
   int64_t step = kr_divide_up(SLAB, width), most = kr_largest(context, local->count);
   double *slab = kr_allocate(context, kr_min(step, most) * width, sizeof *slab);
@@ -53,7 +56,7 @@ static bool move_records(kr_context *context, kr_store *store, const kr_spread *
     int64_t count = kr_max(0, kr_min(step, local->count - done));
     int64_t first = records->first + kr_min(done, local->count);
     if (!writing)
-      ok = kr_store_read_rows(context, store, "records", KR_FLOAT64, first, count, slab);
+      ok = kr_store_read_rows(context, store, name, KR_FLOAT64, first, count, slab);
     for (int64_t i = 0; ok && i < count; i++) {
       double *row = slab + i * width, *record = kr_record(local, done + i);
       int64_t length = kr_record_length(local, done + i);
@@ -62,7 +65,7 @@ static bool move_records(kr_context *context, kr_store *store, const kr_spread *
         memset(row + length, 0, (size_t)(width - length) * sizeof *row);
     }
     if (writing)
-      ok = kr_store_write_rows(context, store, "records", KR_FLOAT64, first, count, slab);
+      ok = kr_store_write_rows(context, store, name, KR_FLOAT64, first, count, slab);
   }
   kr_free(slab);
   return ok;
@@ -79,9 +82,19 @@ static bool write_records(kr_context *context, kr_store *store, const kr_spread 
       kr_store_define(context, store, "lengths", KR_INT64, records->total, 0) &&
       kr_store_write_rows(context, store, "lengths", KR_INT64, records->first, count, lengths) &&
       kr_store_define(context, store, "records", KR_FLOAT64, records->total, width) &&
-      move_records(context, store, records, width, true);
+      move_records(context, store, "records", records, width, true);
   kr_free(lengths);
   return ok;
+}
+
+static int64_t geometry_width(const kr_model *model) {
+  return KR_POSITIONS + 3 * model->encoder.representation.molecule.atoms;
+}
+
+static bool write_geometry(kr_context *context, kr_store *store, const kr_model *model) {
+  return kr_store_define(context, store, "geometry", KR_FLOAT64, model->geometry.total,
+                         geometry_width(model)) &&
+         move_records(context, store, "geometry", &model->geometry, geometry_width(model), true);
 }
 
 kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path) {
@@ -90,12 +103,13 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
   int64_t width = encoder->representation.width;
   kr_store *store = NULL;
   json_t *description = json_pack(
-      "{so ss sf sO sO sb sb sf ss? ss sO}", "representation",
+      "{so ss sf sO sO sb sb sb sf ss? ss sO sO*}", "representation",
       kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
       "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
-      "learns_energy", model->learns_energy, "has_slopes", model->slopes != NULL, "reach",
-      model->reach, "energy_unit", model->energy_unit, "length_unit",
-      kr_length_unit_name(model->length_in_angstrom), "history", model->history);
+      "learns_energy", model->learns_energy, "fits_energy", model->fits_energy, "fits_forces",
+      model->fits_forces, "reach", model->reach, "energy_unit", model->energy_unit, "length_unit",
+      kr_length_unit_name(model->length_in_angstrom), "history", model->history, "calibration",
+      model->calibration);
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -103,8 +117,8 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
       write_whole(context, store, "ids", KR_INT64, model->records.total, 0, model->ids) &&
       write_whole(context, store, "coefficients", KR_FLOAT64, kr_model_label_count(model),
                   model->rows.count, model->coefficients) &&
-      (!model->slopes || write_whole(context, store, "slopes", KR_FLOAT64, model->records.total,
-                                     width, model->slopes)) &&
+      write_whole(context, store, "ridge", KR_FLOAT64, model->rows.count, 0, model->ridge) &&
+      (!model->fits_forces || write_geometry(context, store, model)) &&
       write_records(context, store, &model->records))
     kr_store_commit(context, store);
   kr_store_close(store);
@@ -172,29 +186,65 @@ static bool read_records(reader self, int64_t features, kr_spread *records) {
     kr_ragged_shape(context, &records->local, count, lengths);
   kr_free(lengths);
   return ok && kr_spread_join(context, records) &&
-         move_records(context, self.store, records, width, false) &&
+         move_records(context, self.store, "records", records, width, false) &&
          require(self, all_finite(records->local.values, records->local.offsets[count]), "records");
+}
+
+/* Of a precomputed kernel. */
+static bool has_numbers(reader self, const kr_ragged *records, int64_t width) {
+  bool sound = true;
+  for (int64_t i = 0; i < records->count; i++)
+    sound &= kr_record_length(records, i) == width + 1 &&
+             kr_is_whole(kr_record(records, i)[width], 1, (double)width);
+  return require(self, sound, "records");
+}
+
+static bool is_sound_geometry(const kr_model *model, const double *record) {
+  int64_t length = geometry_width(model) - KR_POSITIONS;
+  double forces = record[KR_FORCE_ROWS];
+  return all_finite(record, KR_POSITIONS + length) &&
+         kr_is_whole(record[KR_ENERGY_ROWS], forces == 0, 1) &&
+         (forces == 0 ||
+          kr_is_whole(forces, (double)kr_max(1, length - KR_RIGID_MOTIONS), (double)length - 3));
+}
+
+static bool read_geometry(reader self, kr_model *model) {
+  kr_ragged *local = &model->geometry.local;
+  bool sound = true;
+  if (!has_shape(self, "geometry", model->records.total, geometry_width(model)))
+    return false;
+  for (int64_t i = 0; i < model->records.local.count && !self.context->status; i++)
+    kr_ragged_append(self.context, local, geometry_width(model));
+  if (!kr_spread_join(self.context, &model->geometry) ||
+      !move_records(self.context, self.store, "geometry", &model->geometry, geometry_width(model),
+                    false))
+    return false;
+  for (int64_t i = 0; i < local->count; i++)
+    sound &= is_sound_geometry(model, kr_record(local, i));
+  return require(self, sound, "geometry");
 }
 
 static bool unpack_description(json_t *description, kr_model *model) {
   json_t *representation, *labels, *baselines, *unit, *history, *label;
   const char *kernel, *length_unit;
-  int learns_energy, has_slopes;
+  int learns_energy, fits_energy, fits_forces;
   kr_context quiet = {0};
   size_t index;
-  if (json_unpack(description, "{so ss sF so so sb sb sF so ss so}", "representation",
+  if (json_unpack(description, "{so ss sF so so sb sb sb sF so ss so}", "representation",
                   &representation, "kernel", &kernel, "sigma", &model->kernel.sigma, "labels",
-                  &labels, "baselines", &baselines, "learns_energy", &learns_energy, "has_slopes",
-                  &has_slopes, "reach", &model->reach, "energy_unit", &unit, "length_unit",
-                  &length_unit, "history", &history))
+                  &labels, "baselines", &baselines, "learns_energy", &learns_energy, "fits_energy",
+                  &fits_energy, "fits_forces", &fits_forces, "reach", &model->reach, "energy_unit",
+                  &unit, "length_unit", &length_unit, "history", &history))
     return false;
   model->length_in_angstrom = kr_length_unit(length_unit);
   model->learns_energy = learns_energy;
-  model->fits_forces = has_slopes;
+  model->fits_energy = fits_energy;
+  model->fits_forces = fits_forces;
   model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != NULL;
   model->labels = json_incref(labels);
   model->baselines = json_incref(baselines);
   model->history = json_incref(history);
+  model->calibration = json_incref(json_object_get(description, "calibration"));
   model->energy_unit = json_is_string(unit) ? kr_energy_unit(json_string_value(unit)) : NULL;
   model->kernel.function = kr_function_find(&quiet, kernel);
   json_array_foreach(labels, index, label) {
@@ -206,7 +256,7 @@ static bool unpack_description(json_t *description, kr_model *model) {
     return false;
   model->encoder.metric = model->kernel.function->metric;
   return kr_representation_from_json(representation, &model->encoder.representation) &&
-         (kr_lacks_forces(model) ? !has_slopes : model->reach > 0);
+         (kr_lacks_forces(model) ? fits_energy && !fits_forces : model->reach > 0);
 }
 
 static bool read_contents(reader self, kr_model *model) {
@@ -218,20 +268,22 @@ static bool read_contents(reader self, kr_model *model) {
   kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   encoder->origin = read_whole(self, &encoder->pool, "origin", KR_FLOAT64, width, 0);
+  bool precomputed = encoder->metric == KR_PRECOMPUTED;
   if (encoder->origin)
     encoder->scale = read_whole(self, &encoder->pool, "scale", KR_FLOAT64, width, 0);
   if (!encoder->scale || !kr_encoder_find_maps(self.context, encoder) ||
-      !read_records(self, width, &model->records) ||
+      !read_records(self, width + precomputed, &model->records) ||
+      (precomputed && !has_numbers(self, &model->records.local, width)) ||
+      (model->fits_forces && !read_geometry(self, model)) ||
       !kr_model_set_kernel(self.context, model, model->kernel))
     return false;
   model->ids = read_whole(self, &model->pool, "ids", KR_INT64, model->records.total, 0);
   if (model->ids)
     model->coefficients = read_whole(self, &model->pool, "coefficients", KR_FLOAT64,
                                      kr_model_label_count(model), model->rows.count);
-  if (model->coefficients && model->fits_forces)
-    model->slopes =
-        read_whole(self, &model->pool, "slopes", KR_FLOAT64, model->records.total, width);
-  return self.context->status == KR_OK;
+  if (model->coefficients)
+    model->ridge = read_whole(self, &model->pool, "ridge", KR_FLOAT64, model->rows.count, 0);
+  return model->ridge && (!model->fits_forces || kr_model_fold(self.context, model));
 }
 
 bool kr_model_read(kr_context *context, const char *path, kr_model **model) {

@@ -1,4 +1,4 @@
-/* Models on disk. docs/formats.md has the layout. */
+/* Models on disk. docs/input.md has the layout. */
 #ifndef KR_MODEL_FILE_H
 #define KR_MODEL_FILE_H
 

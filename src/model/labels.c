@@ -2,12 +2,13 @@
 
 #include "base/choice.h"
 #include "base/comm.h"
+#include "base/lists.h"
 #include "data/columns.h"
 #include "data/names.h"
 #include "kernel/forces.h"
 #include "model/baseline.h"
+#include "model/geometry.h"
 #include "model/weights.h"
-#include "represent/rigid.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,20 +50,16 @@ const char *kr_lacks_forces(const kr_model *model) {
 
 static bool parse_fit(kr_context *context, const char *list, kr_model *model) {
   static const char *const words[] = {"energy", "forces", "virial"};
+  kr_word word;
   model->fits_energy = model->fits_forces = false;
-  do {
-    char word[32];
-    list += strspn(list, ", ");
-    size_t length = strcspn(list, ", ");
-    snprintf(word, sizeof word, "%.*s", (int)length, list);
-    list += length;
-    int choice = KR_CHOOSE(context, "word for --fit", word, words);
+  for (bool first = true; kr_next_item(&list, &word) || first; first = false) {
+    int choice = KR_CHOOSE(context, "word for --fit", word.text, words);
     if (choice == 2)
       kr_fail(context, KR_ERROR_ARGUMENT,
               "a virial needs a periodic model; --fit takes energy and forces here");
     model->fits_energy |= choice == 0;
     model->fits_forces |= choice == 1;
-  } while (list[strspn(list, ", ")]);
+  }
   return context->status == KR_OK;
 }
 
@@ -161,41 +158,14 @@ static bool read_labels(kr_context *context, kr_model *model, const kr_data *dat
   return ok;
 }
 
-/* Appends a sample's record for kernel/forces.h, and the gradient in its internal coordinates. */
-static void add_geometry(kr_context *context, kr_model *model, const kr_data *data, int64_t index,
-                         const kr_options *options, bool has_energy, kr_ragged *gradients,
-                         double *work) {
-  const kr_representation *representation = &model->encoder.representation;
-  kr_sample sample = kr_data_sample(data, index);
-  int64_t atoms = representation->molecule.atoms, length = 3 * atoms;
-  int32_t order[KR_MOST_ATOMS];
-  double *given = work, *forces = given + length, *reflections = forces + length;
-  double *record = kr_ragged_append(context, &model->geometry.local, KR_POSITIONS + length);
-  if (!record || !kr_representation_check(context, representation, data, &sample, order))
-    return;
-  kr_reorder(atoms, order, sample.positions, record + KR_POSITIONS);
-  int64_t rows = 0;
-  if (kr_read_forces(context, data, &sample, kr_forces_find(data), options, given)) {
-    int rigid = kr_rigid_reflections(atoms, record + KR_POSITIONS, NULL, reflections);
-    kr_reorder(atoms, order, given, forces);
-    kr_to_internal(atoms, rigid, reflections, forces);
-    rows = length - rigid;
-  }
-  if (!has_energy && !rows)
-    kr_fail_at(context, data, &sample, "the structure has no forces%s; remove it%s",
-               model->fits_energy ? " and no energy" : "",
-               model->fits_energy ? "" : ", or fit energies too");
-  record[KR_ENERGY_ROWS] = has_energy;
-  record[KR_FORCE_ROWS] = (double)rows;
-  double *gradient = kr_ragged_append(context, gradients, rows);
-  for (int64_t i = 0; gradient && i < rows; i++)
-    gradient[i] = -forces[length - rows + i];
-}
-
-static bool allocate_targets(kr_context *context, const kr_model *model, kr_targets *targets) {
+static bool allocate_targets(kr_context *context, kr_model *model, kr_targets *targets) {
   targets->values =
       KR_TAKE(context, &targets->pool, double, model->rows.count *kr_model_label_count(model));
   targets->weights = KR_TAKE(context, &targets->pool, double, model->rows.count);
+  targets->components = KR_TAKE(context, &targets->pool, double, model->rows.count);
+  model->coefficients =
+      KR_TAKE(context, &model->pool, double, model->rows.count *kr_model_label_count(model));
+  model->ridge = KR_TAKE(context, &model->pool, double, model->rows.count);
   return kr_agree(context);
 }
 
@@ -205,13 +175,18 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
                                kr_targets *targets) {
   int64_t first = data->samples.first, count = data->samples.local.count;
   kr_ragged gradients = {0};
-  double *work = kr_allocate(
-      context, 3 * model->encoder.representation.molecule.atoms * (2 + KR_RIGID_MOTIONS),
-      sizeof *work);
-  for (int64_t i = 0; !context->status && i < count; i++)
-    add_geometry(context, model, data, i, options,
-                 model->fits_energy && !isnan(targets->energies[first + i]), &gradients, work);
-  kr_free(work);
+  for (int64_t i = 0; !context->status && i < count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    double forces[3 * KR_MOST_ATOMS];
+    bool has_energy = model->fits_energy && !isnan(targets->energies[first + i]);
+    bool has_forces = kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces);
+    if (!has_energy && !has_forces)
+      kr_fail_at(context, data, &sample, "the structure has no forces%s; remove it%s",
+                 model->fits_energy ? " and no energy" : "",
+                 model->fits_energy ? "" : ", or fit energies too");
+    kr_append_geometry(context, model, data, i, has_energy, has_forces ? forces : NULL,
+                       &model->geometry.local, &gradients);
+  }
   bool ok = kr_spread_join(context, &model->geometry) &&
             kr_model_set_kernel(context, model, model->kernel) &&
             allocate_targets(context, model, targets);
@@ -230,6 +205,7 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
   if (ok) {
     kr_sum(context, targets->values, model->rows.count);
     kr_sum(context, targets->weights, model->rows.count);
+    kr_count_components(context, model, targets->components);
   }
   kr_ragged_release(&gradients);
   return ok;

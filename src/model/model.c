@@ -3,14 +3,12 @@
 #include "base/comm.h"
 #include "kernel/features.h"
 #include "kernel/forces.h"
+#include "kernel/precomputed.h"
 #include "kernel/product.h"
 #include "model/labels.h"
 #include "model/potential.h"
 
 #include <math.h>
-
-/* For a weight of zero: the row then counts for nothing, and is still within fp32. */
-#define LARGEST_RIDGE 1e30
 
 int64_t kr_model_label_count(const kr_model *model) {
   return (int64_t)json_array_size(model->labels);
@@ -24,6 +22,7 @@ void kr_model_destroy(kr_model **model) {
   json_decref(self->labels);
   json_decref(self->baselines);
   json_decref(self->history);
+  json_decref(self->calibration);
   kr_spread_release(&self->records);
   kr_spread_release(&self->geometry);
   kr_free(self->op);
@@ -43,24 +42,33 @@ bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel)
   model->op = model->geometry.total
                   ? kr_forces_operator(context, kernel, encoder->representation.molecule.atoms,
                                        encoder->scale, encoder->maps)
+              : encoder->metric == KR_PRECOMPUTED
+                  ? kr_precomputed_operator(context, kernel, encoder->representation.width)
                   : kr_features_operator(context, kernel, encoder->maps, records);
   return kr_agree(context) && (model->rows.records == records ||
                                kr_rows_of(context, &model->pool, model->op, records, &model->rows));
 }
 
-bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options *options,
-                      const json_t *labels, kr_settings settings, kr_model **model,
-                      kr_targets *targets) {
+static bool start_model(kr_context *context, const kr_data *data, const json_t *labels,
+                        kr_metric metric, kr_model **model) {
   kr_model *self = *model = kr_allocate(context, 1, sizeof **model);
   if (self) {
     self->ids = KR_TAKE(context, &self->pool, int64_t, data->samples.total);
     self->labels = json_deep_copy(labels);
     self->energy_unit = data->schema.energy_unit;
     self->length_in_angstrom = data->schema.length_in_angstrom;
-    self->encoder.metric = settings.kernel.function->metric;
+    self->encoder.metric = metric;
   }
-  return kr_agree(context) && self &&
-         kr_representation_fit(context, data, settings.representation, labels, options,
+  return kr_agree(context) && self;
+}
+
+bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options *options,
+                      const json_t *labels, kr_settings settings, kr_model **model,
+                      kr_targets *targets) {
+  if (!start_model(context, data, labels, settings.kernel.function->metric, model))
+    return false;
+  kr_model *self = *model;
+  return kr_representation_fit(context, data, settings.representation, labels, options,
                                &self->encoder.representation) &&
          kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records) &&
          kr_sort_records(context, &self->records, self->ids) &&
@@ -69,11 +77,35 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
                        kr_collect_targets(context, self, data, options, targets)));
 }
 
-kr_system kr_targets_system(const kr_model *model, kr_rows rows, const kr_targets *targets,
-                            double lambda, uint64_t seed, double *ridge) {
-  for (int64_t i = 0; i < rows.count; i++)
-    ridge[i] = fmin(lambda / targets->weights[i], LARGEST_RIDGE);
-  return (kr_system){model->op, rows, ridge, targets->values, kr_model_label_count(model), seed};
+bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data *data,
+                     const kr_options *options, const bool *muted, kr_model **model,
+                     kr_targets *targets) {
+  if (!start_model(context, data, parent->labels, parent->encoder.metric, model))
+    return false;
+  kr_model *self = *model;
+  self->learns_energy = parent->learns_energy;
+  self->has_key_baseline = parent->has_key_baseline;
+  self->fits_energy = parent->fits_energy;
+  self->fits_forces = parent->fits_forces;
+  bool ok = kr_encoder_copy(context, &parent->encoder, muted, &self->encoder) &&
+            kr_encode(context, &self->encoder, data, &self->records) &&
+            kr_sort_records(context, &self->records, self->ids) &&
+            kr_model_set_kernel(context, self, parent->kernel) &&
+            kr_collect_targets(context, self, data, options, targets);
+  /* An element that these data lack keeps its value, so that all the parent's have a prediction. */
+  for (size_t label = 0; ok && label < json_array_size(self->baselines); label++)
+    json_object_update_missing(
+        json_object_get(json_array_get(self->baselines, label), "elements"),
+        json_object_get(json_array_get(parent->baselines, label), "elements"));
+  return ok;
+}
+
+kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lambda,
+                          uint64_t seed) {
+  for (int64_t i = 0; i < model->rows.count; i++)
+    model->ridge[i] = fmin(lambda / targets->weights[i], KR_LARGEST_RIDGE);
+  return (kr_system){
+      model->op, model->rows, model->ridge, targets->values, kr_model_label_count(model), seed};
 }
 
 /* Forces leave a constant open: it makes the mean error of the training energies zero. */
@@ -98,7 +130,7 @@ static bool fit_offset(kr_context *context, kr_model *model, const kr_targets *t
   return ok;
 }
 
-static bool fold_forces(kr_context *context, kr_model *model) {
+bool kr_model_fold(kr_context *context, kr_model *model) {
   const kr_spread *geometry = &model->geometry;
   int64_t samples = geometry->total, width = model->encoder.representation.width;
   double *folded = KR_TAKE(context, &model->pool, double, samples *(1 + width));
@@ -113,14 +145,13 @@ static bool fold_forces(kr_context *context, kr_model *model) {
   if (!ok)
     return false;
   kr_sum(context, folded, samples * (1 + width));
-  model->coefficients = folded;
+  model->folded = folded;
   model->slopes = folded + samples;
-  kr_spread_release(&model->geometry);
-  return kr_model_set_kernel(context, model, model->kernel);
+  return true;
 }
 
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets) {
   return (model->fits_energy || fit_offset(context, model, targets)) &&
-         (!model->fits_forces || fold_forces(context, model)) &&
+         (!model->fits_forces || kr_model_fold(context, model)) &&
          (kr_lacks_forces(model) || kr_measure_reach(context, model));
 }

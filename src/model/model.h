@@ -5,9 +5,12 @@
 #include "model/encoder.h"
 #include "solve/system.h"
 
-/* What defines a model beyond the user's options. Strings are borrowed. */
+/* For a weight of zero: the row then counts for nothing, and is still within fp32. */
+#define KR_LARGEST_RIDGE 1e30
+
+/* What defines a model beyond the user's options. */
 typedef struct {
-  const char *representation;
+  char representation[64];
   bool standardize;
   kr_kernel kernel;
   double lambda;
@@ -23,23 +26,28 @@ struct kr_model {
   bool fits_energy, fits_forces;
   kr_kernel kernel;
   kr_spread records;
-  kr_spread geometry; /* while forces are being fitted: the records of kernel/forces.h */
+  kr_spread geometry; /* if it fits forces: the records of kernel/forces.h */
   int64_t *ids;       /* each record's place in the training data */
   kr_operator *op;
   kr_rows rows;
-  /* On every rank. Once finished, a model has one row for each sample, and what its forces
-   * contribute is a direction in feature space, as in kernel/response.h. */
+  /* The arrays are whole on every rank. */
   double *coefficients; /* rows x labels */
-  double *slopes;       /* samples x features, row-major; or NULL */
-  double reach;         /* see kr_measure_reach */
-  json_t *history;      /* how it was made */
+  double *ridge;        /* what each row added to the diagonal */
+  /* With forces, all the rows of a sample fold into one source of kernel/response.h. Else NULL. */
+  double *folded;      /* each sample's weight */
+  double *slopes;      /* samples x features, row-major */
+  double reach;        /* see kr_measure_reach */
+  json_t *history;     /* how it was made */
+  json_t *calibration; /* of study/variance.h, or NULL */
   kr_pool pool;
 };
 
 /* What is to be learnt, on every rank. Starts as `{0}`. */
 typedef struct {
-  double *values;         /* rows x labels, less the baselines */
-  double *weights;        /* a row's ridge is lambda over this */
+  double *values;     /* rows x labels, less the baselines */
+  double *weights;    /* a row's ridge is lambda over this */
+  double *components; /* zero for a label's row; else the Cartesian forces that it stands for */
+
   const double *energies; /* with forces: each sample's, less the baseline; NaN if it has none, or
                              no weight */
   kr_pool pool;
@@ -54,11 +62,31 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
 /* Makes the operator and the rows. The metric must be the encoder's. */
 bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel);
 
-/* The equations for these rows. `ridge` has room for one number a row. */
-kr_system kr_targets_system(const kr_model *model, kr_rows rows, const kr_targets *targets,
-                            double lambda, uint64_t seed, double *ridge);
+/* The same for other data, with all that does not depend on the labels taken from `parent`: its
+ * scaling, symmetry and kernel. Features that are `muted`, unless that is NULL, count for nothing.
+ */
+bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data *data,
+                     const kr_options *options, const bool *muted, kr_model **model,
+                     kr_targets *targets);
 
-/* Turns the solution for the rows into the model's lasting form. */
+/* Sets the model's ridge, and returns its equations. Not collective. */
+kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lambda, uint64_t seed);
+
+/* The records of other samples, in their order, of which the operator takes the value rows. */
+bool kr_model_queries(kr_context *context, const kr_model *model, const kr_data *data,
+                      kr_spread *records);
+
+/* The distance between features, at the nearest symmetric image. NULL on failure; release it with
+ * kr_free. */
+kr_operator *kr_model_distances(kr_context *context, const kr_model *model);
+
+/* The median distance between some of the model's samples, or 1 if they are all equal. */
+bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance);
+
+/* Fills `folded` and `slopes`. */
+bool kr_model_fold(kr_context *context, kr_model *model);
+
+/* Completes a model that has its coefficients. */
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets);
 
 /* NULL if the model gives continuous forces, else why not. Not collective. */

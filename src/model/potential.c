@@ -28,7 +28,7 @@ static void copy_sources(const kr_model *model, kr_potential *self) {
     int64_t sample = records->first + i, own = kr_max(i, 0);
     double *source =
         self->sources + kr_source_at(&self->space, i < 0 ? self->panels * KR_SOURCES + i : sample);
-    source[0] = i < 0 ? 0 : model->coefficients[sample];
+    source[0] = i < 0 ? 0 : (model->folded ? model->folded : model->coefficients)[sample];
     for (int64_t k = 0; k < kr_min(width, kr_record_length(&records->local, own)); k++)
       source[KR_SOURCES * (1 + k)] = kr_record(&records->local, own)[k];
     for (int64_t k = 0; i >= 0 && model->slopes && k < width; k++)

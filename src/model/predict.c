@@ -8,6 +8,8 @@
 #include "kernel/product.h"
 #include "model/baseline.h"
 
+#include <string.h>
+
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to) {
   if (label ? !kr_is_energy_name(kr_name_at(model->labels, label)) : !model->learns_energy)
     return 1;
@@ -67,7 +69,7 @@ static bool predict_values(kr_context *context, kr_predictions *self) {
   double *learnt = KR_TAKE(context, &pool, double, samples *labels);
   double *baselines = KR_TAKE(context, &pool, double, samples *labels);
   self->values = KR_TAKE(context, &self->pool, double, samples *labels);
-  bool ok = kr_agree(context) && kr_encode(context, &model->encoder, self->data, &records) &&
+  bool ok = kr_agree(context) && kr_model_queries(context, model, self->data, &records) &&
             evaluate_baselines(context, model, self->data, baselines) &&
             kr_sort_records(context, &records, ids) &&
             kr_product(context, model->op, kr_value_rows(&records), model->rows,
@@ -92,20 +94,60 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
          (lack ? predict_values(context, self) : kr_predict_surface(context, options, self));
 }
 
+bool kr_make_predictions(kr_context *context, const kr_model *model, const kr_data *data,
+                         const kr_options *options, kr_predictions **predictions) {
+  kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
+  if (self)
+    *self = (kr_predictions){.model = model, .data = data};
+  if (!kr_agree(context) || !self || !predict(context, options, self))
+    kr_predictions_destroy(predictions);
+  return *predictions != NULL;
+}
+
 kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
                      const kr_options *options, kr_predictions **predictions) {
   options = kr_begin(context, options);
   double start = kr_now();
-  kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
-  if (self)
-    *self = (kr_predictions){.model = model, .data = data};
-  if (kr_agree(context) && self && predict(context, options, self))
-    kr_report_all(context,
-                  json_pack("{sI ss* sf}", "samples", (json_int_t)data->samples.total,
-                            "energy_unit", self->energy_unit, "predict_seconds", kr_now() - start));
-  else
-    kr_predictions_destroy(predictions);
-  return context->status;
+  if (!kr_make_predictions(context, model, data, options, predictions))
+    return context->status;
+  const double *extrapolation = (*predictions)->extrapolation;
+  int64_t beyond = 0;
+  for (int64_t i = 0; extrapolation && i < data->samples.total; i++)
+    beyond += extrapolation[i] > 1;
+  kr_report_all(context,
+                json_pack("{so* sI ss* sf}", "extrapolated",
+                          extrapolation ? json_integer(beyond) : NULL, "samples",
+                          (json_int_t)data->samples.total, "energy_unit",
+                          (*predictions)->energy_unit, "predict_seconds", kr_now() - start));
+  return KR_OK;
+}
+
+static int find_extra(const kr_predictions *self, const char *name) {
+  int index = 0;
+  while (index < self->extra_count && strcmp(self->extras[index].name, name) != 0)
+    index++;
+  return index;
+}
+
+double *kr_add_extra(kr_context *context, kr_predictions *self, const char *name, int64_t width) {
+  double *values = KR_TAKE(context, &self->pool, double, self->data->samples.total *width);
+  int index = find_extra(self, name);
+  self->extras[index] = (kr_extra){name, width, values};
+  self->extra_count += index == self->extra_count;
+  return values;
+}
+
+const double *kr_predictions_extra(const kr_predictions *predictions, const char *name,
+                                   int64_t *width) {
+  int index = find_extra(predictions, name);
+  kr_extra extra = index < predictions->extra_count ? predictions->extras[index] : (kr_extra){0};
+  if (width)
+    *width = extra.width;
+  return extra.values;
+}
+
+int64_t kr_predictions_count(const kr_predictions *predictions) {
+  return predictions->data->samples.total;
 }
 
 const double *kr_predictions_values(const kr_predictions *predictions) {
@@ -123,18 +165,12 @@ const double *kr_predictions_extrapolation(const kr_predictions *predictions) {
 kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
                                const char *path) {
   kr_begin(context, NULL);
-  int64_t length = 3 * predictions->model->encoder.representation.molecule.atoms;
-  const kr_extra extras[] = {{"extrapolation", 1, predictions->extrapolation},
-                             {"frequencies", length, predictions->frequencies},
-                             {"hessian", length * length, predictions->hessians}};
   kr_results results = {.labels = predictions->model->labels,
                         .values = predictions->values,
                         .forces = predictions->forces,
                         .energy_unit = predictions->energy_unit,
-                        .extra_count = predictions->hessians        ? 3
-                                       : predictions->extrapolation ? 1
-                                                                    : 0,
-                        .extras = extras};
+                        .extra_count = predictions->extra_count,
+                        .extras = predictions->extras};
   kr_write_results(context, predictions->data, &results, path);
   return context->status;
 }
@@ -146,8 +182,11 @@ kr_status kr_predictions_check_path(kr_context *context, const kr_data *data, co
 }
 
 void kr_predictions_destroy(kr_predictions **predictions) {
-  if (*predictions)
+  if (*predictions) {
     kr_pool_release(&(*predictions)->pool);
+    kr_model_destroy(&(*predictions)->own_model);
+    kr_data_destroy(&(*predictions)->own_data);
+  }
   kr_free(*predictions);
   *predictions = NULL;
 }

@@ -2,7 +2,10 @@
 #ifndef KR_MODEL_PREDICT_H
 #define KR_MODEL_PREDICT_H
 
+#include "io/write.h"
 #include "model/model.h"
+
+enum { KR_MOST_EXTRAS = 12 };
 
 /* Arrays are whole on every rank, in the order of the data. */
 struct kr_predictions {
@@ -13,8 +16,19 @@ struct kr_predictions {
                            /* If the model has forces, else NULL; in the length unit of the data. */
   double *forces, *extrapolation;
   double *hessians, *frequencies; /* if asked for */
+  int extra_count;
+  kr_extra extras[KR_MOST_EXTRAS];
+  kr_model *own_model; /* NULL unless they end with the predictions */
+  kr_data *own_data;
   kr_pool pool;
 };
+
+/* Collective. As kr_predict, within another call. */
+bool kr_make_predictions(kr_context *context, const kr_model *model, const kr_data *data,
+                         const kr_options *options, kr_predictions **predictions);
+
+/* Zeros for all samples, in the place of any extra of that name. NULL after a local failure. */
+double *kr_add_extra(kr_context *context, kr_predictions *self, const char *name, int64_t width);
 
 /* What to multiply a label by from one unit to another: NULL stands for the model's. */
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to);

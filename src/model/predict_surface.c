@@ -63,13 +63,6 @@ static void predict_run(const kr_potential *potential, const int32_t *orders, in
   }
 }
 
-static void note_extrapolation(kr_context *context, const kr_predictions *self) {
-  int64_t beyond = 0;
-  for (int64_t i = 0; i < self->data->samples.total; i++)
-    beyond += self->extrapolation[i] > 1;
-  kr_report(context, "extrapolated", json_integer(beyond));
-}
-
 bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self) {
   const kr_data *data = self->data;
   bool hessians = options->hessian,
@@ -106,7 +99,10 @@ bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predi
     }
     kr_progress(context, "predicting", 1);
     kr_sum(context, self->values, size);
-    note_extrapolation(context, self);
+    self->extras[0] = (kr_extra){"extrapolation", 1, self->extrapolation};
+    self->extras[1] = (kr_extra){"frequencies", length, self->frequencies};
+    self->extras[2] = (kr_extra){"hessian", length * length, self->hessians};
+    self->extra_count = hessians ? 3 : 1;
   }
   kr_potential_destroy(&potential);
   return ok;

@@ -1,30 +1,68 @@
 /* The errors of predictions against the labels of their data. */
+#include "model/score.h"
+
 #include "base/comm.h"
 #include "data/columns.h"
 #include "data/names.h"
 #include "model/labels.h"
-#include "model/predict.h"
 
 #include <math.h>
 
 enum { ENERGY_WINDOWS = 5, MOST_GROUPS = 1000 };
 
-typedef struct {
-  double count, absolute, squared, largest;
-} error_sums;
-
 /* Of one sample, or of several. */
 typedef struct {
-  error_sums label, forces;
+  kr_error_sums label, forces;
 } errors;
 
-static error_sums single_error(double error) {
-  return isnan(error) ? (error_sums){0} : (error_sums){1, fabs(error), error * error, fabs(error)};
+static void merge(kr_error_sums *sums, kr_error_sums more) {
+  *sums = (kr_error_sums){sums->count + more.count, sums->absolute + more.absolute,
+                          sums->squared + more.squared, fmax(sums->largest, more.largest)};
 }
 
-static void merge(error_sums *sums, error_sums more) {
-  *sums = (error_sums){sums->count + more.count, sums->absolute + more.absolute,
-                       sums->squared + more.squared, fmax(sums->largest, more.largest)};
+void kr_add_error(kr_error_sums *sums, double error) {
+  if (!isnan(error))
+    merge(sums, (kr_error_sums){1, fabs(error), error * error, fabs(error)});
+}
+
+const char *kr_label_unit(const kr_predictions *predictions, int64_t label) {
+  bool converts = kr_label_factor(predictions->model, label, "eV", "meV") != 1;
+  return converts ? predictions->energy_unit : NULL;
+}
+
+static double factor_from_data(const kr_predictions *self, int64_t label) {
+  return kr_label_factor(self->model, label, self->data->schema.energy_unit, self->energy_unit);
+}
+
+bool kr_true_labels(kr_context *context, const kr_predictions *predictions, int64_t label,
+                    bool allow_missing, double *truth) {
+  const kr_data *data = predictions->data;
+  const char *name = kr_name_at(predictions->model->labels, label);
+  bool absent = allow_missing && kr_column_find(data, name) < 0;
+  if (!absent && !kr_column_gather(context, data, name, allow_missing, truth))
+    return false;
+  double factor = factor_from_data(predictions, label);
+  for (int64_t i = 0; i < data->samples.total; i++)
+    truth[i] = absent ? NAN : factor * truth[i];
+  return true;
+}
+
+int64_t kr_compared_forces(const kr_predictions *predictions) {
+  return predictions->forces && kr_forces_find(predictions->data) >= 0
+             ? 3 * predictions->model->encoder.representation.molecule.atoms
+             : 0;
+}
+
+bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
+                    const kr_options *options, int64_t index, double *forces) {
+  const kr_data *data = predictions->data;
+  kr_sample sample = kr_data_sample(data, index);
+  if (!kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces))
+    return false;
+  double factor = factor_from_data(predictions, 0) * data->schema.length_in_angstrom;
+  for (int64_t k = 0; k < 3 * sample.atom_count; k++)
+    forces[k] *= factor;
+  return true;
 }
 
 /* Adds to `entry`, and returns it: the errors of the samples in one group, or of all. */
@@ -43,7 +81,7 @@ static json_t *summarize(json_t *entry, const errors *each, int64_t samples, con
   if (groups)
     json_object_set_new(entry, "samples", json_integer(count));
   for (int kind = 0; kind < 2; kind++) {
-    error_sums sums = kind ? total.forces : total.label;
+    kr_error_sums sums = kind ? total.forces : total.label;
     if (sums.count > 0)
       json_object_update_new(
           entry, json_pack("{sf sf sf}", keys[kind][0], sums.absolute / sums.count, keys[kind][1],
@@ -55,25 +93,19 @@ static json_t *summarize(json_t *entry, const errors *each, int64_t samples, con
 static bool compare_forces(kr_context *context, const kr_predictions *self,
                            const kr_options *options, errors *each) {
   const kr_data *data = self->data;
-  int64_t array = kr_forces_find(data),
-          length = 3 * self->model->encoder.representation.molecule.atoms;
+  int64_t length = kr_compared_forces(self);
   double given[3 * KR_MOST_ATOMS];
-  double factor = kr_label_factor(self->model, 0, data->schema.energy_unit, self->energy_unit) *
-                  data->schema.length_in_angstrom;
-  for (int64_t i = 0, index = data->samples.first; i < data->samples.local.count; i++, index++) {
-    kr_sample sample = kr_data_sample(data, i);
-    if (kr_read_forces(context, data, &sample, array, options, given))
+  for (int64_t i = 0, index = data->samples.first; i < data->samples.local.count; i++, index++)
+    if (kr_true_forces(context, self, options, i, given))
       for (int64_t k = 0; k < length; k++)
-        merge(&each[index].forces,
-              single_error(self->forces[index * length + k] - factor * given[k]));
-  }
+        kr_add_error(&each[index].forces, self->forces[index * length + k] - given[k]);
   kr_sum(context, (double *)each, data->samples.total * (int64_t)(sizeof *each / sizeof(double)));
   return kr_agree(context);
 }
 
 /* Equal spans of the true energy. */
-static void report_windows(kr_context *context, const errors *each, const double *truth,
-                           int64_t samples, int64_t *groups) {
+static void add_windows(json_t *report, const errors *each, const double *truth, int64_t samples,
+                        int64_t *groups) {
   double low = INFINITY, high = -INFINITY;
   for (int64_t i = 0; i < samples; i++) {
     low = fmin(low, truth[i]);
@@ -90,11 +122,11 @@ static void report_windows(kr_context *context, const errors *each, const double
     json_array_append_new(
         windows, summarize(json_pack("{sf sf}", "from", low + w * span, "to", low + (w + 1) * span),
                            each, samples, groups, w));
-  kr_report(context, "by_energy", windows);
+  json_object_set_new(report, "by_energy", windows);
 }
 
-static bool report_groups(kr_context *context, const kr_data *data, const char *key,
-                          const errors *each, int64_t *groups) {
+static bool add_groups(kr_context *context, json_t *report, const kr_data *data, const char *key,
+                       const errors *each, int64_t *groups) {
   if (!key && kr_column_find(data, KR_USUAL_GROUP_KEY) < 0)
     return true;
   json_t *names = kr_column_groups(context, data, key ? key : KR_USUAL_GROUP_KEY, groups),
@@ -105,44 +137,71 @@ static bool report_groups(kr_context *context, const kr_data *data, const char *
   for (int64_t g = 0; kr_name_count(names) <= MOST_GROUPS && g < kr_name_count(names); g++)
     json_array_append_new(entries, summarize(json_pack("{ss}", "group", kr_name_at(names, g)), each,
                                              data->samples.total, groups, g));
-  kr_report(context, "by_group", entries);
+  json_object_set_new(report, "by_group", entries);
   json_decref(names);
   return context->status == KR_OK;
+}
+
+/* The share of the errors that are within the 90% interval. */
+static void add_coverage(json_t *report, const kr_predictions *predictions, const errors *each) {
+  int64_t width;
+  const double *deviations = kr_predictions_extra(predictions, "std", &width);
+  double covered = 0, count = 0;
+  for (int64_t i = 0; deviations && i < predictions->data->samples.total; i++) {
+    count += each[i].label.count;
+    covered +=
+        each[i].label.count * (each[i].label.largest <= KR_90_PERCENT * deviations[i * width]);
+  }
+  if (count > 0)
+    json_object_set_new(report, "coverage", json_real(covered / count));
+}
+
+static bool add_details(kr_context *context, const kr_predictions *predictions,
+                        const kr_options *options, const errors *each, const double *truth,
+                        int64_t *groups, json_t *report) {
+  add_coverage(report, predictions, each);
+  if (predictions->model->learns_energy)
+    add_windows(report, each, truth, predictions->data->samples.total, groups);
+  return add_groups(context, report, predictions->data, options->by, each, groups);
+}
+
+json_t *kr_score(kr_context *context, const kr_predictions *predictions, const kr_options *options,
+                 bool in_detail) {
+  const kr_model *model = predictions->model;
+  const kr_data *data = predictions->data;
+  int64_t samples = data->samples.total, labels = kr_model_label_count(model);
+  bool has_forces = kr_compared_forces(predictions) > 0;
+  kr_pool pool = {0};
+  double *truth = KR_TAKE(context, &pool, double, samples);
+  errors *each = KR_TAKE(context, &pool, errors, samples);
+  int64_t *groups = KR_TAKE(context, &pool, int64_t, samples);
+  json_t *all = json_array(), *report = json_object();
+  bool ok =
+      kr_agree(context) && (!has_forces || compare_forces(context, predictions, options, each));
+  for (int64_t label = 0; ok && label < labels; label++) {
+    const char *name = kr_name_at(model->labels, label);
+    ok = kr_true_labels(context, predictions, label, has_forces, truth);
+    for (int64_t i = 0; ok && i < samples; i++) {
+      each[i].label = (kr_error_sums){0};
+      kr_add_error(&each[i].label, predictions->values[i * labels + label] - truth[i]);
+    }
+    json_array_append_new(all, summarize(json_pack("{ss}", "label", name), each, samples, NULL, 0));
+    if (ok && label == 0) {
+      summarize(report, each, samples, NULL, 0);
+      ok = !in_detail || add_details(context, predictions, options, each, truth, groups, report);
+    }
+  }
+  json_object_set_new(report, "errors", all);
+  kr_pool_release(&pool);
+  if (ok)
+    return report;
+  json_decref(report);
+  return NULL;
 }
 
 kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
                                const kr_options *options) {
   options = kr_begin(context, options);
-  const kr_model *model = predictions->model;
-  const kr_data *data = predictions->data;
-  int64_t samples = data->samples.total, labels = kr_model_label_count(model);
-  bool has_forces = predictions->forces && kr_forces_find(data) >= 0;
-  kr_pool pool = {0};
-  double *truth = KR_TAKE(context, &pool, double, samples);
-  errors *each = KR_TAKE(context, &pool, errors, samples);
-  int64_t *groups = KR_TAKE(context, &pool, int64_t, samples);
-  json_t *all = json_array();
-  bool ok =
-      kr_agree(context) && (!has_forces || compare_forces(context, predictions, options, each));
-  for (int64_t label = 0; ok && label < labels; label++) {
-    const char *name = kr_name_at(model->labels, label);
-    double factor =
-        kr_label_factor(model, label, data->schema.energy_unit, predictions->energy_unit);
-    ok = has_forces ? kr_gather_energies(context, model, data, truth)
-                    : kr_column_gather(context, data, name, false, truth);
-    for (int64_t i = 0; ok && i < samples; i++) {
-      truth[i] *= factor;
-      each[i].label = single_error(predictions->values[i * labels + label] - truth[i]);
-    }
-    json_array_append_new(all, summarize(json_pack("{ss}", "label", name), each, samples, NULL, 0));
-    if (ok && label == 0) {
-      kr_report_all(context, summarize(json_object(), each, samples, NULL, 0));
-      if (model->learns_energy)
-        report_windows(context, each, truth, samples, groups);
-      ok = report_groups(context, data, options->by, each, groups);
-    }
-  }
-  kr_report(context, "errors", all);
-  kr_pool_release(&pool);
+  kr_report_all(context, kr_score(context, predictions, options, true));
   return context->status;
 }

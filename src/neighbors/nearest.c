@@ -5,6 +5,7 @@
 #include "kernel/sweep.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The value rows of these rows' samples. places[i], unless NULL, is row i's among them. */
 static kr_rows samples_of(kr_rows rows, int64_t *samples, int64_t *places) {
@@ -97,5 +98,69 @@ bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spr
   for (int64_t i = 0; ok && i < samples.count; i++)
     gaps[i] = diagonal[i] - gaps[i];
   kr_free(diagonal);
+  return ok;
+}
+
+typedef struct {
+  int64_t count;
+  const double *diagonal; /* NULL if the operator gives distances */
+  int64_t *places;
+  double *distances;
+} ranking;
+
+static void keep_nearest(void *user, const kr_tile *tile) {
+  const ranking *self = user;
+  int64_t rows = tile->rows.count, count = self->count;
+  kr_tile_fill(tile, tile->buffer, rows);
+  for (int64_t j = 0, place = tile->columns.first; j < tile->columns.count; j++, place++)
+    for (int64_t i = 0; i < rows; i++) {
+      double value = tile->buffer[i + j * rows];
+      double distance = self->diagonal ? self->diagonal[place] - 2 * value : value;
+      int64_t first = (tile->rows.first + i) * count, at = first + count - 1;
+      if (!(distance < self->distances[at]))
+        continue;
+      for (; at > first && distance < self->distances[at - 1]; at--) {
+        self->distances[at] = self->distances[at - 1];
+        self->places[at] = self->places[at - 1];
+      }
+      self->distances[at] = distance;
+      self->places[at] = place;
+    }
+}
+
+bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows queries,
+                        kr_rows candidates, int64_t count, int64_t *places, double *distances) {
+  bool is_kernel = !kr_is_distance(op->kernel.function->radial);
+  double *diagonal = is_kernel ? kr_allocate(context, candidates.count, sizeof *diagonal) : NULL;
+  for (int64_t i = 0; i < queries.count * count; i++) {
+    distances[i] = INFINITY;
+    places[i] = i % count;
+  }
+  bool ok =
+      kr_agree(context) && (!diagonal || kr_diagonal(context, op, candidates, diagonal)) &&
+      kr_sweep_run(context, &(kr_sweep){.op = op,
+                                        .rows = queries,
+                                        .columns = candidates,
+                                        .grid = kr_grid_make(1, 0, 1, 128),
+                                        .buffered = true,
+                                        .visit = keep_nearest,
+                                        .user = &(ranking){count, diagonal, places, distances}});
+  kr_free(diagonal);
+  return ok;
+}
+
+bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_spread *queries,
+                        kr_rows candidates, double *distances) {
+  int64_t count = queries->local.count;
+  int64_t *own = kr_allocate(context, 2 * count, sizeof *own);
+  for (int64_t i = 0; own && i < count; i++)
+    own[i] = queries->first + i;
+  memset(distances, 0, (size_t)queries->total * sizeof *distances);
+  bool ok = kr_agree(context) &&
+            kr_nearest_samples(context, op, kr_rows_select(kr_value_rows(queries), own, count),
+                               candidates, 1, own + count, distances + queries->first);
+  if (ok)
+    kr_sum(context, distances, queries->total);
+  kr_free(own);
   return ok;
 }

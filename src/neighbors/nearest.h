@@ -1,4 +1,4 @@
-/* Exact search for the rows nearest to a group, as the kernel sees their samples. */
+/* Exact searches for near samples, as the kernel sees them. */
 #ifndef KR_NEIGHBORS_NEAREST_H
 #define KR_NEIGHBORS_NEAREST_H
 
@@ -13,5 +13,17 @@ bool kr_nearest_rows(kr_context *context, const kr_operator *op, kr_rows candida
  * space, to an earlier sample. Infinite for the first. */
 bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spread *records,
                         double *gaps);
+
+/* Collective; each rank has queries of its own. For each, the `count` nearest of all `candidates`,
+ * nearest first: their places among those, and how far they are. That is the operator's value if it
+ * is a distance; else K(j, j) - 2 K(i, j), which is the squared distance in the kernel's own space
+ * less K(i, i). Both sides are value rows. */
+bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows queries,
+                        kr_rows candidates, int64_t count, int64_t *places, double *distances);
+
+/* Collective. For each of `queries`, on every rank: the distance that the operator gives to the
+ * nearest of the candidates. */
+bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_spread *queries,
+                        kr_rows candidates, double *distances);
 
 #endif

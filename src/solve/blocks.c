@@ -127,7 +127,7 @@ static bool build_block(kr_context *context, const kr_head *head, kr_block *bloc
   kr_triangle *matrix = kr_triangle_create(
       &alone, kr_triangle_plan(block->count, kr_grid_make(1, 0, 1, tile), true, false));
   if (!matrix)
-    kr_fail(context, alone.status, "%s", alone.message);
+    kr_fail_as(context, &alone);
   kr_assembly assembly = {.system = head->system, .head = head, .list = block->rows};
   bool ok = kr_agree(context) && kr_assemble(context, assembly, matrix);
   if (ok && block->count) {

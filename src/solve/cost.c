@@ -16,7 +16,7 @@
 #define NETWORK_RATE 6e9
 #define BLAS_BUFFER_BYTES 6e6
 
-enum { DEFAULT_BLOCK = 256, MOST_PLANNED_ITERATIONS = 2000 };
+enum { DEFAULT_BLOCK = 256 };
 
 /* Over all ranks. */
 typedef struct {
@@ -65,9 +65,10 @@ static void add_factorization(kr_triangle_shape shape, work *setup) {
   setup->sent += (shape.single ? 2 : 4) * order * order * (columns + rows - 2);
 }
 
-static void add_product(const kr_job *job, work *amount) {
+static void add_product(const kr_job *job, bool exact, work *amount) {
   double rows = (double)job->rows, labels = (double)job->labels;
-  amount->tile_flops += 0.5 * rows * rows * job->cost.multiply;
+  amount->tile_flops +=
+      0.5 * rows * rows * (exact || job->cost.rough == 0 ? job->cost.multiply : job->cost.rough);
   amount->flops += 2 * rows * rows * (labels - 1);
   amount->sent += 8 * rows * (job->cost.row_size * sqrt(job->ranks) + 2 * labels * job->ranks);
 }
@@ -80,7 +81,7 @@ static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *
   kr_triangle_shape shape = kr_triangle_plan(job->rows, kr_job_grid(job, 0), strategy->full, false);
   double rows = (double)job->rows;
   add_factorization(shape, setup);
-  add_product(job, setup);
+  add_product(job, true, setup);
   setup->flops += 2 * rows * rows * (double)job->labels;
   return add_matrix(job, shape, strategy, setup) +
          fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));
@@ -114,7 +115,8 @@ static double estimate_mixed(const kr_job *job, double condition, kr_strategy *s
   double order = (double)shape.order;
   strategy->iterations = 3 + 0.012 * sqrt(condition) + 2e-6 * condition;
   add_factorization(shape, setup);
-  add_product(job, iteration);
+  add_product(job, false, iteration);
+  add_product(job, true, setup);
   setup->flops += order * order * (double)strategy->head / UPDATE_EFFICIENCY;
   iteration->bytes += 6 * order * order;
   iteration->flops += order * order * (double)(job->labels - 1);
@@ -152,7 +154,8 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
     iteration->bytes += 4 * rows * rows * (double)kr_min(job->labels, 4);
     iteration->flops += 2 * rows * rows * (double)(job->labels - 1);
   } else {
-    add_product(job, iteration);
+    add_product(job, false, iteration);
+    add_product(job, true, setup);
   }
   return add_head(job, strategy, setup, iteration) + kept +
          fmax(fmax(forming, iterating), pivoting_bytes(job, strategy) - kept);
@@ -171,9 +174,9 @@ kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy)
   strategy.iterations *= 1 + job->slowness;
   strategy.iteration_seconds = seconds_for(job, rates, iteration);
   strategy.seconds =
-      seconds_for(job, rates, setup) + (strategy.iterations + 1) * strategy.iteration_seconds;
+      seconds_for(job, rates, setup) + strategy.iterations * strategy.iteration_seconds;
   strategy.bytes = job->resident + bytes + BLAS_BUFFER_BYTES * job->threads;
   strategy.fits = !strategy.broken_limit && strategy.bytes * job->ranks_per_node <= job->memory &&
-                  strategy.iterations <= MOST_PLANNED_ITERATIONS;
+                  strategy.iterations <= KR_MOST_PLANNED_ITERATIONS;
   return strategy;
 }

@@ -16,9 +16,9 @@ typedef struct {
   kr_spectrum spectrum;
   /* The machine */
   int nodes, ranks, ranks_per_node, threads;
-  double memory;   /* on each node */
-  double resident; /* what a rank holds before the solve */
-  kr_rates rates;
+  double memory;           /* on each node */
+  double resident;         /* what a rank holds before the solve */
+  kr_rates nominal, rates; /* the second may be measured */
   /* What the user asked for */
   kr_solver solver;
   kr_storage storage;
@@ -42,7 +42,21 @@ typedef struct {
   bool fits;
 } kr_strategy;
 
+/* No solve is planned with more iterations, nor waited for. */
+enum { KR_MOST_PLANNED_ITERATIONS = 2000 };
+
+/* The bytes that a rank may still take. */
+static inline double kr_job_room(const kr_job *job) {
+  return job->memory / job->ranks_per_node - job->resident;
+}
+
 kr_grid kr_job_grid(const kr_job *job, int rank);
+
+/* The matrix of `cholesky`. */
+static inline kr_triangle_shape kr_job_triangle(const kr_job *job, int rank) {
+  return kr_triangle_plan(job->rows, kr_job_grid(job, rank), job->storage == KR_FULL_STORAGE,
+                          false);
+}
 
 /* Fills in the cost of a strategy, at these rates. */
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy);

@@ -6,22 +6,24 @@
 
 #include <string.h>
 
-static bool solve_in(kr_context *context, const kr_system *system, kr_triangle *matrix, double *x,
-                     kr_outcome *outcome) {
-  if (!kr_assemble(context, (kr_assembly){.system = system, .phase = "assembling"}, matrix))
-    return false;
+kr_triangle *kr_factor_system(kr_context *context, const kr_system *system, const int64_t *list,
+                              kr_triangle_shape shape, double *seconds) {
+  kr_triangle *matrix = kr_triangle_create(context, shape);
+  kr_assembly assembly = {.system = system, .list = list, .phase = "assembling"};
+  bool ok = matrix && kr_assemble(context, assembly, matrix);
   double start = kr_now();
   int64_t minor;
-  if (!kr_triangle_factor(context, matrix, &minor))
-    return false;
-  outcome->factor_seconds = kr_now() - start;
-  if (minor)
-    return kr_fail(context, KR_ERROR_NUMERIC,
-                   "the kernel matrix is not positive definite at row %ld of %ld: samples repeat, "
-                   "or lie too close for this sigma; raise --lambda or lower --sigma",
-                   (long)minor, (long)system->rows.count);
-  memcpy(x, system->labels, (size_t)(system->rows.count * system->label_count) * sizeof *x);
-  return kr_triangle_solve(context, matrix, x, system->label_count);
+  if (ok && kr_triangle_factor(context, matrix, &minor) && minor)
+    kr_fail(context, KR_ERROR_NUMERIC,
+            "the kernel matrix is not positive definite at row %ld of %ld: samples repeat, "
+            "or lie too close for this sigma; raise --lambda or lower --sigma",
+            (long)minor, (long)shape.order);
+  if (seconds)
+    *seconds = kr_now() - start;
+  if (!context->status)
+    return matrix;
+  kr_triangle_destroy(matrix);
+  return NULL;
 }
 
 /* A right factorisation leaves a residual of the size of rounding, however ill the matrix. */
@@ -50,8 +52,9 @@ static bool check_residual(kr_context *context, const kr_system *system, const d
 
 bool kr_factor_and_solve(kr_context *context, const kr_system *system, kr_triangle_shape shape,
                          double *x, kr_outcome *outcome) {
-  kr_triangle *matrix = kr_triangle_create(context, shape);
-  bool ok = matrix && solve_in(context, system, matrix, x, outcome);
+  kr_triangle *matrix = kr_factor_system(context, system, NULL, shape, &outcome->factor_seconds);
+  memcpy(x, system->labels, (size_t)(system->rows.count * system->label_count) * sizeof *x);
+  bool ok = matrix && kr_triangle_solve(context, matrix, KR_BOTH_HALVES, x, system->label_count);
   kr_triangle_destroy(matrix);
   return ok;
 }

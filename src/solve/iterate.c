@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   kr_iteration job;
   const kr_system *system;
+  kr_system stepping; /* the same, but perhaps with the rough operator */
   int64_t rows, size;
   double *x, *residual, *preconditioned, *direction, *product;
   label_state *labels;
@@ -78,17 +79,23 @@ static bool check(kr_context *context, state *self, bool *converged) {
   memcpy(self->product, self->residual, (size_t)self->size * sizeof(double));
   if (!kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
     return false;
-  int64_t open = 0;
+  bool is_rough = self->stepping.op != self->system->op;
+  int64_t open = 0, lagging = 0;
   for (int64_t label = 0; label < self->system->label_count; label++) {
     label_state *status = &self->labels[label];
     double norm = kr_column_norm(self->system, self->residual, label);
     double promised = kr_column_norm(self->system, self->product, label);
-    status->settled |= norm > status->checked / 2 && norm > 2 * promised &&
+    status->settled |= !is_rough && norm > status->checked / 2 && norm > 2 * promised &&
                        norm <= ROUNDINGS_ALLOWED * rounding(self, label);
+    lagging +=
+        !(norm <
+          fmin(status->checked, kr_column_norm(self->system, self->system->labels, label)) / 100);
     status->checked = norm;
     open += !status->settled && !(norm <= 1.5 * tolerance(self, label));
   }
   *converged = kr_largest(context, open) == 0;
+  if (kr_largest(context, lagging))
+    self->stepping.op = self->system->op;
   return true;
 }
 
@@ -107,7 +114,7 @@ static bool step(kr_context *context, state *self, bool restart) {
       self->direction[i] = self->preconditioned[i] + keep * self->direction[i];
     self->labels[label].alignment = kr_dot(rows, self->direction + at, self->residual + at);
   }
-  if (!kr_system_apply(context, self->system, self->job.stored, self->direction, self->product))
+  if (!kr_system_apply(context, &self->stepping, self->job.stored, self->direction, self->product))
     return false;
   for (int64_t label = 0, at = 0; label < count; label++, at += rows) {
     double curvature = kr_dot(rows, self->direction + at, self->product + at);
@@ -144,6 +151,8 @@ static bool run(kr_context *context, state *self, double *best, kr_outcome *outc
   for (int64_t done = 0; done < MOST_ITERATIONS; done++) {
     if (!step(context, self, restart))
       return false;
+    if (outcome->iterations < KR_TRACED_ITERATIONS)
+      outcome->trace[outcome->iterations] = kr_relative_residual(self->system, self->residual);
     outcome->iterations++;
     double distance = distance_to_check(context, self);
     best[done] = fmin(done ? best[done - 1] : INFINITY, log(fmax(distance, 1)));
@@ -173,6 +182,7 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
   kr_pool pool = {0};
   state self = {.job = job,
                 .system = system,
+                .stepping = *system,
                 .rows = system->rows.count,
                 .size = size,
                 .x = x,
@@ -182,6 +192,8 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
                 .product = KR_TAKE(context, &pool, double, size),
                 .labels = KR_TAKE(context, &pool, label_state, system->label_count)};
   double *best = KR_TAKE(context, &pool, double, MOST_ITERATIONS);
+  if (system->op->rough && !job.stored)
+    self.stepping.op = system->op->rough;
   bool ok = kr_agree(context);
   for (int64_t label = 0; ok && label < system->label_count; label++)
     self.labels[label].checked = INFINITY;

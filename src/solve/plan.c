@@ -50,15 +50,42 @@ bool kr_job_start(kr_context *context, const kr_options *options, int64_t sample
                   .threads = (int)-worst[2],
                   .memory = options->memory ? fmin((double)options->memory, available) : available,
                   .resident = worst[0],
-                  .rates = kr_nominal_rates(),
+                  .nominal = kr_nominal_rates(),
                   /* Asking for a storage is asking for the solver that it belongs to. */
                   .solver = !solver && storage ? KR_CHOLESKY : (kr_solver)solver,
                   .storage = (kr_storage)storage,
                   .pivoting = (kr_pivoting)pivoting,
                   .grid_rows = (int)options->grid_rows,
                   .block = options->block_size};
-  kr_broadcast(context, &job->rates, sizeof job->rates, 0);
+  kr_broadcast(context, &job->nominal, sizeof job->nominal, 0);
+  job->rates = job->nominal;
   return true;
+}
+
+kr_job kr_job_for(const kr_job *job, const kr_system *system) {
+  kr_job other = *job;
+  other.samples = system->rows.records->total;
+  other.rows = system->rows.count;
+  other.labels = system->label_count;
+  other.cost = system->op->cost;
+  return other;
+}
+
+kr_job kr_job_scaled(const kr_job *job, double share) {
+  kr_job other = *job;
+  other.samples = kr_max(1, llround(share * (double)job->samples));
+  other.rows = kr_max(1, llround(share * (double)job->rows));
+  return other;
+}
+
+kr_job kr_job_on(const kr_job *job, int ranks) {
+  kr_job other = *job;
+  other.ranks = ranks;
+  other.ranks_per_node = (int)kr_min(ranks, job->ranks_per_node);
+  other.nodes = (int)kr_divide_up(ranks, other.ranks_per_node);
+  other.memory = job->memory / job->ranks_per_node * other.ranks_per_node;
+  other.grid_rows = ranks == job->ranks ? job->grid_rows : 0;
+  return other;
 }
 
 static bool may_iterate(const kr_job *job) {
@@ -68,7 +95,7 @@ static bool may_iterate(const kr_job *job) {
 }
 
 bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job) {
-  double room = job->memory / job->ranks_per_node - job->resident;
+  double room = kr_job_room(job);
   if (system && may_iterate(job) &&
       !kr_spectrum_probe(context, system, job->pivoting, room, &job->spectrum))
     return false;
@@ -91,14 +118,14 @@ static bool is_better(kr_strategy a, double handicap, kr_strategy b) {
 /* Sizes come from the nominal rates, so that they are the same in every run. */
 static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t least_head) {
   static const int64_t block_sizes[] = {128, 256, 384, 512, 768, 1024, 1536, 2048};
-  kr_rates rates = job->rates.measured ? kr_nominal_rates() : job->rates;
+
   kr_strategy best = {.bytes = INFINITY, .broken_limit = ""};
   int64_t head = kr_min(kr_max(least_head, SMALLEST_HEAD), least_head ? job->rows : job->rows / 2);
   for (;; head = kr_min(job->rows, kr_round_up(head + head / 12 + 1, 32))) {
     for (int i = 0; i < (strategy.solver == KR_CG ? KR_COUNT(block_sizes) : 1); i++) {
       strategy.head = head;
       strategy.block_rows = block_sizes[i];
-      kr_strategy candidate = kr_estimate(job, rates, strategy);
+      kr_strategy candidate = kr_estimate(job, job->nominal, strategy);
       if (is_better(candidate, 1, best))
         best = candidate;
     }
@@ -112,7 +139,8 @@ kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head)
   if (solver != KR_CHOLESKY) {
     kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
     best = best_head(job, best, least_head);
-    if (solver == KR_CG && job->cost.multiply >= COST_WORTH_STORING &&
+    if (solver == KR_CG &&
+        (job->cost.rough > 0 ? job->cost.rough : job->cost.multiply) >= COST_WORTH_STORING &&
         is_better(storing = best_head(job, storing, least_head), STORING_MARGIN, best))
       best = storing;
   }
@@ -131,13 +159,12 @@ kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_head) {
   return is_better(iterative, ITERATING_MARGIN, direct) ? iterative : direct;
 }
 
-static int64_t samples_that_fit(kr_job job) {
-  int64_t low = 0, high = job.samples;
-  double rows_per_sample = (double)job.rows / (double)job.samples;
+static int64_t samples_that_fit(const kr_job *job) {
+  int64_t low = 0, high = job->samples;
   while (high - low > 1 + low / 100) {
-    job.samples = (low + high) / 2;
-    job.rows = (int64_t)ceil((double)job.samples * rows_per_sample);
-    *(kr_choose_strategy(&job, 0).fits ? &low : &high) = job.samples;
+    int64_t middle = (low + high) / 2;
+    kr_job part = kr_job_scaled(job, (double)middle / (double)job->samples);
+    *(kr_choose_strategy(&part, 0).fits ? &low : &high) = middle;
   }
   return low;
 }
@@ -167,7 +194,7 @@ bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
   int enough_nodes = nodes_that_fit(*job, least_head);
   if (enough_nodes)
     snprintf(nodes, sizeof nodes, "; %d such nodes", enough_nodes);
-  int64_t samples = least_head ? 0 : samples_that_fit(*job);
+  int64_t samples = least_head ? 0 : samples_that_fit(job);
   if (samples)
     snprintf(limit, sizeof limit, "; --limit %ld", (long)samples);
   kr_job open = *job;
@@ -189,8 +216,9 @@ json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy) {
   const char *storage = strategy.solver == KR_CG && !strategy.stores_matrix ? "none"
                         : strategy.full                                     ? "full"
                                                                             : "half";
-  return json_pack("{ss ss sI sI sf sb}", "solver", kr_solver_name(strategy.solver), "storage",
-                   storage, "head", (json_int_t)strategy.head, "memory_per_node",
+  return json_pack("{ss ss sI sI sI sf sb}", "solver", kr_solver_name(strategy.solver), "storage",
+                   storage, "head", (json_int_t)strategy.head, "iterations",
+                   (json_int_t)fmin(ceil(strategy.iterations), 1e9), "memory_per_node",
                    (json_int_t)fmin(strategy.bytes * job->ranks_per_node, 9e18), "seconds",
                    strategy.seconds, "fits", strategy.fits);
 }

@@ -8,6 +8,15 @@
 bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,
                   int64_t labels, kr_operator_cost cost, kr_job *job);
 
+/* The same machine and wishes, for another system. */
+kr_job kr_job_for(const kr_job *job, const kr_system *system);
+
+/* The same problem with this share of its samples. */
+kr_job kr_job_scaled(const kr_job *job, double share);
+
+/* The same job on fewer of the ranks, each with the memory that it had. */
+kr_job kr_job_on(const kr_job *job, int ranks);
+
 /* Collective. Looks at the spectrum and times the machine, where the job is long enough to repay
  * that, or `always`. The system may be NULL. */
 bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job);

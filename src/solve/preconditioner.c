@@ -78,21 +78,6 @@ void kr_preconditioner_release(kr_preconditioner *self) {
   *self = (kr_preconditioner){0};
 }
 
-/* Between some rows of whole vectors and a compact matrix. */
-static void take_rows(const double *vectors, int64_t length, int64_t count, const int64_t *list,
-                      int64_t rows, double *compact) {
-  for (int64_t v = 0; v < count; v++)
-    for (int64_t i = 0; i < rows; i++)
-      compact[i + v * rows] = vectors[list[i] + v * length];
-}
-
-static void put_rows(double *vectors, int64_t length, int64_t count, const int64_t *list,
-                     int64_t rows, const double *compact) {
-  for (int64_t v = 0; v < count; v++)
-    for (int64_t i = 0; i < rows; i++)
-      vectors[list[i] + v * length] = compact[i + v * rows];
-}
-
 /* Meanwhile each rank keeps only its own rows, and zeros, so that sums over the ranks are whole. */
 static void substitute_forward(const kr_context *context, const kr_head *head, double *vectors,
                                int64_t count, double *work) {
@@ -106,7 +91,7 @@ static void substitute_forward(const kr_context *context, const kr_head *head, d
   for (int64_t c = 0; c < head->chunk_count; c++) {
     const kr_head_chunk *chunk = &head->chunks[c];
     int64_t width = chunk->width;
-    take_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_take_rows(vectors, rows, count, chunk->pivots, width, work);
     kr_sum(context, work, width * count);
     kr_solve_lower('N', width, count, chunk->corner, width, work, width);
     kr_gemm("TN", end - first, count, width, -1, chunk->rows.local.values, width, work, width, 1,
@@ -125,22 +110,22 @@ static void substitute_backward(const kr_context *context, const kr_head *head, 
   for (int64_t c = head->chunk_count - 1; c >= 0; c--) {
     const kr_head_chunk *chunk = &head->chunks[c];
     int64_t width = chunk->width;
-    take_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_take_rows(vectors, rows, count, chunk->pivots, width, work);
     kr_gemm("NN", width, count, chunk->rows.local.count, -1, chunk->rows.local.values, width,
             vectors + chunk->rows.first, rows, context->rank == 0, work, width);
     kr_sum(context, work, width * count);
     kr_solve_lower('T', width, count, chunk->corner, width, work, width);
-    put_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_put_rows(vectors, rows, count, chunk->pivots, width, work);
   }
 }
 
 static bool solve_whole(kr_context *context, const kr_preconditioner *self, double *vectors,
                         int64_t count, double *work) {
   int64_t rows = self->head.system->rows.count, order = rows - self->head.size;
-  take_rows(vectors, rows, count, self->whole_rows, order, work);
-  if (!kr_triangle_solve(context, self->whole, work, count))
+  kr_take_rows(vectors, rows, count, self->whole_rows, order, work);
+  if (!kr_triangle_solve(context, self->whole, KR_BOTH_HALVES, work, count))
     return false;
-  put_rows(vectors, rows, count, self->whole_rows, order, work);
+  kr_put_rows(vectors, rows, count, self->whole_rows, order, work);
   return true;
 }
 

@@ -5,13 +5,12 @@
 #include "solve/iterate.h"
 
 #include <math.h>
+#include <string.h>
 
 /* `auto` spends at most this share of a factorisation's time before it falls back on one. */
 #define SHARE_TO_RISK 0.55
 /* Past this, the solution is noise: the matrix is singular to working precision. */
 #define LARGEST_RESIDUAL 0.1
-/* In iterations, when there is nothing better to try. */
-#define LONGEST_PATIENCE 2000
 
 typedef struct {
   const kr_system *system;
@@ -25,15 +24,20 @@ static int64_t stronger_head(const kr_strategy *strategy) {
   return strategy->head + strategy->head / 2 + 32;
 }
 
+/* Whether the head has all the columns that there are, or that rounding leaves. */
+static bool is_exhausted(const solver *self, const kr_strategy *strategy) {
+  return strategy->head >= self->job.rows || self->preconditioner.head.size < strategy->head;
+}
+
 /* What to do if `current` stalls. */
 static kr_strategy next_strategy(const solver *self, const kr_strategy *current) {
   kr_job job = self->job;
   job.head_at_hand = current->head;
   kr_strategy next = kr_choose_strategy(&job, stronger_head(current));
   kr_strategy direct = kr_best_for(&job, KR_CHOLESKY, 0);
-  bool exhausted = current->head >= job.rows || self->preconditioner.head.size < current->head;
   if (job.solver == KR_AUTO && direct.fits &&
-      (exhausted || self->spent + 0.7 * next.seconds > SHARE_TO_RISK * direct.seconds))
+      (is_exhausted(self, current) ||
+       self->spent + 0.7 * next.seconds > SHARE_TO_RISK * direct.seconds))
     return direct;
   next.fits &= current->head < job.rows;
   return next;
@@ -66,9 +70,9 @@ static double patience(const kr_strategy *current, kr_strategy next) {
   double iterating = next.iterations * next.iteration_seconds;
   double share = iterating / (current->iterations * current->iteration_seconds);
   if (!next.fits || share > 0.9)
-    return LONGEST_PATIENCE;
-  return fmax(current->iterations,
-              fmin(next.seconds / current->iteration_seconds / (1 - share), LONGEST_PATIENCE));
+    return KR_MOST_PLANNED_ITERATIONS;
+  return fmax(current->iterations, fmin(next.seconds / current->iteration_seconds / (1 - share),
+                                        KR_MOST_PLANNED_ITERATIONS));
 }
 
 /* Sets `*shortfall` as kr_iterate does. */
@@ -107,8 +111,7 @@ static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, do
     double slower = fmin(fmax(shortfall / strategy->iterations, 1), 8);
     self->job.slowness = fmin((1 + self->job.slowness) * slower - 1, 15);
     kr_strategy next = next_strategy(self, strategy);
-    if (next.solver != KR_CHOLESKY &&
-        (strategy->head >= self->job.rows || self->preconditioner.head.size < strategy->head))
+    if (next.solver != KR_CHOLESKY && is_exhausted(self, strategy))
       return kr_fail(context, KR_ERROR_NUMERIC,
                      "the solve did not converge: the kernel matrix is not positive definite to "
                      "working precision; raise --lambda or lower --sigma");
@@ -131,13 +134,25 @@ bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strat
   kr_triangle_destroy(self.stored);
   kr_preconditioner_release(&self.preconditioner);
   if (ok && strategy->solver == KR_CHOLESKY)
-    ok = kr_solve_direct(
-        context, system,
-        kr_triangle_plan(job.rows, kr_job_grid(&job, context->rank), strategy->full, false), x,
-        outcome);
+    ok = kr_solve_direct(context, system, kr_job_triangle(&job, context->rank), x, outcome);
   return ok && (outcome->residual <= LARGEST_RESIDUAL ||
                 kr_fail(context, KR_ERROR_NUMERIC,
                         "the kernel matrix is not positive definite to working precision (the "
                         "relative residual is %.2g); raise --lambda or lower --sigma",
                         outcome->residual));
+}
+
+bool kr_plan_and_solve(kr_context *context, const kr_system *system, const kr_job *job, double *x) {
+  kr_job own = kr_job_for(job, system);
+  kr_outcome outcome;
+  if (!kr_job_study(context, system, false, &own))
+    return false;
+  kr_strategy strategy = kr_choose_strategy(&own, 0);
+  memset(x, 0, (size_t)(own.rows * own.labels) * sizeof *x);
+  if (!strategy.fits)
+    return kr_refuse(context, &own, 0);
+  return strategy.solver == KR_CHOLESKY
+             ? kr_factor_and_solve(context, system, kr_job_triangle(&own, context->rank), x,
+                                   &outcome)
+             : kr_solve(context, system, own, &strategy, x, &outcome);
 }

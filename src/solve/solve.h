@@ -8,4 +8,7 @@
 bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strategy *strategy,
               double *x, kr_outcome *outcome);
 
+/* Collective. Plans and solves another system on the machine of `job`. */
+bool kr_plan_and_solve(kr_context *context, const kr_system *system, const kr_job *job, double *x);
+
 #endif

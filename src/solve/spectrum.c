@@ -3,15 +3,13 @@
 #include "base/random.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { ROWS_PER_PIVOT = 4, MOST_PIVOTS = 2048, PILOT_SHARE = 18 };
 
 static bool record_decay(kr_context *context, const kr_system *pilot, kr_pivoting pivoting,
                          kr_spectrum *spectrum) {
   kr_head head;
-  kr_listener listener = context->listener;
-  context->listener = NULL;
+  context->quiet++;
   bool ok = kr_head_start(context, pilot, pivoting, &head);
   for (int point = 0; ok && point < KR_SPECTRUM_POINTS; point++) {
     int64_t size =
@@ -20,7 +18,7 @@ static bool record_decay(kr_context *context, const kr_system *pilot, kr_pivotin
     spectrum->sizes[spectrum->count] = (double)size;
     spectrum->excess[spectrum->count++] = kr_head_excess(&head);
   }
-  context->listener = listener;
+  context->quiet--;
   kr_head_release(&head);
   return ok;
 }
@@ -35,25 +33,15 @@ bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting
   *spectrum = (kr_spectrum){0};
   if (samples < 16)
     return true;
-  kr_pool pool = {0};
-  kr_spread records = {0};
-  kr_system pilot = {.op = system->op, .seed = system->seed};
-  int64_t *chosen = KR_TAKE(context, &pool, int64_t, samples);
-  double *ridge = KR_TAKE(context, &pool, double, all.count);
+  kr_subsystem pilot = {0};
+  int64_t *chosen = kr_allocate(context, samples, sizeof *chosen);
   bool ok = kr_agree(context);
   if (ok)
     kr_stratified_sample(system->seed, all.records->total, samples, chosen);
-  ok = ok && kr_spread_select(context, all.records, chosen, samples, &records) &&
-       kr_rows_of(context, &pool, system->op, &records, &pilot.rows);
-  for (int64_t i = 0; ok && i < samples; i++) {
-    int64_t first = kr_first_row(all, chosen[i]);
-    memcpy(ridge + kr_first_row(pilot.rows, i), system->ridge + first,
-           (size_t)(kr_first_row(all, chosen[i] + 1) - first) * sizeof *ridge);
-  }
-  pilot.ridge = ridge;
-  ok = ok && record_decay(context, &pilot, pivoting, spectrum);
-  kr_spread_release(&records);
-  kr_pool_release(&pool);
+  ok = ok && kr_subsystem_take(context, system, chosen, samples, &pilot) &&
+       record_decay(context, &pilot.system, pivoting, spectrum);
+  kr_subsystem_release(&pilot);
+  kr_free(chosen);
   return ok;
 }
 

@@ -13,10 +13,32 @@ typedef struct {
   uint64_t seed;
 } kr_system;
 
+/* The equations of some samples alone. It stays where it was made. */
+typedef struct {
+  kr_system system;
+  int64_t *places; /* of its rows among those of the whole */
+  kr_spread records;
+  kr_pool pool;
+} kr_subsystem;
+
+/* Collective. Release it also after a failure. */
+bool kr_subsystem_take(kr_context *context, const kr_system *whole, const int64_t *samples,
+                       int64_t count, kr_subsystem *part);
+void kr_subsystem_release(kr_subsystem *part);
+
+/* Between some rows of `count` vectors of this length, and a compact matrix. */
+void kr_take_rows(const double *vectors, int64_t length, int64_t count, const int64_t *list,
+                  int64_t rows, double *compact);
+void kr_put_rows(double *vectors, int64_t length, int64_t count, const int64_t *list, int64_t rows,
+                 const double *compact);
+
+enum { KR_TRACED_ITERATIONS = 500 };
+
 /* What a solve reports. */
 typedef struct {
   double residual; /* the true one, relative to the labels; the worst over the labels */
   int64_t iterations;
+  double trace[KR_TRACED_ITERATIONS]; /* the running residual after the first of them */
   double factor_seconds;
 } kr_outcome;
 

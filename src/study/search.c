@@ -1,228 +1,183 @@
 #include "study/search.h"
 
 #include "base/comm.h"
-#include "base/random.h"
-#include "base/sort.h"
-#include "kernel/features.h"
-#include "kernel/product.h"
-#include "linalg/dense.h"
-#include "solve/direct.h"
-#include "solve/plan.h"
 
-#include <float.h>
 #include <math.h>
+#include <nlopt.h>
 #include <string.h>
 
-/* A step must lower the error to this share of itself: less is noise. */
+/* A step must lower the score to this share of itself: less is noise. */
 #define WORTHWHILE 0.997
-/* Rounding noise, which grows with the coefficients, roughens a surface: it counts this many times.
- */
-#define NOISE_PENALTY 1000
-enum { MOST_TRIALS = 48 };
 
-bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance) {
-  enum { SAMPLES = 64 };
-  int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES], order[SAMPLES * SAMPLES];
-  double distances[SAMPLES * SAMPLES];
-  kr_stratified_sample(0, model->records.total, count, chosen);
-  kr_operator *op = kr_features_operator(context, kr_distance_kernel(model->encoder.metric),
-                                         (kr_feature_maps){.count = 1}, &model->records);
-  kr_pool pool = {0};
-  kr_strip strip = {0};
-  int64_t step;
-  double *scratch = op ? kr_operator_scratch(context, &pool, op, 0, &step) : NULL;
-  bool ok = op && kr_strip_load(context, op,
-                                kr_rows_select(kr_value_rows(&model->records), chosen, count),
-                                count, &strip);
-  if (ok) {
-    op->fill(op, strip.blocks.values, strip.blocks.values, distances, count, scratch);
-    kr_order_by_key(order, count * count, distances);
-    int64_t zeros = 0;
-    while (zeros < count * count && distances[order[zeros]] == 0)
-      zeros++;
-    *distance = zeros < count * count ? distances[order[(zeros + count * count) / 2]] : 1;
-    kr_broadcast(context, distance, sizeof *distance, 0);
+kr_range kr_range_about(double centre, double step, int count, double least, double most) {
+  kr_range range = {.least = fmin(least, centre), .most = fmax(most, centre)};
+  for (int i = -(count / 2); i < count - count / 2; i++) {
+    double value = centre * pow(step, i);
+    if (value >= range.least * (1 - 1e-9) && value <= range.most * (1 + 1e-9))
+      range.values[range.count++] = value;
   }
-  kr_strip_release(&strip);
-  kr_pool_release(&pool);
-  kr_free(op);
-  return ok;
+  return range;
 }
 
-/* Some of a model's samples, with their targets. */
-typedef struct {
-  kr_spread records;
-  kr_rows rows;
-  kr_targets targets;
-} part;
+static kr_settings point_at(const kr_family *family, double sigma, double lambda) {
+  kr_settings point = family->settings;
+  point.kernel.sigma = sigma;
+  point.lambda = lambda;
+  return point;
+}
 
-static bool take_part(kr_context *context, const kr_model *model, const kr_targets *all,
-                      int64_t first_id, int64_t end_id, part *self) {
-  kr_pool *pool = &self->targets.pool;
-  int64_t *chosen = KR_TAKE(context, pool, int64_t, end_id - first_id), count = 0;
-  int64_t labels = kr_model_label_count(model);
-  for (int64_t i = 0; chosen && i < model->records.total; i++)
-    if (model->ids[i] >= first_id && model->ids[i] < end_id)
-      chosen[count++] = i;
-  if (!kr_agree(context) ||
-      !kr_spread_select(context, model->rows.records, chosen, count, &self->records) ||
-      !kr_rows_of(context, pool, model->op, &self->records, &self->rows))
+static void take_best(const kr_scanner *scanner, kr_family *family) {
+  const kr_trial *best = kr_scanner_best(scanner, &family->settings);
+  family->score = best ? best->verdict.score : INFINITY;
+  if (best)
+    family->settings = best->settings;
+}
+
+static bool add_beyond(kr_range *range, bool above) {
+  double *values = range->values, *edge = above ? values + range->count - 1 : values;
+  double next = fmin(fmax(*edge * *edge / edge[above ? -1 : 1], range->least), range->most);
+  if (above ? next < *edge * 1.001 : next > *edge / 1.001)
     return false;
-  self->targets.values = KR_TAKE(context, pool, double, self->rows.count *labels);
-  self->targets.weights = KR_TAKE(context, pool, double, self->rows.count);
-  if (!kr_agree(context))
-    return false;
-  for (int64_t i = 0, to = 0; i < count; i++)
-    for (int64_t from = kr_first_row(model->rows, chosen[i]);
-         from < kr_first_row(model->rows, chosen[i] + 1); from++, to++) {
-      self->targets.weights[to] = all->weights[from];
-      for (int64_t label = 0; label < labels; label++)
-        self->targets.values[to + label * self->rows.count] =
-            all->values[from + label * model->rows.count];
-    }
+  if (!above)
+    memmove(values + 1, values, (size_t)range->count * sizeof *values);
+  values[above ? range->count : 0] = next;
+  range->count++;
   return true;
 }
 
-typedef struct {
-  double sigma, lambda, error;
-} trial;
-
-typedef struct {
-  kr_model *model;
-  part fitted, judged;
-  kr_triangle_shape shape;
-  double *ridge, *coefficients, *predicted;
-  double widest;      /* sigma: beyond it the kernel is a polynomial, in ever fewer digits */
-  double lambda_unit; /* the mean weight */
-  int trial_count;
-  trial trials[MOST_TRIALS], best;
-} searcher;
-
-/* The weighted mean absolute error, over that of predicting the baseline; averaged over labels. */
-static double validation_error(const searcher *self) {
-  int64_t rows = self->judged.rows.count, labels = kr_model_label_count(self->model);
-  const kr_targets *truth = &self->judged.targets;
-  double total = 0;
-  for (int64_t label = 0; label < labels; label++) {
-    const double *coefficients = self->coefficients + label * self->fitted.rows.count;
-    double noise = DBL_EPSILON * sqrt(kr_dot(self->fitted.rows.count, coefficients, coefficients));
-    double error = 0, spread = 1e-300;
-    for (int64_t i = 0, at = label * rows; i < rows; i++, at++) {
-      error += sqrt(truth->weights[i]) *
-               (fabs(self->predicted[at] - truth->values[at]) + NOISE_PENALTY * noise);
-      spread += sqrt(truth->weights[i]) * fabs(truth->values[at]);
-    }
-    total += error / spread;
-  }
-  return total / (double)labels;
-}
-
-/* Tries a point, unless it is out of bounds or known. Sets `*improved` if it is the new best. */
-static bool try_point(kr_context *context, searcher *self, double sigma, double lambda,
-                      bool *improved) {
-  for (int i = 0; i < self->trial_count; i++)
-    if (fabs(log(self->trials[i].sigma / sigma)) + fabs(log(self->trials[i].lambda / lambda)) <
-        1e-6)
-      return true;
-  if (self->trial_count == MOST_TRIALS)
-    return true;
-  kr_model *model = self->model;
-  trial point = {sigma, lambda, INFINITY};
-  kr_outcome outcome;
-  if (!kr_model_set_kernel(context, model, (kr_kernel){model->kernel.function, sigma}))
+/* If the best is on an edge, and clearly better than its neighbour inside. */
+static bool extend(const kr_scanner *scanner, kr_family *family, bool in_sigma) {
+  kr_range *range = in_sigma ? &family->sigmas : &family->lambdas;
+  if (range->count < 2)
     return false;
-  kr_system system =
-      kr_targets_system(model, self->fitted.rows, &self->fitted.targets, lambda, 0, self->ridge);
-  if (kr_factor_and_solve(context, &system, self->shape, self->coefficients, &outcome) &&
-      kr_product(context, model->op, self->judged.rows, self->fitted.rows, self->coefficients,
-                 system.label_count, self->predicted, NULL))
-    point.error = validation_error(self);
-  else if (context->status == KR_ERROR_NUMERIC)
-    kr_recover(context);
-  kr_broadcast(context, &point, sizeof point, 0);
-  self->trials[self->trial_count++] = point;
-  if (point.error < WORTHWHILE * self->best.error) {
-    self->best = point;
-    *improved = true;
-  }
-  return context->status == KR_OK;
+  if (isinf(family->score))
+    return add_beyond(range, !in_sigma);
+  kr_settings inside = family->settings;
+  double *value = in_sigma ? &inside.kernel.sigma : &inside.lambda;
+  bool above = *value > range->values[range->count - 2] * (1 + 1e-6);
+  if (!above && *value > range->values[0] * (1 + 1e-6))
+    return false;
+  *value = range->values[above ? range->count - 2 : 1];
+  return family->score < WORTHWHILE * kr_scanner_find(scanner, &inside)->verdict.score &&
+         add_beyond(range, above);
 }
 
-/* Repeats each step for as long as it pays. Wide kernels go with small lambdas, so two steps follow
- * that valley. */
-static bool descend(kr_context *context, searcher *self, const kr_candidate *candidate,
-                    double sigma_step, double lambda_step) {
-  static const int moves[][2] = {{1, 0}, {-1, 0}, {0, -1}, {0, 1}, {1, -1}, {-1, 1}};
-  for (bool moved = true; moved;) {
-    moved = false;
-    for (int move = 0; move < KR_COUNT(moves); move++)
-      for (bool improved = true; improved; moved |= improved) {
-        double sigma = self->best.sigma, lambda = self->best.lambda;
-        if (candidate->free_sigma)
-          sigma = fmin(sigma * pow(sigma_step, moves[move][0]), self->widest);
-        if (candidate->free_lambda)
-          lambda = fmin(
-              fmax(lambda * pow(lambda_step, moves[move][1]), KR_LEAST_LAMBDA * self->lambda_unit),
-              100 * self->lambda_unit);
-        improved = false;
-        if (!try_point(context, self, sigma, lambda, &improved))
-          return false;
+static bool try_grids(kr_context *context, kr_scanner *scanner, const kr_family *families,
+                      int count) {
+  int64_t total = 0, listed = 0;
+  for (int f = 0; f < count; f++)
+    total += (int64_t)families[f].sigmas.count * families[f].lambdas.count;
+  kr_settings *points = kr_allocate(context, total, sizeof *points);
+  for (const kr_family *family = families; points && family < families + count; family++)
+    for (int i = 0; i < family->sigmas.count; i++)
+      for (int j = 0; j < family->lambdas.count; j++)
+        points[listed++] = point_at(family, family->sigmas.values[i], family->lambdas.values[j]);
+  bool ok = kr_scanner_try(context, scanner, points, listed);
+  kr_free(points);
+  return ok;
+}
+
+bool kr_search_grids(kr_context *context, kr_scanner *scanner, kr_family *families, int count,
+                     bool extends) {
+  for (int round = 0, grown = 1; grown; round++) {
+    if (!try_grids(context, scanner, families, count))
+      return false;
+    grown = 0;
+    for (int f = 0; f < count; f++) {
+      take_best(scanner, &families[f]);
+      for (int in_sigma = 0; extends && round < KR_MOST_EXTENSIONS && in_sigma < 2; in_sigma++)
+        grown += extend(scanner, &families[f], in_sigma);
+    }
+  }
+  return true;
+}
+
+static double moved(const kr_range *range, double value, double step, int steps) {
+  return range->count > 1 ? fmin(fmax(value * pow(step, steps), range->least), range->most) : value;
+}
+
+bool kr_search_downhill(kr_context *context, kr_scanner *scanner, kr_family *families, int count,
+                        double sigma_step, double lambda_step) {
+  enum { MOST_MOVES = 10 };
+  /* Wide kernels go with small lambdas, so two steps follow that valley. */
+  static const int moves[][2] = {{0, 0}, {0, -1}, {0, 1}, {1, 0}, {1, -1}, {-1, 0}, {-1, 1}};
+  kr_settings points[KR_MOST_FAMILIES][KR_COUNT(moves)] = {0};
+  for (int move = 0, moving = 1; moving && move < MOST_MOVES; move++) {
+    for (int f = 0; f < count; f++)
+      for (int i = 0; i < KR_COUNT(moves); i++) {
+        const kr_family *family = &families[f];
+        points[f][i] = point_at(
+            family, moved(&family->sigmas, family->settings.kernel.sigma, sigma_step, moves[i][0]),
+            moved(&family->lambdas, family->settings.lambda, lambda_step, moves[i][1]));
       }
+    if (!kr_scanner_try(context, scanner, (kr_settings *)points, (int64_t)count * KR_COUNT(moves)))
+      return false;
+    moving = 0;
+    for (int f = 0; f < count; f++) {
+      kr_family best = families[f];
+      families[f].score = kr_scanner_find(scanner, points[f])->verdict.score;
+      take_best(scanner, &best);
+      if (isinf(best.score))
+        best.settings = points[f][KR_COUNT(moves) - 1];
+      if (best.score <= WORTHWHILE * families[f].score) {
+        families[f] = best;
+        moving++;
+      }
+    }
   }
   return true;
 }
 
-static bool explore(kr_context *context, searcher *self, kr_candidate *candidate) {
-  static const double first_lambdas[] = {1e-8, 1e-4, 1e-1};
-  kr_settings *settings = &candidate->settings;
-  double typical;
-  if (!kr_typical_distance(context, self->model, &typical))
-    return false;
-  self->widest = 1024 * typical;
-  bool fresh = settings->kernel.sigma == 0 || settings->lambda == 0, improved, ok = true;
-  double sigma = settings->kernel.sigma != 0 ? settings->kernel.sigma : typical;
-  double lambda = settings->lambda != 0 ? settings->lambda : first_lambdas[0] * self->lambda_unit;
-  self->best = (trial){sigma, lambda, INFINITY};
-  for (int i = 0; ok && i < KR_COUNT(first_lambdas); i++)
-    ok =
-        try_point(context, self, sigma,
-                  settings->lambda != 0 ? lambda : first_lambdas[i] * self->lambda_unit, &improved);
-  ok = ok && (fresh ? descend(context, self, candidate, 4, 100) : true) &&
-       descend(context, self, candidate, fresh ? 2 : sqrt(2), fresh ? 10 : sqrt(10));
-  settings->kernel.sigma = self->best.sigma;
-  settings->lambda = self->best.lambda;
-  candidate->error = self->best.error;
-  return ok;
+typedef struct {
+  kr_context *context;
+  kr_scanner *scanner;
+  const kr_family *family;
+  nlopt_opt optimizer;
+} objective;
+
+/* In the logarithms. A failure counts as well above the best, so that the models stay finite. */
+static double evaluate(unsigned size, const double *x, double *gradient, void *user) {
+  (void)size, (void)gradient;
+  const objective *self = user;
+  double logarithms[] = {x[0], x[1]};
+  kr_broadcast(self->context, logarithms, sizeof logarithms, 0);
+  const kr_family *family = self->family;
+  kr_settings point = point_at(
+      family, family->sigmas.count > 1 ? exp(logarithms[0]) : family->settings.kernel.sigma,
+      family->lambdas.count > 1 ? exp(logarithms[1]) : family->settings.lambda);
+  if (!kr_scanner_try(self->context, self->scanner, &point, 1)) {
+    nlopt_force_stop(self->optimizer);
+    return 0;
+  }
+  const kr_trial *best = kr_scanner_best(self->scanner, &point);
+  return fmin(log(kr_scanner_find(self->scanner, &point)->verdict.score),
+              best ? log(best->verdict.score) + 2 : 700);
 }
 
-bool kr_search(kr_context *context, const kr_data *data, int64_t fitted, const kr_options *options,
-               const json_t *labels, kr_candidate *candidate) {
-  searcher self = {0};
-  kr_targets all = {0};
-  kr_settings settings = candidate->settings;
-  settings.kernel.sigma = 1;
-  kr_listener listener = context->listener;
-  context->listener = NULL;
-  bool ok = kr_model_prepare(context, data, options, labels, settings, &self.model, &all) &&
-            take_part(context, self.model, &all, 0, fitted, &self.fitted) &&
-            take_part(context, self.model, &all, fitted, data->samples.total, &self.judged);
-  if (ok) {
-    int64_t rows = self.fitted.rows.count, count = kr_model_label_count(self.model);
-    kr_job job = {.rows = rows, .ranks = context->ranks, .cost = self.model->op->cost};
-    self.shape = kr_triangle_plan(rows, kr_job_grid(&job, context->rank), rows < 4096, false);
-    for (int64_t i = 0; i < self.model->rows.count; i++)
-      self.lambda_unit += all.weights[i] / (double)self.model->rows.count;
-    self.ridge = KR_TAKE(context, &all.pool, double, rows);
-    self.coefficients = KR_TAKE(context, &all.pool, double, rows *count);
-    self.predicted = KR_TAKE(context, &all.pool, double, self.judged.rows.count *count);
-    ok = kr_agree(context) && explore(context, &self, candidate);
+bool kr_search_optimum(kr_context *context, kr_scanner *scanner, kr_family *family) {
+  enum { MOST_TRIALS = 60 };
+  const kr_range *ranges[] = {&family->sigmas, &family->lambdas};
+  double x[] = {log(family->settings.kernel.sigma), log(family->settings.lambda)};
+  double steps[] = {log(2), log(10)}, tolerances[] = {0.02, 0.1}, lower[2], upper[2], least;
+  for (int i = 0; i < 2; i++) {
+    lower[i] = ranges[i]->count > 1 ? log(ranges[i]->least) : x[i] - 4 * steps[i];
+    upper[i] = ranges[i]->count > 1 ? log(ranges[i]->most) : x[i] + 4 * steps[i];
+    x[i] = fmin(fmax(x[i], lower[i]), upper[i]);
+    steps[i] = fmin(steps[i], (upper[i] - lower[i]) / 3);
   }
-  context->listener = listener;
-  kr_spread_release(&self.fitted.records);
-  kr_spread_release(&self.judged.records);
-  kr_pool_release(&self.fitted.targets.pool);
-  kr_pool_release(&self.judged.targets.pool);
-  kr_pool_release(&all.pool);
-  kr_model_destroy(&self.model);
-  return ok;
+  objective self = {context, scanner, family, nlopt_create(NLOPT_LN_BOBYQA, 2)};
+  if (!self.optimizer)
+    kr_fail(context, KR_ERROR_MEMORY, "out of memory for the optimiser");
+  if (kr_agree(context)) {
+    nlopt_set_min_objective(self.optimizer, evaluate, &self);
+    nlopt_set_lower_bounds(self.optimizer, lower);
+    nlopt_set_upper_bounds(self.optimizer, upper);
+    nlopt_set_initial_step(self.optimizer, steps);
+    nlopt_set_xtol_abs(self.optimizer, tolerances);
+    nlopt_set_maxeval(self.optimizer, MOST_TRIALS);
+    nlopt_optimize(self.optimizer, x, &least); /* however it ends, the trials have the best */
+    take_best(scanner, family);
+  }
+  nlopt_destroy(self.optimizer);
+  return context->status == KR_OK;
 }

@@ -1,25 +1,39 @@
-/* Finding sigma and lambda for one representation and kernel, by the error on held-out samples. */
+/* Ways to find the best sigma and lambda with a scanner. */
 #ifndef KR_STUDY_SEARCH_H
 #define KR_STUDY_SEARCH_H
 
-#include "model/model.h"
+#include "study/scanner.h"
 
-/* Rounding in a large factorisation breaks down what is much below this. */
-#define KR_LEAST_LAMBDA 1e-10
+enum { KR_MOST_STEPS = 64, KR_MOST_EXTENSIONS = 8, KR_MOST_FAMILIES = 16 };
 
+/* The values of sigma or lambda to try, ascending, and the bounds of a search beyond them. One
+ * value alone is fixed. */
 typedef struct {
-  kr_settings settings; /* a sigma or lambda of zero has no first guess yet */
-  bool free_sigma, free_lambda;
-  double error; /* relative to the spread of the labels; infinite if no fit succeeded */
-} kr_candidate;
+  int count;
+  double values[KR_MOST_STEPS + KR_MOST_EXTENSIONS];
+  double least, most;
+} kr_range;
 
-/* Collective. Moves the candidate downhill, fitting to the first `fitted` samples of the data and
- * judging on the others. */
-bool kr_search(kr_context *context, const kr_data *data, int64_t fitted, const kr_options *options,
-               const json_t *labels, kr_candidate *candidate);
+/* `count` values about the centre, each `step` times the last, less those out of bounds. */
+kr_range kr_range_about(double centre, double step, int count, double least, double most);
 
-/* Collective. The median distance between some of the model's samples, or 1 if they are all equal.
- */
-bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance);
+/* Settings that differ in sigma and lambda alone. */
+typedef struct {
+  kr_settings settings; /* the best so far, or where to start */
+  kr_range sigmas, lambdas;
+  double score; /* infinite if no trial has succeeded */
+} kr_family;
+
+/* Collective, as are all. Tries the whole grids. With `extends`, a range grows while the best is on
+ * its edge. */
+bool kr_search_grids(kr_context *context, kr_scanner *scanner, kr_family *families, int count,
+                     bool extends);
+
+/* Moves each family to its best neighbour, at these factors, for as long as that pays. */
+bool kr_search_downhill(kr_context *context, kr_scanner *scanner, kr_family *families, int count,
+                        double sigma_step, double lambda_step);
+
+/* Minimises within the bounds by NLopt's BOBYQA. */
+bool kr_search_optimum(kr_context *context, kr_scanner *scanner, kr_family *family);
 
 #endif

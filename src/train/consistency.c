@@ -5,7 +5,6 @@
 #include "model/labels.h"
 #include "model/predict.h"
 #include "solve/direct.h"
-#include "study/search.h"
 
 #include <math.h>
 
@@ -28,15 +27,11 @@ static bool fit_energies(kr_context *alone, const kr_data *data, const json_t *l
             kr_typical_distance(alone, *model, &settings.kernel.sigma);
   settings.kernel.sigma *= 3;
   if (ok && kr_model_set_kernel(alone, *model, settings.kernel)) {
-    int64_t rows = (*model)->rows.count;
-    double *ridge = KR_TAKE(alone, &targets.pool, double, rows);
-    (*model)->coefficients = KR_TAKE(alone, &(*model)->pool, double, rows);
-    if (kr_agree(alone)) {
-      kr_system system = kr_targets_system(*model, (*model)->rows, &targets, 1e-7, 0, ridge);
-      kr_factor_and_solve(alone, &system,
-                          kr_triangle_plan(rows, kr_grid_make(1, 0, 1, 128), true, false),
-                          (*model)->coefficients, &(kr_outcome){0});
-    }
+    kr_system system = kr_model_system(*model, &targets, 1e-7, 0);
+    kr_factor_and_solve(
+        alone, &system,
+        kr_triangle_plan(system.rows.count, kr_grid_make(1, 0, 1, 128), true, false),
+        (*model)->coefficients, &(kr_outcome){0});
   }
   kr_pool_release(&targets.pool);
   return kr_agree(alone);

@@ -4,6 +4,7 @@
 #include "io/store.h"
 #include "io/write.h"
 #include "kernel/sweep.h"
+#include "study/definite.h"
 #include "train/choose.h"
 
 #include <string.h>
@@ -43,13 +44,12 @@ static json_t *labels_to_leave_out(kr_context *context, const kr_data *data,
 kr_status kr_write_features(kr_context *context, const kr_data *data, const kr_options *options,
                             const char *path) {
   options = kr_begin(context, options);
-  kr_candidate choice;
+  kr_settings choice;
   kr_representation representation = {0};
   feature_slab slab = {.representation = &representation, .data = data};
   json_t *labels = labels_to_leave_out(context, data, options), *description = NULL;
   if (labels && kr_first_choice(context, data, options, &choice) &&
-      kr_representation_fit(context, data, choice.settings.representation, labels, options,
-                            &representation))
+      kr_representation_fit(context, data, choice.representation, labels, options, &representation))
     description = kr_representation_to_json(&representation);
   if (description && kr_write_feature_file(context, data, description, representation.width,
                                            fill_slab, &slab, path))
@@ -110,22 +110,31 @@ static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_sto
 
 static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_options *options,
                            kr_model **model) {
-  kr_candidate choice;
+  kr_settings choice;
   if (!kr_first_choice(context, data, options, &choice))
     return false;
-  kr_kernel kernel = choice.settings.kernel;
+  kr_kernel kernel = choice.kernel;
+  if (options->distances && kernel.function->metric == KR_PRECOMPUTED)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel gives no distances");
   if (options->distances)
     kernel = kr_distance_kernel(options->kernel ? kernel.function->metric : KR_SQUARED_EUCLIDEAN);
-  choice.settings.kernel = kr_distance_kernel(kernel.function->metric);
+  choice.kernel.sigma = 1;
+  if (options->distances)
+    choice.kernel = kernel;
   kr_options plain = *options;
   if (options->distances)
     plain.symmetry = "none";
   json_t *labels = labels_to_leave_out(context, data, options);
-  bool ok = labels &&
-            kr_model_prepare(context, data, &plain, labels, choice.settings, model, NULL) &&
+  bool ok = labels && kr_model_prepare(context, data, &plain, labels, choice, model, NULL) &&
             (kernel.sigma != 0 || kr_typical_distance(context, *model, &kernel.sigma)) &&
             kr_model_set_kernel(context, *model, kernel);
   json_decref(labels);
+  if (ok)
+    kr_report_all(context,
+                  json_pack("{sI ss ss so*}", "samples", (json_int_t)data->samples.total,
+                            "representation", (*model)->encoder.representation.name,
+                            options->distances ? "distance" : "kernel", kernel.function->name,
+                            "sigma", options->distances ? NULL : json_real(kernel.sigma)));
   return ok;
 }
 
@@ -135,18 +144,24 @@ kr_status kr_write_matrix(kr_context *context, const kr_data *data, const kr_opt
   kr_model *model = NULL;
   kr_store *store = NULL;
   if (prepare_matrix(context, data, options, &model)) {
-    kr_report_all(context, json_pack("{sI ss ss}", "samples", (json_int_t)data->samples.total,
-                                     "representation", model->encoder.representation.name,
-                                     options->distances ? "distance" : "kernel",
-                                     model->kernel.function->name));
-    if (!options->distances)
-      kr_report(context, "sigma", json_real(model->kernel.sigma));
     if (kr_store_create(context, path, "matrix", KR_MATRIX_FORMAT, &store) &&
         kr_store_write_json(context, store, "description", context->report) &&
         write_matrix_rows(context, model, store))
       kr_store_commit(context, store);
   }
   kr_store_close(store);
+  kr_model_destroy(&model);
+  return context->status;
+}
+
+kr_status kr_check_matrix(kr_context *context, const kr_data *data, const kr_options *options) {
+  options = kr_begin(context, options);
+  kr_model *model = NULL;
+  if (options->distances)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--check is for a kernel matrix, not for --distances");
+  else if (prepare_matrix(context, data, options, &model) &&
+           kr_check_symmetry(context, model, data->schema.source))
+    kr_report_spectrum(context, model, options);
   kr_model_destroy(&model);
   return context->status;
 }

@@ -41,11 +41,7 @@ static bool study_data(kr_context *context, const kr_data *data, const kr_option
                        kr_setup *setup) {
   if (!kr_set_up(context, data, options, false, setup))
     return false;
-  kr_settings settings = setup->choice.settings;
-  kr_report_all(context, json_pack("{ss ss sf sf}", "representation",
-                                   setup->model->encoder.representation.name, "kernel",
-                                   settings.kernel.function->name, "sigma", settings.kernel.sigma,
-                                   "lambda", settings.lambda));
+  kr_report_all(context, kr_settings_to_json(&setup->settings));
   kr_job *job = &setup->job;
   kr_solver asked = job->solver;
   job->solver = KR_CG; /* so that the spectrum is probed for the alternatives too */
@@ -54,8 +50,7 @@ static bool study_data(kr_context *context, const kr_data *data, const kr_option
   double data_bytes = fmax(job->resident - IDLE_RANK_BYTES, 0) * job->ranks;
   if (options->samples) { /* the data stand for a larger set of their kind */
     double growth = (double)options->samples / (double)job->samples;
-    job->samples = options->samples;
-    job->rows = (int64_t)ceil(growth * (double)job->rows);
+    *job = kr_job_scaled(job, growth);
     data_bytes *= growth;
   }
   return ok &&

@@ -12,9 +12,8 @@ static bool discard(kr_context *context, void *user, int64_t sample, const doubl
 kr_status kr_check_test_data(kr_context *context, const kr_data *training, const kr_data *test,
                              const kr_options *options) {
   options = kr_begin(context, options);
-  kr_listener listener = context->listener;
-  context->listener = NULL; /* training will make the same notes */
-  kr_candidate choice;
+  context->quiet++; /* training will make the same notes */
+  kr_settings choice;
   kr_representation representation = {0};
   json_t *labels = kr_training_labels(context, training, options);
   json_t *needed = json_copy(labels);
@@ -24,7 +23,7 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
   int64_t count = test->samples.local.count, width = (int64_t)json_array_size(needed);
   double *values = kr_allocate(context, count * width, sizeof *values);
   if (kr_agree(context) && kr_first_choice(context, training, options, &choice) &&
-      kr_representation_fit(context, training, choice.settings.representation, labels, options,
+      kr_representation_fit(context, training, choice.representation, labels, options,
                             &representation) &&
       kr_representation_compute(context, &representation, test, 0, count, discard, NULL))
     if (!kr_is_surface(&representation) ||
@@ -32,7 +31,7 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
       kr_columns_read(context, test, needed, false, values, width);
   if (options->by && kr_column_find(test, options->by) < 0)
     kr_fail_no_column(context, test, options->by);
-  context->listener = listener;
+  context->quiet--;
   kr_free(values);
   kr_representation_release(&representation);
   json_decref(needed);

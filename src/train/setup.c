@@ -1,10 +1,11 @@
 #include "train/setup.h"
 
 #include "model/labels.h"
-#include "train/choose.h"
+#include "study/definite.h"
 #include "train/consistency.h"
+#include "train/tune.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Where the samples are too few to validate on. */
@@ -29,19 +30,17 @@ static bool start_job(kr_context *context, const kr_options *options, kr_setup *
 
 static bool prepare(kr_context *context, const kr_data *data, const kr_options *options,
                     const json_t *labels, kr_setup *setup) {
-  kr_settings settings = setup->choice.settings;
+  kr_settings settings = setup->settings;
   settings.kernel.sigma = settings.kernel.sigma != 0 ? settings.kernel.sigma : 1;
   drop_model(setup);
   return kr_model_prepare(context, data, options, labels, settings, &setup->model, &setup->targets);
 }
 
 static bool settle(kr_context *context, const kr_data *data, const kr_options *options,
-                   const json_t *labels, kr_setup *setup) {
-  kr_settings first = setup->choice.settings, *final = &setup->choice.settings;
-  const kr_job *job = &setup->job;
-  if (!kr_choose_settings(context, data, options, setup->model,
-                          fmax(job->memory / job->ranks_per_node - job->resident, 0),
-                          &setup->choice))
+                   const json_t *labels, const kr_candidates *candidates, kr_setup *setup) {
+  kr_settings first = setup->settings, *final = &setup->settings;
+  if (!kr_tune(context, data, options, candidates, setup->model, &setup->targets, &setup->job,
+               final))
     return false;
   bool same_records = strcmp(first.representation, final->representation) == 0 &&
                       first.standardize == final->standardize &&
@@ -55,16 +54,17 @@ static bool settle(kr_context *context, const kr_data *data, const kr_options *o
   return kr_model_set_kernel(context, setup->model, final->kernel);
 }
 
-static json_t *list_chosen(const kr_options *options, const kr_candidate *choice) {
+static json_t *list_chosen(const kr_options *options, const kr_settings *first,
+                           const kr_settings *choice) {
   const struct {
     const char *name;
     bool chosen;
-  } settings[] = {{"representation", !options->representation &&
-                                         strcmp(choice->settings.representation, "features") != 0},
-                  {"standardize", choice->settings.standardize && !options->standardize},
+  } settings[] = {{"representation",
+                   !options->representation && strcmp(choice->representation, "features") != 0},
+                  {"standardize", choice->standardize && !options->standardize},
                   {"kernel", !options->kernel},
-                  {"sigma", choice->free_sigma},
-                  {"lambda", choice->free_lambda}};
+                  {"sigma", first->kernel.sigma == 0},
+                  {"lambda", first->lambda == 0}};
   json_t *names = json_array();
   for (int i = 0; i < KR_COUNT(settings); i++)
     if (settings[i].chosen)
@@ -72,7 +72,7 @@ static json_t *list_chosen(const kr_options *options, const kr_candidate *choice
   return names;
 }
 
-/* Even if the matrix turns out to be the easiest kind. */
+/* Fails unless it would, were the matrix of the easiest kind. */
 static bool could_fit(kr_context *context, const kr_job *job) {
   return kr_check_grid(context, job) &&
          (kr_choose_strategy(job, 0).fits || kr_refuse(context, job, 0));
@@ -81,28 +81,47 @@ static bool could_fit(kr_context *context, const kr_job *job) {
 bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
                kr_setup *setup) {
   json_t *labels = kr_training_labels(context, data, options);
-  bool ok = labels && kr_first_choice(context, data, options, &setup->choice) &&
-            prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
-            (!for_here || could_fit(context, &setup->job)) &&
-            (!setup->model->fits_forces || options->force_scale == 1 ||
-             kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
-            settle(context, data, options, labels, setup) && start_job(context, options, setup);
+  kr_candidates candidates = {0};
+  bool ok = labels && kr_list_candidates(context, data, options, &candidates);
+  setup->settings = candidates.all[0];
+  ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
+       (!for_here || could_fit(context, &setup->job)) &&
+       (setup->model->encoder.metric != KR_PRECOMPUTED ||
+        kr_check_symmetry(context, setup->model, data->schema.source)) &&
+       (!setup->model->fits_forces || options->force_scale == 1 ||
+        kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
+       settle(context, data, options, labels, &candidates, setup) &&
+       start_job(context, options, setup);
   json_decref(labels);
   if (!ok)
     return false;
-  setup->chosen = list_chosen(options, &setup->choice);
-  setup->ridge = KR_TAKE(context, &setup->targets.pool, double, setup->model->rows.count);
-  if (!kr_agree(context))
-    return false;
+  snprintf(setup->settings.representation, sizeof setup->settings.representation, "%s",
+           setup->model->encoder.representation.name);
+  setup->chosen = list_chosen(options, &candidates.all[0], &setup->settings);
   setup->system.seed = (uint64_t)options->seed;
-  kr_setup_set_lambda(setup, setup->choice.settings.lambda);
+  kr_setup_set_lambda(setup, setup->settings.lambda);
   return true;
 }
 
 void kr_setup_set_lambda(kr_setup *setup, double lambda) {
-  setup->choice.settings.lambda = lambda;
-  setup->system = kr_targets_system(setup->model, setup->model->rows, &setup->targets, lambda,
-                                    setup->system.seed, setup->ridge);
+  setup->settings.lambda = lambda;
+  setup->system = kr_model_system(setup->model, &setup->targets, lambda, setup->system.seed);
+}
+
+json_t *kr_settings_to_json(const kr_settings *settings) {
+  return json_pack("{ss sb ss sf sf}", "representation", settings->representation, "standardize",
+                   settings->standardize, "kernel", settings->kernel.function->name, "sigma",
+                   settings->kernel.sigma, "lambda", settings->lambda);
+}
+
+void kr_announce_settings(kr_context *context, const kr_setup *setup) {
+  const kr_settings *settings = &setup->settings;
+  if (json_array_size(setup->chosen))
+    kr_note(context, "chose --representation %s%s --kernel %s --sigma %.6g --lambda %.3g",
+            settings->representation, settings->standardize ? " --standardize" : "",
+            settings->kernel.function->name, settings->kernel.sigma, settings->lambda);
+  kr_report(context, "samples", json_integer(setup->job.samples));
+  kr_report_all(context, kr_settings_to_json(settings));
 }
 
 void kr_setup_release(kr_setup *setup) {

@@ -3,14 +3,14 @@
 #define KR_TRAIN_SETUP_H
 
 #include "solve/plan.h"
-#include "study/search.h"
+#include "train/choose.h"
 
 /* Starts as `{0}`. */
 typedef struct {
-  kr_candidate choice;
+  kr_settings settings;
   kr_model *model;
   kr_targets targets;
-  double *ridge;
+
   kr_system system;
   kr_job job;
   json_t *chosen; /* the names of the settings that were not the user's */
@@ -23,6 +23,12 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
 void kr_setup_release(kr_setup *setup);
 
 void kr_setup_set_lambda(kr_setup *setup, double lambda);
+
+/* The settings, as the keys of a report. */
+json_t *kr_settings_to_json(const kr_settings *settings);
+
+/* Notes the settings if any were not the user's, and reports them. */
+void kr_announce_settings(kr_context *context, const kr_setup *setup);
 
 /* Fails unless the grid that the user asked for suits the job's ranks. */
 bool kr_check_grid(kr_context *context, const kr_job *job);

@@ -5,18 +5,14 @@
 #include "linalg/dense.h"
 #include "model/file.h"
 #include "solve/solve.h"
+#include "study/variance.h"
 #include "train/setup.h"
 
 #include <math.h>
 #include <string.h>
 
-static void announce(const kr_context *context, const kr_setup *setup, kr_strategy strategy) {
-  const kr_settings *settings = &setup->choice.settings;
-  if (json_array_size(setup->chosen))
-    kr_note(context, "chose --representation %s%s --kernel %s --sigma %.6g --lambda %.3g",
-            setup->model->encoder.representation.name,
-            settings->standardize ? " --standardize" : "", settings->kernel.function->name,
-            settings->kernel.sigma, settings->lambda);
+static void announce(kr_context *context, const kr_setup *setup, kr_strategy strategy) {
+  kr_announce_settings(context, setup);
   kr_note(context, "solving %ld rows with %s: about %.*f s and %s on each node",
           (long)setup->job.rows, kr_solver_name(strategy.solver), strategy.seconds < 10 ? 2 : 0,
           strategy.seconds, kr_format_bytes(strategy.bytes * setup->job.ranks_per_node).text);
@@ -33,16 +29,14 @@ static void note_fit(const kr_context *context, const kr_model *model) {
 }
 
 /* Raises a lambda of our own choosing for as long as the matrix is not positive definite. */
-static bool fit(kr_context *context, kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
+static bool fit(kr_context *context, const kr_options *options, kr_setup *setup,
+                kr_strategy *strategy, kr_outcome *outcome) {
   kr_model *model = setup->model;
   int64_t size = model->rows.count * kr_model_label_count(model);
-  model->coefficients = KR_TAKE(context, &model->pool, double, size);
-  if (!kr_agree(context))
-    return false;
-  double first = setup->choice.settings.lambda;
+  double first = setup->settings.lambda;
   while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
-    double lambda = setup->choice.settings.lambda;
-    if (context->status != KR_ERROR_NUMERIC || !setup->choice.free_lambda || lambda >= 1e8 * first)
+    double lambda = setup->settings.lambda;
+    if (context->status != KR_ERROR_NUMERIC || options->lambda != 0 || lambda >= 1e8 * first)
       return false;
     kr_recover(context);
     kr_note(context, "the matrix is not positive definite with lambda %.3g; trying %.3g", lambda,
@@ -64,12 +58,12 @@ static json_t *history(const kr_context *context, const kr_data *data, const kr_
   json_t *used = kr_strategy_to_json(&setup->job, strategy);
   json_t *record = json_pack(
       "{sf so* ss sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}", "lambda",
-      setup->choice.settings.lambda, "force_lambda", if_given(options->force_lambda), "fit",
+      setup->settings.lambda, "force_lambda", if_given(options->force_lambda), "fit",
       !model->fits_forces  ? (model->learns_energy ? "energy" : "labels")
       : model->fits_energy ? "energy,forces"
                            : "forces",
-      "rows", (json_int_t)setup->job.rows, "standardize", setup->choice.settings.standardize,
-      "weight", options->weight, "energy_weight", if_given(options->energy_weight), "force_scale",
+      "rows", (json_int_t)setup->job.rows, "standardize", setup->settings.standardize, "weight",
+      options->weight, "energy_weight", if_given(options->energy_weight), "force_scale",
       if_given(options->force_scale), "chosen", setup->chosen, "seed", (json_int_t)options->seed,
       "data", json_string(data->schema.source), "solver", json_object_get(used, "solver"),
       "storage", json_object_get(used, "storage"), "head", (json_int_t)strategy.head, "iterations",
@@ -105,7 +99,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   announce(context, setup, planned);
   kr_outcome outcome;
   double start = kr_now();
-  if (!fit(context, setup, &used, &outcome))
+  if (!fit(context, options, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
   if (!kr_model_finish(context, setup->model, &setup->targets))
@@ -120,7 +114,12 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
     return false;
   kr_report_all(context, kr_model_summary(setup->model));
   report_cost(context, planned, outcome, seconds);
-  return true;
+  json_t *trace = json_array();
+  for (int64_t i = 0; i < kr_min(outcome.iterations, KR_TRACED_ITERATIONS); i++)
+    json_array_append_new(trace, json_real(outcome.trace[i]));
+  kr_report(context, "convergence", trace);
+  return !options->variance ||
+         (setup->model->calibration = kr_calibrate(context, setup->model, options));
 }
 
 kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,

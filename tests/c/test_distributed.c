@@ -83,7 +83,7 @@ static void check_solve(kr_triangle_shape shape, int64_t count) {
     assert_near(product[at], b[at], 1e-12);
   assert_true(kr_triangle_factor(context, matrix, &minor));
   assert_int_equal(minor, 0);
-  assert_true(kr_triangle_solve(context, matrix, b, count));
+  assert_true(kr_triangle_solve(context, matrix, KR_BOTH_HALVES, b, count));
   for (int64_t at = 0; at < order * count; at++)
     assert_near(b[at], x[at], shape.single ? 1e-5 : 1e-13);
   kr_triangle_destroy(matrix);

@@ -47,17 +47,20 @@ static double scalar_kernel(const char *name, double sigma, const double *a, con
 
 static void kernels_equal_their_formulas(void **state) {
   (void)state;
+  enum { COMPUTED = KR_FUNCTION_COUNT - 1 };
   static side rows, columns;
   for (int level = 0; kr_tiles_available(level); level++)
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
-      const kr_function *function = &kr_functions[trial % KR_FUNCTION_COUNT];
-      kr_packing packing = {function->metric, trial / KR_FUNCTION_COUNT % 2,
-                            1 + (int64_t)(kr_hash(1, trial) % WIDEST)};
+      const kr_function *function = &kr_functions[trial % COMPUTED];
+      uint64_t form = trial / COMPUTED % 3;
+      bool rounds = form == 2 && function->metric == KR_MANHATTAN;
+      kr_packing packing = {function->metric, form > 0, 1 + (int64_t)(kr_hash(1, trial) % WIDEST),
+                            rounds ? WIDEST / 1e9 : 0};
       double sigma =
           function->metric == KR_MANHATTAN ? (double)packing.width : sqrt((double)packing.width);
       double tile[STRIDE * STRIDE] = {0};
       kr_tiles_available(level)->kernel((kr_kernel){function, sigma}, (kr_feature_maps){.count = 1},
-                                        make_side(2 * trial, packing, true, &rows),
+                                        make_side(2 * trial, packing, !rounds, &rows),
                                         make_side(2 * trial + 1, packing, false, &columns), tile,
                                         STRIDE);
       for (int64_t j = 0; j < STRIDE; j++)
@@ -65,7 +68,7 @@ static void kernels_equal_their_formulas(void **state) {
           if (i < rows.count && j < columns.count)
             assert_near(tile[i + j * STRIDE],
                         scalar_kernel(function->name, sigma, rows.features[i], columns.features[j]),
-                        1e-14);
+                        1e-14 + packing.quantum);
           else
             assert_near(tile[i + j * STRIDE], 0, 0);
     }

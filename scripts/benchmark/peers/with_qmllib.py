@@ -25,6 +25,12 @@ def features_of(molecules: Molecules, representation: str) -> Array:
     return np.array([generate_bob(m.numbers, m.positions, None, size, bags) for m in molecules])
 
 
+def centred_training_set(workload: Workload, shared: Path) -> tuple[Array, Array]:
+    molecules = read_molecules(workload.path(shared, "train"), workload.samples)
+    labels = energies(molecules)
+    return features_of(molecules, workload.representation), labels - labels.mean()
+
+
 def fit(workload: Workload, shared: Path) -> Report:
     training = read_molecules(workload.path(shared, "train"), workload.samples)
     test = read_molecules(workload.path(shared, "test"))

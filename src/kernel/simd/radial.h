@@ -13,7 +13,7 @@ typedef struct {
 #define LARGEST_EXPONENT 300.0
 
 SPECIALIZED radial_terms radial_at(kr_radial radial, vector t) {
-  if (radial == KR_IDENTITY || radial == KR_ROOT)
+  if (kr_is_distance(radial))
     return (radial_terms){.value = radial == KR_ROOT ? vector_sqrt(t) : t};
   vector u = vector_min(radial == KR_EXPONENTIAL ? t : vector_sqrt(t), splat(LARGEST_EXPONENT));
   vector decay = vector_exp(-u);

@@ -7,20 +7,36 @@
 /* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
 enum { STRIP_ROWS = 256, CACHED_FEATURES = 48 << 10 };
 
-/* values = share x kernel, added to what they hold unless `first`. */
+/* Over the images under a symmetry, a kernel is their mean and a distance their least. */
+SPECIALIZED vector join_image(kr_radial radial, double share, vector so_far, vector value) {
+  return kr_is_distance(radial) ? vector_min(so_far, value) : so_far + share * value;
+}
+
 SPECIALIZED void radial_column(kr_radial radial, double rate, double share, bool first,
                                const double *distances, int64_t count, double *values) {
+  vector start = splat(kr_is_distance(radial) ? INFINITY : -0.0);
   int64_t i = 0;
   for (; i + LANES <= count; i += LANES) {
-    vector value = share * radial_at(radial, rate * load(distances + i)).value;
-    store(values + i, first ? value : value + load(values + i));
+    vector value = radial_at(radial, rate * load(distances + i)).value;
+    store(values + i, join_image(radial, share, first ? start : load(values + i), value));
   }
   if (i == count)
     return;
   double last[LANES];
-  store(last, share * radial_at(radial, rate * load(distances + i)).value);
+  store(last, start);
+  for (int lane = 0; !first && i + lane < count; lane++)
+    last[lane] = values[i + lane];
+  store(last,
+        join_image(radial, share, load(last), radial_at(radial, rate * load(distances + i)).value));
   for (int lane = 0; i + lane < count; lane++)
-    values[i + lane] = first ? last[lane] : last[lane] + values[i + lane];
+    values[i + lane] = last[lane];
+}
+
+static void radial_slopes(kr_kernel kernel, int64_t count, double *distances) {
+  double rate = kr_kernel_rate(kernel);
+  for (int64_t i = 0; i < count; i += LANES)
+    store(distances + i,
+          rate * radial_at(kernel.function->radial, rate * load(distances + i)).slope);
 }
 
 static void kernel_tile(kr_kernel kernel, kr_feature_maps maps, const kr_packed *rows,
@@ -89,6 +105,7 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
 }
 
 #define DEFINE_NAMED(level)                                                                        \
-  const kr_tiles kr_tiles_##level = {#level, kernel_tile, apply_tile, respond, project}
+  const kr_tiles kr_tiles_##level = {#level,     kernel_tile, radial_slopes,                       \
+                                     apply_tile, respond,     project}
 #define DEFINE(level) DEFINE_NAMED(level)
 DEFINE(KR_SIMD);

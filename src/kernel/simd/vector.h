@@ -10,24 +10,28 @@
 #include <immintrin.h>
 enum { LANES = 8, REGISTERS = 32 };
 #define NATIVE_MIN _mm512_min_pd
+#define NATIVE_INTEGER_MIN(a, b) _mm512_min_epi32((__m512i)(a), (__m512i)(b))
 #define NATIVE_SQRT _mm512_sqrt_pd
 #define NATIVE_EXP Sleef_expd8_u10avx512f
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { LANES = 4, REGISTERS = 16 };
 #define NATIVE_MIN _mm256_min_pd
+#define NATIVE_INTEGER_MIN(a, b) _mm256_min_epi32((__m256i)(a), (__m256i)(b))
 #define NATIVE_SQRT _mm256_sqrt_pd
 #define NATIVE_EXP Sleef_expd4_u10avx2
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 enum { LANES = 2, REGISTERS = 16 };
 #define NATIVE_MIN _mm_min_pd
+#define NATIVE_INTEGER_MIN(a, b) ((b) ^ (((a) ^ (b)) & ((a) < (b))))
 #define NATIVE_SQRT _mm_sqrt_pd
 #define NATIVE_EXP Sleef_expd2_u10sse2
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 enum { LANES = 2, REGISTERS = 32 };
 #define NATIVE_MIN vminq_f64
+#define NATIVE_INTEGER_MIN vminq_s32
 #define NATIVE_SQRT vsqrtq_f64
 #define NATIVE_EXP Sleef_expd2_u10advsimd
 #else
@@ -36,6 +40,7 @@ enum { LANES = 2, REGISTERS = 32 };
 
 typedef double vector __attribute__((vector_size(LANES * sizeof(double))));
 typedef int64_t vector_bits __attribute__((vector_size(LANES * sizeof(double))));
+typedef int32_t vector_pairs __attribute__((vector_size(LANES * sizeof(double))));
 
 /* Constant arguments of such a function select its code at compile time. */
 #define SPECIALIZED static inline __attribute__((always_inline))
@@ -57,6 +62,24 @@ SPECIALIZED vector splat(double value) {
 
 SPECIALIZED vector vector_min(vector a, vector b) {
   return NATIVE_MIN(a, b);
+}
+
+/* Each lane holds two 32-bit integers, none negative. */
+SPECIALIZED vector add_least_pairs(vector sums, vector a, vector b) {
+  return (vector)((vector_pairs)sums +
+                  (vector_pairs)NATIVE_INTEGER_MIN((vector_pairs)a, (vector_pairs)b));
+}
+
+SPECIALIZED vector pair_sums(vector pairs) {
+  vector_bits bits = (vector_bits)pairs;
+  return __builtin_convertvector((bits >> 32) + (bits & UINT32_MAX), vector);
+}
+
+/* Whatever the bits mean. */
+SPECIALIZED vector splat_bits(const double *source) {
+  int64_t bits;
+  __builtin_memcpy(&bits, source, sizeof bits);
+  return (vector)(bits + (vector_bits){0});
 }
 
 SPECIALIZED vector vector_sqrt(vector value) {

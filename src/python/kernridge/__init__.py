@@ -8,12 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 from ._library import Error, InputError
 from .model import Model
+from .study import Study
 
 if TYPE_CHECKING:
     from .calculator import Calculator, ExtrapolationError
     from .estimator import KernelRidge
 
-__all__ = ["Calculator", "Error", "ExtrapolationError", "InputError", "KernelRidge", "Model"]
+__all__ = [
+    "Calculator",
+    "Error",
+    "ExtrapolationError",
+    "InputError",
+    "KernelRidge",
+    "Model",
+    "Study",
+]
 
 _MODULES = {
     "Calculator": ".calculator",

@@ -5,10 +5,12 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ctypes import c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 library = ctypes.CDLL(str(Path(__file__).with_name("libkernridge.so")))
 
@@ -17,7 +19,8 @@ for _name, _result, _arguments in [
     ("kr_context_message", c_char_p, [c_void_p]),
     ("kr_context_report", c_char_p, [c_void_p]),
     ("kr_options_size", c_size_t, []),
-    ("kr_data_count", c_int64, [c_void_p]),
+    ("kr_predictions_count", c_int64, [c_void_p]),
+    ("kr_predictions_extra", ctypes.POINTER(c_double), [c_void_p, c_char_p, c_void_p]),
     ("kr_model_label_count", c_int64, [c_void_p]),
     ("kr_predictions_values", ctypes.POINTER(c_double), [c_void_p]),
     ("kr_predictions_forces", ctypes.POINTER(c_double), [c_void_p]),
@@ -30,6 +33,8 @@ for _name, _result, _arguments in [
     getattr(library, _name).argtypes = _arguments
 
 ARGUMENT_ERROR, INPUT_ERROR = 1, 2
+# A list repeats these, and is joined with commas for the others.
+REPEATED_OPTIONS = {"label", "baseline", "ignore", "group_weight", "drop_group"}
 
 
 class Error(RuntimeError):
@@ -74,7 +79,11 @@ class Options:
         self._texts: list[bytes] = []  # the library borrows them
         for name, given in values.items():
             option = name.rstrip("_").replace("_", "-").encode()
-            for value in given if isinstance(given, list | tuple) else [given]:
+            is_list = isinstance(given, list | tuple | range | np.ndarray)
+            items = list(cast(Iterable[object], given)) if is_list else [given]
+            if is_list and name not in REPEATED_OPTIONS:
+                items = [",".join(map(str, items))]
+            for value in items:
                 if value is not None and str(value) != "False":
                     self._texts.append(os.fsencode(str(value)))
                     context.call("kr_options_set", self, option, self._texts[-1])

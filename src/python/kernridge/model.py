@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from . import _data
+from . import _data, _results
 from ._data import Array, File, Samples
 from ._library import Context, Handle, Options, library
 
@@ -50,19 +48,46 @@ class Model:
         self, samples: Samples, columns: Mapping[str, Any] | None, options: dict[str, object]
     ) -> tuple[Handle, Array]:
         context = self._context
-        # Here energy_unit is the unit of the results.
-        data = _data.load(context, samples, options | {"energy_unit": None}, columns)
-        settings = Options(context, options)
+        data, settings = self._load(samples, columns, options)
         result, _ = context.create("predictions", "kr_predict", self._handle, data, settings)
-        shape = library.kr_data_count(data), library.kr_model_label_count(self._handle)
-        values = _copy(library.kr_predictions_values(result), shape)
-        return result, values[:, 0] if shape[1] == 1 else values
+        return result, _results.values(result, library.kr_model_label_count(self._handle))
+
+    def _load(
+        self, samples: Samples, columns: Mapping[str, Any] | None, options: dict[str, object]
+    ) -> tuple[Handle, Options]:
+        # Here energy_unit is the unit of the results.
+        data = _data.load(self._context, samples, options | {"energy_unit": None}, columns)
+        return data, Options(self._context, options)
 
     def predict(
         self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
     ) -> Array:
         """One value for each sample or, with several labels, one row."""
         return self._predict(samples, columns, options | {"skip_forces": True})[1]
+
+    def predict_with_std(
+        self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
+    ) -> dict[str, Array]:
+        """The "prediction" of each sample, with its calibrated "std" and "force_std"."""
+        data, settings = self._load(samples, columns, options | {"skip_forces": True})
+        result, _ = self._context.create("predictions", "kr_predict", self._handle, data, settings)
+        self._context.call("kr_predictions_add_variance", result, settings)
+        labels = library.kr_model_label_count(self._handle)
+        return {"prediction": _results.values(result, labels)} | _results.extras(
+            result, "std", "force_std"
+        )
+
+    def explain(
+        self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
+    ) -> dict[str, Any]:
+        """What `kernridge explain` reports; `index` names the sample."""
+        return self._context.call(
+            "kr_explain", self._handle, *self._load(samples, columns, options)
+        )
+
+    def select(self, pool: Samples, **options: object) -> dict[str, Any]:
+        """What `kernridge select --model` reports."""
+        return self._context.call("kr_select", self._handle, *self._load(pool, None, options), None)
 
     def predict_surface(self, structures: Samples, **options: object) -> dict[str, Array]:
         """The "energy", "forces" and "extrapolation" of each structure."""
@@ -71,8 +96,8 @@ class Model:
         shape = len(energies), self.report["atoms"], 3
         return {
             "energy": energies,
-            "forces": _copy(library.kr_predictions_forces(result), shape),
-            "extrapolation": _copy(library.kr_predictions_extrapolation(result), shape[:1]),
+            "forces": _results.copy(library.kr_predictions_forces(result), shape),
+            "extrapolation": _results.copy(library.kr_predictions_extrapolation(result), shape[:1]),
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -81,10 +106,6 @@ class Model:
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "model.h5"))
             return _from_bytes, (path.read_bytes(),)
-
-
-def _copy(pointer: Any, shape: tuple[int, ...]) -> Array:
-    return np.array(np.ctypeslib.as_array(pointer, shape), np.float64)
 
 
 def _from_bytes(contents: bytes) -> Model:

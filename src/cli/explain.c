@@ -1,0 +1,26 @@
+#include "command.h"
+
+static kr_status run(invocation *call) {
+  kr_model *model = NULL;
+  kr_data *data = NULL;
+  kr_options reading = call->options;
+  reading.energy_unit = NULL; /* here it is the unit of the results */
+  kr_status status = kr_model_load(call->context, call->operands[0], &model);
+  if (!status)
+    status = kr_data_read(call->context, call->operands[1], &reading, &data);
+  if (!status)
+    status = collect(call, kr_explain(call->context, model, data, &call->options));
+  kr_model_destroy(&model);
+  kr_data_destroy(&data);
+  return status;
+}
+
+const command explain_command = {
+    .name = "explain",
+    .usage = "MODEL.h5 DATA [--index I]",
+    .summary = "Show the training samples and the features behind a prediction.",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .groups = READING | EXPLAINING | RANKING,
+    .run = run,
+};

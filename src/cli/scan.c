@@ -1,0 +1,22 @@
+#include "command.h"
+
+static kr_status run(invocation *call) {
+  kr_data *data = NULL;
+  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  if (!status)
+    status = collect(call, kr_scan(call->context, data, &call->options));
+  if (!status)
+    status = write_report(call, NULL);
+  kr_data_destroy(&data);
+  return status;
+}
+
+const command scan_command = {
+    .name = "scan",
+    .usage = "DATA [--kernel A,B] [--sigmas LIST] [--lambdas LIST]",
+    .summary = "Find the best kernel, sigma and lambda on all the data.",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .groups = MODELLING | FOLDING | SCANNING | REPORTING,
+    .run = run,
+};

@@ -1,0 +1,31 @@
+"""The arrays of a kr_predictions, as NumPy's."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from ._data import Array
+from ._library import Handle, library
+
+
+def copy(pointer: Any, shape: tuple[int, ...]) -> Array:
+    return np.array(np.ctypeslib.as_array(pointer, shape), np.float64)
+
+
+def _per_sample(predictions: Handle, pointer: Any, width: int) -> Array:
+    count = library.kr_predictions_count(predictions)
+    return copy(pointer, (count,) if width == 1 else (count, width))
+
+
+def values(predictions: Handle, labels: int) -> Array:
+    return _per_sample(predictions, library.kr_predictions_values(predictions), labels)
+
+
+def extras(predictions: Handle, *names: str) -> dict[str, Array]:
+    """Those of the names that it has."""
+    found, width = {}, ctypes.c_int64()
+    for name in names:
+        if pointer := library.kr_predictions_extra(predictions, name.encode(), ctypes.byref(width)):
+            found[name] = _per_sample(predictions, pointer, width.value)
+    return found

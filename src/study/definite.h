@@ -1,0 +1,13 @@
+/* Mercer's condition: is a kernel positive definite on these samples? */
+#ifndef KR_STUDY_DEFINITE_H
+#define KR_STUDY_DEFINITE_H
+
+#include "model/model.h"
+
+/* Collective, as are both. Fails unless the model's kernel matrix is symmetric. */
+bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *source);
+
+/* Reports the ends of the spectrum, the condition number and the verdict. */
+bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_options *options);
+
+#endif

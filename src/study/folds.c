@@ -1,0 +1,91 @@
+#include "study/folds.h"
+
+#include "base/comm.h"
+#include "base/random.h"
+#include "data/columns.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_copy) {
+  const kr_spread *records = &model->records;
+  kr_pool pool = {0};
+  double *keys = KR_TAKE(context, &pool, double, records->total);
+  int64_t *order = KR_TAKE(context, &pool, int64_t, records->total);
+  bool ok = kr_agree(context);
+  for (int64_t i = 0; ok && i < records->local.count; i++) {
+    const uint64_t *bits = (const uint64_t *)kr_record(&records->local, i);
+    uint64_t hash = 0;
+    for (int64_t k = 0;
+         k < kr_min(model->encoder.representation.width, kr_record_length(&records->local, i)); k++)
+      hash = kr_hash(hash, bits[k]);
+    keys[model->ids[records->first + i]] = kr_uniform(hash, 0);
+  }
+  if (ok) {
+    kr_sum(context, keys, records->total);
+    kr_order_by_key(order, records->total, keys);
+  }
+  for (int64_t i = 0; ok && i < records->total; i++)
+    first_copy[order[i]] =
+        i && keys[order[i]] == keys[order[i - 1]] ? first_copy[order[i - 1]] : order[i];
+  kr_pool_release(&pool);
+  return ok;
+}
+
+bool kr_renumber_folds(kr_context *context, int64_t samples, kr_folds *folds) {
+  int64_t *numbers = kr_allocate(context, samples, sizeof *numbers); /* from 1 */
+  folds->count = 0;
+  for (int64_t i = 0; numbers && i < samples; i++) {
+    int64_t fold = folds->fold_of[i];
+    if (fold != KR_NEVER_LEAVES && !numbers[fold])
+      numbers[fold] = ++folds->count;
+    folds->fold_of[i] = fold == KR_NEVER_LEAVES ? fold : numbers[fold] - 1;
+  }
+  kr_free(numbers);
+  return numbers != NULL;
+}
+
+/* Deals the folds, in a random order, into fewer. */
+static bool deal(kr_context *context, uint64_t seed, int64_t samples, int64_t wanted,
+                 kr_folds *folds) {
+  kr_pool pool = {0};
+  double *keys = KR_TAKE(context, &pool, double, folds->count);
+  int64_t *order = KR_TAKE(context, &pool, int64_t, folds->count);
+  int64_t *dealt = KR_TAKE(context, &pool, int64_t, folds->count);
+  bool ok = kr_agree(context);
+  if (ok)
+    kr_shuffle(seed, folds->count, keys, order);
+  for (int64_t i = 0; ok && i < folds->count; i++)
+    dealt[order[i]] = i % wanted;
+  for (int64_t i = 0; ok && i < samples; i++)
+    folds->fold_of[i] = dealt[folds->fold_of[i]];
+  folds->count = wanted;
+  kr_pool_release(&pool);
+  return ok;
+}
+
+bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data,
+                     const kr_options *options, const int64_t *first_copy, kr_folds *folds) {
+  int64_t samples = data->samples.total, wanted = 0;
+  char *end;
+  if (options->folds && strcasecmp(options->folds, "loo") != 0 &&
+      ((wanted = strtoll(options->folds, &end, 10)) < 2 || *end))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "--folds takes loo or a number from 2, not '%s'",
+                   options->folds);
+  folds->fold_of = KR_TAKE(context, pool, int64_t, samples);
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i < samples; i++)
+    folds->fold_of[i] = first_copy ? first_copy[i] : i;
+  if (options->group)
+    json_decref(kr_column_groups(context, data, options->group, folds->fold_of));
+  if (!context->status)
+    kr_renumber_folds(context, samples, folds);
+  if (!kr_agree(context))
+    return false;
+  if (folds->count < kr_max(2, wanted))
+    return kr_fail(context, KR_ERROR_INPUT, "%s has %ld different %s, too few for %ld folds",
+                   data->schema.source, (long)folds->count, options->group ? "groups" : "samples",
+                   (long)kr_max(2, wanted));
+  return !wanted || deal(context, (uint64_t)options->seed, samples, wanted, folds);
+}

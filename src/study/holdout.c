@@ -1,0 +1,172 @@
+#include "study/holdout.h"
+
+#include "kernel/product.h"
+#include "linalg/dense.h"
+#include "solve/residual.h"
+#include "solve/solve.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static bool needs_inverse(const kr_lineup *lineup) {
+  return !lineup->count || lineup->refitted < lineup->count;
+}
+
+bool kr_holdout_start(kr_context *context, kr_model *model, const kr_targets *targets,
+                      const kr_data *data, const kr_folds *folds, const kr_job *job, uint64_t seed,
+                      kr_holdout *self) {
+  kr_system system = kr_model_system(model, targets, 1, seed);
+  *self = (kr_holdout){
+      .model = model, .targets = targets, .job = kr_job_for(job, &system), .seed = seed};
+  self->residuals = KR_TAKE(context, &self->pool, double, self->job.rows * self->job.labels);
+  self->variances = KR_TAKE(context, &self->pool, double, self->job.rows);
+  self->norms = KR_TAKE(context, &self->pool, double, self->job.labels);
+  kr_job direct = self->job;
+  direct.solver = KR_CHOLESKY;
+  if (!folds->count && !kr_choose_strategy(&direct, 0).fits)
+    return kr_refuse(context, &direct, 0);
+  return kr_line_up(context, &self->pool, model, folds, &self->job, &self->lineup) &&
+         kr_downdate_baselines(context, &self->pool, model, targets, data, &self->lineup,
+                               &self->downdate);
+}
+
+void kr_holdout_release(kr_holdout *self) {
+  kr_inverse_release(&self->inverse);
+  kr_pool_release(&self->pool);
+}
+
+bool kr_holdout_set_kernel(kr_context *context, kr_holdout *self, kr_kernel kernel, int64_t runs) {
+  kr_inverse_release(&self->inverse);
+  if (!kr_model_set_kernel(context, self->model, kernel))
+    return false;
+  kr_system system = kr_model_system(self->model, self->targets, 1, self->seed);
+  self->job.cost = system.op->cost;
+  return self->lineup.refitted || !kr_band_pays(&self->job, runs, self->lineup.count > 0) ||
+         kr_inverse_reduce(context, &system, self->lineup.rows, self->targets->weights, &self->job,
+                           &self->inverse);
+}
+
+bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
+                      const kr_lineup *lineup, int64_t fold, double *residuals, double *norms) {
+  int64_t samples = system->rows.records->total, labels = system->label_count;
+  int64_t first = lineup->sample_starts[fold], end = lineup->sample_starts[fold + 1];
+  int64_t rows = system->rows.count,
+          count = lineup->row_starts[fold + 1] - lineup->row_starts[fold];
+  const int64_t *left = lineup->rows + lineup->row_starts[fold];
+  kr_pool pool = {0};
+  kr_subsystem rest = {0};
+  int64_t *others = KR_TAKE(context, &pool, int64_t, samples);
+  double *x = KR_TAKE(context, &pool, double, rows *labels);
+  double *predicted = KR_TAKE(context, &pool, double, count *labels);
+  bool ok = kr_agree(context);
+  if (ok) {
+    memcpy(others, lineup->samples, (size_t)first * sizeof *others);
+    memcpy(others + first, lineup->samples + end, (size_t)(samples - end) * sizeof *others);
+    kr_sort_indices(others, samples - end + first);
+  }
+  ok = ok && kr_subsystem_take(context, system, others, samples - end + first, &rest) &&
+       kr_plan_and_solve(context, &rest.system, job, x) &&
+       kr_product(context, system->op, kr_rows_select(system->rows, left, count), rest.system.rows,
+                  x, labels, predicted, NULL);
+  for (int64_t label = 0; ok && label < labels; label++) {
+    if (norms)
+      norms[label] = kr_column_norm(&rest.system, x, label);
+    for (int64_t i = 0; i < count; i++)
+      residuals[left[i] + label * rows] =
+          system->labels[left[i] + label * rows] - predicted[i + label * count];
+  }
+  kr_subsystem_release(&rest);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+static const double *shifts_of(const kr_holdout *self, int64_t fold) {
+  return self->downdate.shifts + fold * self->job.labels * self->downdate.terms;
+}
+
+static bool refit(kr_context *context, kr_holdout *self, kr_system system, int64_t fold,
+                  double *labels) {
+  int64_t rows = self->job.rows, terms = self->downdate.terms;
+  system.labels =
+      memcpy(labels, system.labels, (size_t)(rows * system.label_count) * sizeof *labels);
+  for (int64_t label = 0; label < system.label_count; label++) /* not BLAS, so that ranks agree */
+    for (int64_t term = 0; term < terms; term++)
+      for (int64_t i = 0; i < rows; i++)
+        labels[i + label * rows] -=
+            self->downdate.design[i + term * rows] * shifts_of(self, fold)[term + label * terms];
+  return kr_refit_without(context, &system, &self->job, &self->lineup, fold, self->residuals,
+                          self->norms);
+}
+
+/* With the kernel's amplitude at its best for each label. Rows of no weight do not count. */
+static void measure_likelihood(kr_holdout *self, const kr_system *system, const double *solutions) {
+  int64_t rows = self->job.rows;
+  double count = 0, log_determinant = self->inverse.log_determinant;
+  for (int64_t i = 0; i < rows; i++) {
+    count += self->targets->weights[i] > 0;
+    log_determinant -= self->targets->weights[i] > 0 ? 0 : log(KR_LARGEST_RIDGE);
+  }
+  self->log_likelihood = 0;
+  for (int64_t label = 0; label < system->label_count; label++) {
+    double fit = 0;
+    for (int64_t i = 0; i < rows; i++)
+      fit += solutions[i + label * rows] * system->labels[self->lineup.rows[i] + label * rows];
+    self->log_likelihood -=
+        (count * (1 + log(2 * M_PI * fmax(fit, DBL_MIN) / count)) + log_determinant) / 2;
+    self->norms[label] = kr_column_norm(system, solutions, label);
+  }
+}
+
+/* Residuals are linear in the labels, so those of the baseline's terms correct for its shift. */
+static bool invert(kr_context *context, kr_holdout *self, const kr_system *system, double lambda,
+                   double *sides) {
+  const kr_lineup *lineup = &self->lineup;
+  int64_t rows = self->job.rows, labels = self->job.labels, terms = self->downdate.terms;
+  double *of_terms = sides + rows * labels, *variances = of_terms + rows * terms;
+  kr_take_rows(system->labels, rows, labels, lineup->rows, rows, sides);
+  kr_take_rows(self->downdate.design, rows, terms, lineup->rows, rows, of_terms);
+  if (!(self->inverse.band.order
+            ? kr_inverse_shift(context, &self->inverse, lambda)
+            : kr_inverse_factor(context, system, lineup->rows, &self->job, &self->inverse)) ||
+      !kr_inverse_apply(context, &self->inverse, sides, labels + terms))
+    return false;
+  measure_likelihood(self, system, sides);
+  if (lineup->count &&
+      !kr_inverse_leave_out(context, &self->inverse, lineup, sides, labels + terms, variances))
+    return false;
+  for (int64_t fold = lineup->refitted; fold < lineup->count; fold++)
+    for (int64_t i = lineup->row_starts[fold]; i < lineup->row_starts[fold + 1]; i++) {
+      self->variances[lineup->rows[i]] = variances[i];
+      for (int64_t label = 0; label < labels; label++) {
+        double residual = sides[i + label * rows];
+        for (int64_t term = 0; term < terms; term++)
+          residual -= of_terms[i + term * rows] * shifts_of(self, fold)[term + label * terms];
+        self->residuals[lineup->rows[i] + label * rows] = residual;
+      }
+    }
+  return true;
+}
+
+bool kr_holdout_run(kr_context *context, kr_holdout *self, double lambda) {
+  kr_system system = kr_model_system(self->model, self->targets, lambda, self->seed);
+  int64_t rows = self->job.rows;
+  double *work =
+      kr_allocate(context, rows * (self->job.labels + self->downdate.terms + 1), sizeof *work);
+  for (int64_t i = 0; i < rows * self->job.labels; i++)
+    self->residuals[i] = self->variances[i % rows] = NAN;
+  self->log_likelihood = NAN;
+  bool ok = kr_agree(context) &&
+            (!needs_inverse(&self->lineup) || invert(context, self, &system, lambda, work));
+  if (!self->inverse.band.order)
+    kr_inverse_release(&self->inverse);
+  for (int64_t fold = 0; ok && fold < self->lineup.refitted; fold++) {
+    kr_progress(context, "refitting", (double)fold / (double)self->lineup.refitted);
+    context->quiet += self->lineup.refitted > 1;
+    ok = refit(context, self, system, fold, work);
+    context->quiet -= self->lineup.refitted > 1;
+  }
+  kr_progress(context, "refitting", 1);
+  kr_free(work);
+  return ok;
+}

@@ -1,0 +1,43 @@
+/* What a model would predict for samples that it had not known. Settings and the scaling of the
+ * features stay as they are; baselines are fitted anew. */
+#ifndef KR_STUDY_HOLDOUT_H
+#define KR_STUDY_HOLDOUT_H
+
+#include "study/downdate.h"
+#include "study/inverse.h"
+
+/* Starts as `{0}`. */
+typedef struct {
+  kr_model *model;
+  const kr_targets *targets;
+  kr_job job;
+  uint64_t seed;
+  kr_lineup lineup;
+  kr_downdate downdate;
+  kr_inverse inverse;
+  /* Results, in the order of the model's rows; NaN where there is none */
+  double *residuals; /* rows x labels: the label less the prediction */
+  double *variances; /* of those, in the kernel's units */
+  double *norms;     /* of each label's coefficients */
+  double log_likelihood;
+  kr_pool pool;
+} kr_holdout;
+
+/* Collective, as are all. Without any fold it gives the likelihood alone. Release it also after a
+ * failure. */
+bool kr_holdout_start(kr_context *context, kr_model *model, const kr_targets *targets,
+                      const kr_data *data, const kr_folds *folds, const kr_job *job, uint64_t seed,
+                      kr_holdout *self);
+void kr_holdout_release(kr_holdout *self);
+
+/* Sets the model's kernel, for this many runs. */
+bool kr_holdout_set_kernel(kr_context *context, kr_holdout *self, kr_kernel kernel, int64_t runs);
+
+bool kr_holdout_run(kr_context *context, kr_holdout *self, double lambda);
+
+/* Solves the system without one fold of the lineup, and puts that fold's residuals among those of
+ * all rows. */
+bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
+                      const kr_lineup *lineup, int64_t fold, double *residuals, double *norms);
+
+#endif

@@ -1,0 +1,163 @@
+#include "study/inverse.h"
+
+#include "base/comm.h"
+#include "linalg/dense.h"
+#include "solve/assemble.h"
+#include "solve/direct.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Small folds share a window of the inverse. */
+enum { WINDOW_ROWS = 512 };
+
+bool kr_inverse_factor(kr_context *context, const kr_system *system, const int64_t *list,
+                       const kr_job *job, kr_inverse *self) {
+  self->matrix = kr_factor_system(context, system, list, kr_job_triangle(job, context->rank), NULL);
+  if (self->matrix)
+    self->log_determinant = kr_triangle_log_determinant(context, self->matrix);
+  return self->matrix != NULL;
+}
+
+void kr_inverse_release(kr_inverse *self) {
+  kr_triangle_destroy(self->matrix);
+  kr_pool_release(&self->pool);
+  *self = (kr_inverse){0};
+}
+
+/* The costs are flops at the rate of a matrix product, over the square of the order. */
+bool kr_band_pays(const kr_job *job, int64_t lambdas, bool inverts) {
+  double order = (double)job->rows, assembly = job->cost.fill / 2;
+  double each_shift = inverts ? 8 * (double)kr_band_width(job->rows) : 0;
+  return job->ranks == 1 && job->rows > 2 &&
+         8 * order * (1.1 * order + 4 * WINDOW_ROWS) < kr_job_room(job) &&
+         assembly + 3.6 * order + (double)lambdas * each_shift <
+             (double)lambdas * (assembly + (inverts ? 0.75 : 0.36) * order + 300);
+}
+
+bool kr_inverse_reduce(kr_context *context, const kr_system *system, const int64_t *list,
+                       const double *weights, const kr_job *job, kr_inverse *self) {
+  int64_t order = system->rows.count, stride;
+  kr_system plain = *system;
+  plain.ridge = KR_TAKE(context, &self->pool, double, order);
+  self->roots = KR_TAKE(context, &self->pool, double, order);
+  self->band_factor = KR_TAKE(context, &self->pool, double, kr_band_factor_size(order));
+  if (!kr_agree(context) ||
+      !(self->matrix = kr_triangle_create(
+            context, kr_triangle_plan(order, kr_job_grid(job, 0), true, false))) ||
+      !kr_assemble(context, (kr_assembly){.system = &plain, .list = list}, self->matrix))
+    return false;
+  double *values = kr_triangle_at(self->matrix, 0, 0, &stride);
+  for (int64_t i = 0; i < order; i++)
+    self->roots[i] = sqrt(fmax(weights[list[i]], 1 / KR_LARGEST_RIDGE));
+  for (int64_t j = 0; j < order; j++)
+    for (int64_t i = j; i < order; i++)
+      values[i + j * stride] *= self->roots[i] * self->roots[j];
+  bool flushed = kr_flush_subnormals(true);
+  bool ok = kr_band_reduce(context, &self->pool, order, values, stride, &self->band);
+  kr_flush_subnormals(flushed);
+  return ok;
+}
+
+bool kr_inverse_shift(kr_context *context, kr_inverse *self, double lambda) {
+  self->log_determinant = kr_band_factor(&self->band, lambda, self->band_factor);
+  for (int64_t i = 0; i < self->band.order; i++) {
+    double weight = self->roots[i] * self->roots[i];
+    self->log_determinant -=
+        log(weight > 2 / KR_LARGEST_RIDGE ? weight : lambda / KR_LARGEST_RIDGE);
+  }
+  return !isnan(self->log_determinant) ||
+         kr_fail(context, KR_ERROR_NUMERIC,
+                 "the kernel matrix is not positive definite; raise --lambda");
+}
+
+static void scale_rows(const kr_inverse *self, double *vectors, int64_t count) {
+  for (int64_t v = 0; v < count; v++)
+    for (int64_t i = 0; i < self->band.order; i++)
+      vectors[i + v * self->band.order] *= self->roots[i];
+}
+
+bool kr_inverse_apply(kr_context *context, const kr_inverse *self, double *vectors, int64_t count) {
+  const kr_band *band = &self->band;
+  int64_t order = band->order;
+  if (!order)
+    return kr_triangle_solve(context, self->matrix, KR_BOTH_HALVES, vectors, count);
+  double *turned = kr_allocate(context, order * count, sizeof *turned);
+  if (turned) {
+    scale_rows(self, vectors, count);
+    kr_gemm("NN", order, count, order, 1, band->turned, band->stride, vectors, order, 0, turned,
+            order);
+    kr_band_solve(band, self->band_factor, 'N', count, turned, order);
+    kr_band_solve(band, self->band_factor, 'T', count, turned, order);
+    kr_gemm("TN", order, count, order, 1, band->turned, band->stride, turned, order, 0, vectors,
+            order);
+    scale_rows(self, vectors, count);
+  }
+  kr_free(turned);
+  return kr_agree(context);
+}
+
+static bool band_grams(kr_context *context, const kr_inverse *self, const int64_t *starts,
+                       int64_t count, double *grams) {
+  const kr_band *band = &self->band;
+  int64_t order = band->order, width = starts[count] - starts[0];
+  double *columns = kr_allocate(context, order * width, sizeof *columns);
+  if (columns) {
+    for (int64_t j = 0, column = starts[0]; j < width; j++, column++)
+      for (int64_t i = 0; i < order; i++)
+        columns[i + j * order] = self->roots[column] * band->turned[i + column * band->stride];
+    kr_band_solve(band, self->band_factor, 'N', width, columns, order);
+    kr_add_grams(order, columns, order, starts, count, grams);
+  }
+  kr_free(columns);
+  return kr_agree(context);
+}
+
+static bool solve_fold(int64_t size, double *gram, double *vectors, int64_t stride, int64_t count,
+                       double *variances) {
+  if (!kr_cholesky(size, gram, size))
+    return false;
+  kr_solve_lower('N', size, count, gram, size, vectors, stride);
+  kr_solve_lower('T', size, count, gram, size, vectors, stride);
+  kr_invert_lower(size, gram, size);
+  for (int64_t i = 0; i < size; i++)
+    variances[i] = kr_dot(size - i, gram + i * (size + 1), gram + i * (size + 1));
+  return true;
+}
+
+static void clear_rows(double *vectors, int64_t stride, int64_t count, int64_t first, int64_t end) {
+  for (int64_t v = 0; v < count; v++)
+    memset(vectors + first + v * stride, 0, (size_t)(end - first) * sizeof *vectors);
+}
+
+bool kr_inverse_leave_out(kr_context *context, kr_inverse *self, const kr_lineup *lineup,
+                          double *vectors, int64_t count, double *variances) {
+  const int64_t *starts = lineup->row_starts;
+  int64_t order = starts[lineup->count];
+  bool ok = self->band.order || kr_triangle_invert(context, self->matrix);
+  clear_rows(vectors, order, count, 0, starts[lineup->refitted]);
+  clear_rows(variances, order, 1, 0, order);
+  for (int64_t fold = lineup->refitted, end = fold; ok && fold < lineup->count;) {
+    for (end++; end < lineup->count && starts[end + 1] - starts[fold] <= WINDOW_ROWS;)
+      end++;
+    double *grams = kr_allocate(context, kr_grams_size(starts + fold, end - fold), sizeof *grams);
+    ok = kr_agree(context) &&
+         (self->band.order
+              ? band_grams(context, self, starts + fold, end - fold, grams)
+              : kr_triangle_grams(context, self->matrix, starts + fold, end - fold, grams));
+    for (double *gram = grams; ok && fold < end; gram += kr_grams_size(starts + fold++, 1))
+      if (fold % context->ranks != context->rank)
+        clear_rows(vectors, order, count, starts[fold], starts[fold + 1]);
+      else if (!solve_fold(starts[fold + 1] - starts[fold], gram, vectors + starts[fold], order,
+                           count, variances + starts[fold]))
+        kr_fail(context, KR_ERROR_NUMERIC,
+                "the kernel matrix is too close to singular to leave samples out; raise --lambda "
+                "or lower --sigma");
+    kr_free(grams);
+  }
+  if (!kr_agree(context))
+    return false;
+  kr_sum(context, vectors, order * count);
+  kr_sum(context, variances, order);
+  return true;
+}

@@ -1,0 +1,212 @@
+#include "study/scanner.h"
+
+#include "base/comm.h"
+#include "base/team.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* A rank with fewer rows than this mostly waits for messages. */
+enum { ROWS_FOR_ONE_RANK = 1500 };
+
+static bool same_family(const kr_settings *a, const kr_settings *b) {
+  return strcmp(a->representation, b->representation) == 0 && a->standardize == b->standardize &&
+         a->kernel.function == b->kernel.function;
+}
+
+static bool is_near(double a, double b) {
+  return fabs(a - b) <= 1e-9 * a;
+}
+
+static bool same_kernel(const kr_settings *a, const kr_settings *b) {
+  return same_family(a, b) && is_near(a->kernel.sigma, b->kernel.sigma);
+}
+
+const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point) {
+  for (int64_t i = 0; i < self->trial_count; i++)
+    if (is_near(self->trials[i].settings.lambda, point->lambda) &&
+        same_kernel(&self->trials[i].settings, point))
+      return &self->trials[i];
+  return NULL;
+}
+
+const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family) {
+  const kr_trial *best = NULL;
+  for (int64_t i = 0; i < self->trial_count; i++)
+    if ((!family || same_family(&self->trials[i].settings, family)) &&
+        self->trials[i].verdict.score < (best ? best->verdict.score : INFINITY))
+      best = &self->trials[i];
+  return best;
+}
+
+/* Each team holds all the samples once more. */
+static kr_job job_of_team(const kr_job *job, int teams) {
+  kr_job own = kr_job_on(job, job->ranks / teams);
+  own.resident += 3 * 8 * job->cost.row_size * (double)job->rows / own.ranks;
+  return own;
+}
+
+static int count_teams(const kr_job *job, int64_t tasks) {
+  double useful = fmax((double)tasks, job->ranks * pow(ROWS_FOR_ONE_RANK / (double)job->rows, 2));
+  int teams = (int)fmin(job->ranks, useful);
+  for (; teams > 1; teams--) {
+    kr_job own = job_of_team(job, teams);
+    if (job->ranks % teams == 0 && kr_best_for(&own, KR_CHOLESKY, 0).fits)
+      break;
+  }
+  return teams;
+}
+
+bool kr_scanner_start(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                      const kr_job *job, int64_t tasks, kr_scanner *self) {
+  kr_job part = kr_job_scaled(job, (double)count / (double)job->samples);
+  self->teams = count_teams(&part, tasks);
+  self->job = job_of_team(&part, self->teams);
+  self->team = kr_team_join(context, self->teams);
+  return kr_data_deal(context, data, order, count, &self->team, &self->data);
+}
+
+static void drop_model(kr_scanner *self) {
+  kr_holdout_release(&self->holdout);
+  kr_model_destroy(&self->model);
+  kr_pool_release(&self->targets.pool);
+}
+
+void kr_scanner_release(kr_scanner *self) {
+  drop_model(self);
+  kr_data_destroy(&self->data);
+  kr_free(self->trials);
+  kr_team_leave(&self->team);
+}
+
+static bool prepare(kr_scanner *self, const kr_settings *point) {
+  kr_settings alike = self->prepared;
+  if (self->model && alike.kernel.function->metric == point->kernel.function->metric)
+    alike.kernel = point->kernel;
+  if (self->model && same_family(&alike, point))
+    return true;
+  drop_model(self);
+  self->prepared = *point;
+  return kr_model_prepare(&self->team, self->data, self->options, self->labels, *point,
+                          &self->model, &self->targets) &&
+         kr_holdout_start(&self->team, self->model, &self->targets, self->data, &self->folds,
+                          &self->job, (uint64_t)self->options->seed, &self->holdout);
+}
+
+/* A weighted mean over all rows that left: of the residuals, or with `values` of the labels. */
+static double mean_size(const kr_scanner *self, const double *values, int64_t label) {
+  const double *residuals = self->holdout.residuals + label * self->model->rows.count;
+  double sum = 0, total = DBL_MIN;
+  for (int64_t i = 0; i < self->model->rows.count; i++)
+    if (!isnan(residuals[i]) && self->targets.weights[i] > 0) {
+      double root = sqrt(self->targets.weights[i]),
+             size = root * fabs(values ? values[i] : residuals[i]);
+      sum += self->criterion == KR_BY_RMSE ? size * size : size;
+      total += self->criterion == KR_BY_RMSE ? root * root : root;
+    }
+  return self->criterion == KR_BY_RMSE ? sqrt(sum / total) : sum / total;
+}
+
+/* Further labels count in proportion to their spread. */
+static double score_of(const kr_scanner *self) {
+  int64_t rows = self->model->rows.count, labels = kr_model_label_count(self->model);
+  if (self->criterion == KR_BY_LIKELIHOOD)
+    return exp(-self->holdout.log_likelihood / (double)(rows * labels));
+  double score = 0, first_spread = fmax(mean_size(self, self->targets.values, 0), 1e-150);
+  for (int64_t label = 0; label < labels; label++)
+    score += (mean_size(self, NULL, label) +
+              self->noise_penalty * DBL_EPSILON * self->holdout.norms[label]) *
+             first_spread /
+             fmax(mean_size(self, self->targets.values + label * rows, label), 1e-150);
+  return score / (double)labels;
+}
+
+static kr_verdict judge(const kr_scanner *self) {
+  double absolute = 0, squared = 0, count = 0, force_squared = 0, components = 0;
+  for (int64_t i = 0; i < self->model->rows.count; i++) {
+    double residual = self->holdout.residuals[i];
+    if (isnan(residual) || self->targets.weights[i] == 0)
+      continue;
+    bool is_force = self->targets.components[i] != 0;
+    *(is_force ? &force_squared : &squared) += residual * residual;
+    absolute += is_force ? 0 : fabs(residual);
+    count += !is_force;
+    components += self->targets.components[i];
+  }
+  double score = score_of(self);
+  return (kr_verdict){isnan(score) ? INFINITY : fmax(score, DBL_MIN),
+                      absolute / count,
+                      sqrt(squared / count),
+                      sqrt(force_squared / components),
+                      self->holdout.log_likelihood,
+                      !self->holdout.lineup.exact};
+}
+
+/* On this rank's team: trials with one kernel. */
+static bool run_task(kr_scanner *self, kr_trial *trials, int64_t count) {
+  kr_context *team = &self->team;
+  if (!prepare(self, &trials->settings) ||
+      !kr_holdout_set_kernel(team, &self->holdout, trials->settings.kernel, count))
+    return false;
+  for (int64_t i = 0; i < count; i++) {
+    trials[i].verdict = (kr_verdict){INFINITY, NAN, NAN, NAN, NAN, 0};
+    if (kr_holdout_run(team, &self->holdout, trials[i].settings.lambda))
+      trials[i].verdict = judge(self);
+    else if (team->status == KR_ERROR_NUMERIC)
+      kr_recover(team);
+    else
+      return false;
+  }
+  kr_inverse_release(&self->holdout.inverse);
+  return true;
+}
+
+/* One task for each team, from trial `first`. Returns the end of them. */
+static int64_t run_round(kr_context *context, kr_scanner *self, int64_t first) {
+  bool shares_kernel = self->team.ranks == 1 && self->folds.count != 1;
+  int64_t end = first;
+  for (int team = 0; team < self->teams && end < self->trial_count; team++) {
+    int64_t start = end++;
+    while (shares_kernel && end < self->trial_count &&
+           same_kernel(&self->trials[start].settings, &self->trials[end].settings))
+      end++;
+    if (team == context->rank / self->team.ranks && !context->status &&
+        !run_task(self, self->trials + start, end - start))
+      kr_fail_as(context, &self->team);
+  }
+  return end;
+}
+
+static void share_verdicts(const kr_context *context, kr_scanner *self, int64_t first,
+                           int64_t end) {
+  for (int64_t i = first; i < end; i++) {
+    if (self->team.rank)
+      self->trials[i].verdict = (kr_verdict){0};
+    kr_sum(context, (double *)&self->trials[i].verdict, sizeof(kr_verdict) / sizeof(double));
+  }
+}
+
+bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *points,
+                    int64_t count) {
+  int64_t known = self->trial_count, shared = known;
+  self->trials = kr_grow(context, self->trials, known + count, sizeof *self->trials);
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i < count; i++)
+    if (!kr_scanner_find(self, &points[i]))
+      self->trials[self->trial_count++] = (kr_trial){.settings = points[i]};
+  /* Teams wait for each other only where the trials are long. */
+  for (int64_t done = known; done < self->trial_count;) {
+    kr_progress(context, "scanning", (double)(done - known) / (double)(self->trial_count - known));
+    done = run_round(context, self, done);
+    if (done < self->trial_count && self->job.rows < 2L * ROWS_FOR_ONE_RANK)
+      continue;
+    if (!kr_agree(context))
+      return false;
+    share_verdicts(context, self, shared, done);
+    shared = done;
+  }
+  kr_progress(context, "scanning", 1);
+  return true;
+}

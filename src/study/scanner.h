@@ -1,0 +1,60 @@
+/* Judging settings. Teams of ranks take trials of their own, and no trial is made twice. */
+#ifndef KR_STUDY_SCANNER_H
+#define KR_STUDY_SCANNER_H
+
+#include "study/holdout.h"
+
+typedef enum { KR_BY_MAE, KR_BY_RMSE, KR_BY_LIKELIHOOD } kr_criterion;
+
+/* NaN where a number does not apply. */
+typedef struct {
+  double score; /* above zero, and lower is better; infinite if the matrix does not factor */
+  double mae, rmse, force_rmse, log_likelihood;
+  double inexact; /* 1 if a sample stood for the folds */
+} kr_verdict;
+
+typedef struct {
+  kr_settings settings;
+  kr_verdict verdict;
+} kr_trial;
+
+typedef struct {
+  /* Set by the caller, who leaves the rest zero */
+  const kr_options *options;
+  const json_t *labels;
+  kr_folds folds; /* of the samples that kr_scanner_start takes */
+  kr_criterion criterion;
+  double noise_penalty; /* the rounding of a prediction counts as an error this many times */
+  /* Results */
+  kr_trial *trials;
+  int64_t trial_count;
+  /* Private */
+  int teams;
+  kr_context team;
+  kr_job job;
+  kr_data *data;
+  kr_settings prepared;
+  kr_model *model;
+  kr_targets targets;
+  kr_holdout holdout;
+} kr_scanner;
+
+/* Collective, as are all that take a context. On the samples order[0], order[1], ... of the data,
+ * of which `job` describes all, and for about `tasks` widths at a time. Release it also after a
+ * failure. */
+bool kr_scanner_start(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
+                      const kr_job *job, int64_t tasks, kr_scanner *self);
+void kr_scanner_release(kr_scanner *self);
+
+/* Points that differ in lambda alone should stand together. */
+bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *points,
+                    int64_t count);
+
+/* NULL if it has not been tried. Trials move with the next try. */
+const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point);
+
+/* Among those that differ from `family` in sigma and lambda alone or, if that is NULL, among all.
+ * NULL if none has succeeded. */
+const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family);
+
+#endif

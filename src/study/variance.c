@@ -1,0 +1,246 @@
+#include "study/variance.h"
+
+#include "base/comm.h"
+#include "kernel/product.h"
+#include "linalg/dense.h"
+#include "model/geometry.h"
+#include "model/score.h"
+#include "solve/residual.h"
+#include "study/local.h"
+
+#include <math.h>
+
+/* Past this many rows the factor takes minutes, and is made only if the user asks for cholesky. */
+enum { MOST_EXACT_ROWS = 25000, SLAB = 1 << 23 };
+
+bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
+                          kr_uncertainty *self) {
+  *self = (kr_uncertainty){.model = model,
+                           .system = {model->op, model->rows, model->ridge, NULL,
+                                      kr_model_label_count(model), (uint64_t)options->seed}};
+  if (model->encoder.metric == KR_PRECOMPUTED)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "a precomputed kernel has no variance, since it lacks each new sample's kernel "
+                   "with itself");
+  if (!kr_job_start(context, options, model->records.total, model->rows.count,
+                    self->system.label_count, model->op->cost, &self->job))
+    return false;
+  self->job.resident += 8 * fmin(SLAB, 1024 * (double)model->rows.count);
+  bool asked = self->job.solver == KR_CHOLESKY, fits = kr_best_for(&self->job, KR_CHOLESKY, 0).fits;
+  bool was_local = json_is_false(json_object_get(model->calibration, "exact"));
+  /* Forces alone leave the energy's constant open, which would be all of its variance. */
+  self->exact = model->fits_energy && fits &&
+                (asked || (self->job.solver == KR_AUTO && !was_local &&
+                           model->rows.count <= MOST_EXACT_ROWS));
+  if (asked && !fits)
+    return kr_refuse(context, &self->job, 0);
+  return !self->exact ||
+         kr_inverse_factor(context, &self->system, NULL, &self->job, &self->inverse);
+}
+
+void kr_uncertainty_release(kr_uncertainty *self) {
+  kr_inverse_release(&self->inverse);
+}
+
+static bool exact_variances(kr_context *context, const kr_uncertainty *self, kr_rows queries,
+                            double *variances) {
+  const kr_system *system = &self->system;
+  int64_t rows = system->rows.count,
+          step = kr_min(kr_min(kr_max(SLAB / rows, 64), 1024), queries.count);
+  kr_pool pool = {0};
+  int64_t *list = KR_TAKE(context, &pool, int64_t, step);
+  double *columns = KR_TAKE(context, &pool, double, rows *step);
+  bool ok = kr_agree(context) && kr_diagonal(context, system->op, queries, variances);
+  for (int64_t first = 0; ok && first < queries.count; first += step) {
+    kr_progress(context, "finding variances", (double)first / (double)queries.count);
+    int64_t count = kr_min(step, queries.count - first);
+    for (int64_t i = 0; i < count; i++)
+      list[i] = kr_row_at(queries, first + i);
+    ok = kr_kernel_block(context, system->op, system->rows, kr_rows_select(queries, list, count),
+                         columns) &&
+         kr_triangle_solve(context, self->inverse.matrix, KR_FORWARD, columns, count);
+    for (int64_t i = 0; ok && i < count; i++)
+      variances[first + i] =
+          fmax(variances[first + i] - kr_dot(rows, columns + i * rows, columns + i * rows), 0);
+  }
+  kr_progress(context, "finding variances", 1);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+bool kr_find_variances(kr_context *context, const kr_uncertainty *self, kr_rows queries,
+                       double *variances) {
+  return self->exact
+             ? exact_variances(context, self, queries, variances)
+             : kr_local_variances(context, self->model, kr_value_rows(self->system.rows.records),
+                                  queries, variances);
+}
+
+double kr_typical_ridge(const kr_model *model) {
+  double sum = 0, count = 0;
+  for (int64_t i = 0; i < model->records.total; i++) {
+    double ridge = model->ridge[kr_first_row(model->rows, i)];
+    sum += ridge < KR_LARGEST_RIDGE ? log(ridge) : 0;
+    count += ridge < KR_LARGEST_RIDGE;
+  }
+  return exp(sum / count);
+}
+
+/* Of rows that left, in the order of the model's; the others' variance is NaN. */
+typedef struct {
+  kr_lineup lineup;
+  double *residuals, *variances;
+  double *work;
+  int64_t *order;
+} evidence;
+
+/* The factor has the model's order, and so has a lineup in which each sample leaves alone. */
+static bool leave_each_out(kr_context *context, kr_uncertainty *self, kr_pool *pool,
+                           evidence *found) {
+  const kr_model *model = self->model;
+  int64_t samples = model->records.total;
+  int64_t *starts = KR_TAKE(context, pool, int64_t, samples + 1);
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i <= samples; i++)
+    starts[i] = kr_first_row(model->rows, i);
+  for (int64_t i = 0; i < model->rows.count * self->system.label_count; i++)
+    found->residuals[i] = model->coefficients[i];
+  return kr_inverse_leave_out(context, &self->inverse,
+                              &(kr_lineup){.count = samples, .row_starts = starts},
+                              found->residuals, self->system.label_count, found->variances);
+}
+
+static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_pool *pool,
+                           evidence *found) {
+  const kr_model *model = self->model;
+  kr_lineup *lineup = &found->lineup;
+  int64_t samples = model->records.total;
+  kr_folds folds = {samples, KR_TAKE(context, pool, int64_t, samples)};
+  kr_system system = self->system;
+  double *labels = KR_TAKE(context, pool, double, model->rows.count *system.label_count);
+  system.labels = labels;
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i < samples; i++)
+    folds.fold_of[i] = i;
+  kr_rows all = kr_value_rows(model->rows.records);
+  if (!kr_line_up(context, pool, model, &folds, NULL, lineup) ||
+      !kr_system_apply(context, &system, NULL, model->coefficients, labels) ||
+      !kr_refit_without(context, &system, &self->job, lineup, 0, found->residuals, NULL))
+    return false;
+  int64_t kept = lineup->sample_starts[0];
+  if (!kr_local_variances(context, model, kr_rows_select(all, lineup->samples, kept),
+                          kr_rows_select(all, lineup->samples + kept, samples - kept), found->work))
+    return false;
+  for (int64_t i = 0; i < samples; i++) {
+    int64_t row = kr_first_row(model->rows, lineup->samples[i]);
+    found->variances[row] = i < kept ? NAN : found->work[i - kept] + model->ridge[row];
+  }
+  return true;
+}
+
+/* What makes 90% of the residuals of one label, or of the forces, fall within their intervals. */
+static double scale_of(const kr_uncertainty *self, const evidence *found, const double *components,
+                       int64_t label, bool of_forces) {
+  const kr_model *model = self->model;
+  int64_t count = 0;
+  for (int64_t i = 0; i < model->records.total; i++) {
+    int64_t first = kr_first_row(model->rows, i);
+    if (isnan(found->variances[first]) || model->ridge[first] >= KR_LARGEST_RIDGE ||
+        (self->exact && components[first] != 0))
+      continue;
+    for (int64_t row = first; row < kr_first_row(model->rows, i + 1); row++)
+      if ((components[row] != 0) == of_forces)
+        found->work[count++] = fabs(found->residuals[row + label * model->rows.count]) /
+                               sqrt(found->variances[first] * (of_forces ? components[row] : 1));
+  }
+  kr_order_by_key(found->order, count, found->work);
+  return count ? found->work[found->order[kr_min(count - 1, 9 * (count + 1) / 10)]] / KR_90_PERCENT
+               : NAN;
+}
+
+/* Spends the factor. */
+static json_t *calibrate(kr_context *context, kr_uncertainty *self) {
+  const kr_model *model = self->model;
+  int64_t rows = model->rows.count, labels = self->system.label_count;
+  kr_pool pool = {0};
+  evidence found = {.residuals = KR_TAKE(context, &pool, double, rows *labels),
+                    .variances = KR_TAKE(context, &pool, double, rows),
+                    .work = KR_TAKE(context, &pool, double, rows),
+                    .order = KR_TAKE(context, &pool, int64_t, rows)};
+  double *components = KR_TAKE(context, &pool, double, rows);
+  if (model->records.total < 10)
+    kr_fail(context, KR_ERROR_INPUT, "calibrating a variance takes a model of 10 samples or more");
+  json_t *scales = NULL;
+  if (kr_agree(context) && (self->exact ? leave_each_out(context, self, &pool, &found)
+                                        : leave_some_out(context, self, &pool, &found))) {
+    kr_count_components(context, model, components);
+    scales = json_array();
+    for (int64_t label = 0; label <= labels; label++) { /* the last is for the forces */
+      double scale = scale_of(self, &found, components, label % labels, label == labels);
+      kr_broadcast(context, &scale, sizeof scale, 0);
+      json_array_append_new(scales, isfinite(scale) ? json_real(scale) : json_null());
+    }
+  }
+  kr_pool_release(&pool);
+  return json_pack("{sb so}", "exact", self->exact, "scales", scales);
+}
+
+json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_options *options) {
+  kr_uncertainty self;
+  kr_options automatic = *options; /* as for a prediction that names no solver */
+  automatic.solver = automatic.storage = NULL;
+  json_t *calibration =
+      kr_uncertainty_start(context, model, &automatic, &self) ? calibrate(context, &self) : NULL;
+  kr_uncertainty_release(&self);
+  return calibration;
+}
+
+static void add_deviations(kr_context *context, kr_predictions *predictions, const json_t *scales,
+                           const double *variances) {
+  const kr_model *model = predictions->model;
+  int64_t labels = kr_model_label_count(model);
+  double noise = kr_typical_ridge(model);
+  for (int64_t label = 0; label <= labels; label++) {
+    const json_t *scale = json_array_get(scales, (size_t)label);
+    if (!json_is_number(scale))
+      continue;
+    bool of_forces = label == labels;
+    int64_t width = of_forces ? 1 : labels;
+    double factor = json_number_value(scale) *
+                    kr_label_factor(model, label % labels, NULL, predictions->energy_unit) *
+                    (of_forces ? predictions->data->schema.length_in_angstrom : 1);
+    double *values =
+        label % labels ? (double *)kr_predictions_extra(predictions, "std", NULL)
+                       : kr_add_extra(context, predictions, of_forces ? "force_std" : "std", width);
+    for (int64_t i = 0; values && i < predictions->data->samples.total; i++)
+      values[i * width + label % labels] = factor * sqrt(variances[i] + noise);
+  }
+}
+
+kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
+                                      const kr_options *options) {
+  options = kr_begin(context, options);
+  const kr_model *model = predictions->model;
+  kr_uncertainty self = {0};
+  kr_spread queries = {0};
+  json_t *calibration = NULL;
+  double *variances = kr_allocate(context, predictions->data->samples.total, sizeof *variances);
+  if (kr_agree(context) && kr_model_queries(context, model, predictions->data, &queries) &&
+      kr_uncertainty_start(context, model, options, &self) &&
+      kr_find_variances(context, &self, kr_value_rows(&queries), variances))
+    calibration = json_object_get(model->calibration, "exact") == json_boolean(self.exact)
+                      ? json_incref(model->calibration)
+                      : calibrate(context, &self);
+  if (calibration) {
+    add_deviations(context, predictions, json_object_get(calibration, "scales"), variances);
+    kr_report(context, "variance", json_string(self.exact ? "exact" : "local"));
+  }
+  json_decref(calibration);
+  kr_uncertainty_release(&self);
+  kr_spread_release(&queries);
+  kr_free(variances);
+  kr_agree(context);
+  return context->status;
+}

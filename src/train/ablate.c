@@ -1,0 +1,197 @@
+/* `ablate`: the model as it would be without some samples or features. */
+#include "base/lists.h"
+#include "data/columns.h"
+#include "data/names.h"
+#include "model/file.h"
+#include "model/score.h"
+#include "study/nested.h"
+#include "train/setup.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+  bool *dropped, *muted; /* no feature is muted if that is NULL */
+  int64_t kept, *order;
+  kr_setup setup;
+  kr_nest nest;
+  kr_model *whole;
+  kr_predictions *before;
+  kr_pool pool;
+} ablation;
+
+static bool drop_group(kr_context *context, const kr_data *data, const char *rule, ablation *self) {
+  const char *equals = strchr(rule, '='), *value = equals ? equals + 1 : rule;
+  kr_word key = {KR_USUAL_GROUP_KEY};
+  if (equals)
+    snprintf(key.text, sizeof key.text, "%.*s", (int)(equals - rule), rule);
+  json_t *names = kr_column_groups(context, data, key.text, self->order);
+  int64_t group = kr_name_count(names) - 1;
+  while (group >= 0 && strcmp(kr_name_at(names, group), value) != 0)
+    group--;
+  if (names && group < 0)
+    kr_fail(context, KR_ERROR_INPUT, "no sample of %s has %s=%s; its values are: %s",
+            data->schema.source, key.text, value, kr_format_names(names).text);
+  for (int64_t i = 0; group >= 0 && i < data->samples.total; i++)
+    self->dropped[i] |= self->order[i] == group;
+  json_decref(names);
+  return group >= 0;
+}
+
+/* Puts the samples that stay first in the order. */
+static bool drop_samples(kr_context *context, const kr_data *data, const kr_options *options,
+                         ablation *self) {
+  int64_t samples = data->samples.total;
+  kr_word item;
+  self->dropped = KR_TAKE(context, &self->pool, bool, samples);
+  self->order = KR_TAKE(context, &self->pool, int64_t, samples);
+  bool ok = kr_agree(context);
+  for (int i = 0; i < options->drop_samples.count; i++)
+    for (const char *rest = options->drop_samples.names[i]; ok && kr_next_item(&rest, &item);)
+      ok = kr_mark_range(context, "drop-samples", item.text, samples, self->dropped);
+  for (int i = 0; ok && i < options->drop_groups.count; i++)
+    ok = drop_group(context, data, options->drop_groups.names[i], self);
+  for (int64_t i = 0; ok && i < samples; i++)
+    self->kept += !self->dropped[i];
+  for (int64_t i = 0, next[] = {0, self->kept}; ok && i < samples; i++)
+    self->order[next[self->dropped[i]]++] = i;
+  return ok &&
+         (self->kept || kr_fail(context, KR_ERROR_ARGUMENT, "that would drop all the samples of %s",
+                                data->schema.source));
+}
+
+static bool mute(kr_context *context, const kr_representation *representation, const char *item,
+                 bool *muted) {
+  for (int exactly = 1; exactly >= 0; exactly--)
+    for (int64_t j = 0; j < kr_name_count(representation->columns); j++)
+      if ((exactly ? strcmp : strcasecmp)(kr_name_at(representation->columns, j), item) == 0)
+        return muted[j] = true;
+  if (representation->columns && !strchr("0123456789", *item))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "there is no feature '%s'; the features are: %s",
+                   item, kr_format_names(representation->columns).text);
+  return kr_mark_range(context, "drop-features", item, representation->width, muted);
+}
+
+static bool mute_features(kr_context *context, const kr_options *options, ablation *self) {
+  const kr_encoder *encoder = &self->setup.model->encoder;
+  kr_word item;
+  if (encoder->metric == KR_PRECOMPUTED)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel has no features to drop");
+  self->muted = KR_TAKE(context, &self->pool, bool, encoder->representation.width);
+  bool ok = kr_agree(context);
+  for (int i = 0; i < options->drop_features.count; i++)
+    for (const char *rest = options->drop_features.names[i]; ok && kr_next_item(&rest, &item);)
+      ok = mute(context, &encoder->representation, item.text, self->muted);
+  return ok;
+}
+
+static bool has_labels(const kr_predictions *predictions) {
+  bool found = true;
+  for (int64_t label = 0; label < kr_model_label_count(predictions->model); label++)
+    found &= kr_column_find(predictions->data, kr_name_at(predictions->model->labels, label)) >= 0;
+  return found || kr_compared_forces(predictions);
+}
+
+static bool compare(kr_context *context, const kr_options *options, const kr_predictions *before,
+                    kr_predictions *after) {
+  int64_t labels = kr_model_label_count(after->model), samples = after->data->samples.total;
+  double *earlier = kr_add_extra(context, after, "before", labels),
+         *changes = kr_add_extra(context, after, "change", labels);
+  kr_error_sums sums = {0};
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0; i < samples * labels; i++) {
+    earlier[i] = before->values[i];
+    changes[i] = after->values[i] - earlier[i];
+    kr_add_error(&sums, i % labels ? NAN : changes[i]);
+  }
+  kr_report_all(context, json_pack("{sI ss* sf sf}", "test_samples", (json_int_t)samples,
+                                   "energy_unit", after->energy_unit, "mean_change",
+                                   sums.absolute / sums.count, "max_change", sums.largest));
+  json_t *errors = has_labels(after) ? kr_score(context, before, options, false) : NULL;
+  if (errors) {
+    json_object_del(errors, "errors");
+    kr_report(context, "before", errors);
+    kr_report_all(context, kr_score(context, after, options, true));
+  }
+  return context->status == KR_OK;
+}
+
+static bool fit_both(kr_context *context, const kr_data *data, const kr_options *options,
+                     ablation *self, kr_model **model) {
+  kr_setup *setup = &self->setup;
+  int64_t sizes[] = {data->samples.total, self->kept};
+  self->nest = (kr_nest){.parent = setup->model,
+                         .data = data,
+                         .options = options,
+                         .lambda = setup->settings.lambda,
+                         .job = setup->job,
+                         .order = self->order};
+  if (!kr_job_study(context, &setup->system, false, &self->nest.job) ||
+      !kr_nest_start(context, &self->nest, sizes, self->muted ? 1 : 2) ||
+      !kr_nest_fit(context, &self->nest, sizes[0], NULL, &self->whole) ||
+      !kr_nest_fit(context, &self->nest, sizes[1], self->muted, model))
+    return false;
+  int64_t muted = 0;
+  for (int64_t j = 0; self->muted && j < setup->model->encoder.representation.width; j++)
+    muted += (*model)->encoder.scale[j] == 0;
+  (*model)->history =
+      json_pack("{sf sb sI sI ss}", "lambda", setup->settings.lambda, "standardize",
+                setup->settings.standardize, "dropped_samples", (json_int_t)(sizes[0] - sizes[1]),
+                "dropped_features", (json_int_t)muted, "version", KR_VERSION);
+  kr_report_all(context, kr_model_summary(*model));
+  return true;
+}
+
+static bool ablate(kr_context *context, const kr_data *data, const kr_data *test,
+                   const kr_options *options, ablation *self, kr_model **model,
+                   kr_predictions **after) {
+  if (!drop_samples(context, data, options, self))
+    return false;
+  int64_t dropped = data->samples.total - self->kept;
+  if (!dropped && !options->drop_features.count)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "say what to drop: --drop-samples, --drop-group or --drop-features");
+  if (!dropped && !test)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "--drop-features needs --test, the samples to compare the models on");
+  if (!kr_set_up(context, data, options, true, &self->setup) ||
+      (options->drop_features.count && !mute_features(context, options, self)))
+    return false;
+  kr_announce_settings(context, &self->setup);
+  kr_data *own = NULL;
+  kr_options predicting = *options;
+  predicting.energy_unit = NULL;
+  bool ok =
+      fit_both(context, data, options, self, model) &&
+      (test || kr_data_select(context, data, self->order + self->kept, dropped, &own)) &&
+      kr_make_predictions(context, self->whole, test ? test : own, &predicting, &self->before) &&
+      kr_make_predictions(context, *model, test ? test : own, &predicting, after);
+  if (!ok) {
+    kr_data_destroy(&own);
+    return false;
+  }
+  (*after)->own_data = own;
+  double *indices = own ? kr_add_extra(context, *after, "index", 1) : NULL;
+  for (int64_t i = 0; indices && i < dropped; i++)
+    indices[i] = (double)self->order[self->kept + i];
+  return compare(context, options, self->before, *after);
+}
+
+kr_status kr_ablate(kr_context *context, const kr_data *data, const kr_data *test,
+                    const kr_options *options, kr_model **model, kr_predictions **predictions) {
+  ablation self = {0};
+  *model = NULL;
+  *predictions = NULL;
+  if (!ablate(context, data, test, kr_begin(context, options), &self, model, predictions)) {
+    kr_predictions_destroy(predictions);
+    kr_model_destroy(model);
+  }
+  kr_predictions_destroy(&self.before);
+  kr_model_destroy(&self.whole);
+  kr_nest_release(&self.nest);
+  kr_setup_release(&self.setup);
+  kr_pool_release(&self.pool);
+  return context->status;
+}

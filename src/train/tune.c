@@ -1,0 +1,171 @@
+#include "train/tune.h"
+
+#include "base/random.h"
+
+#include <math.h>
+
+/* Rounding noise, which grows with the coefficients, roughens a surface: it counts this many times.
+ */
+#define NOISE_PENALTY 1000
+
+enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
+/* Rows in the first round, which every candidate enters, and in the last. */
+enum { FIRST_ROUND = 500, SURE_ROUND = 1500, LAST_ROUND = 13500, GROWTH = 3, LAST_ROUND_SHARE = 8 };
+
+typedef struct {
+  const kr_data *data;
+  const kr_options *options;
+  const json_t *labels;
+  kr_job job;
+  int64_t *order;  /* random, with copies of a sample together */
+  int64_t *copies; /* at each place of the order: the first place of that sample's copies */
+  int64_t *fold_of;
+  int count;
+  kr_family families[KR_MOST_FAMILIES];
+  kr_pool pool;
+} tuner;
+
+/* The first sample stays first, since it sets the order of the atoms. */
+static bool shuffle(kr_context *context, tuner *self, const kr_model *model) {
+  int64_t samples = self->data->samples.total;
+  double *keys = KR_TAKE(context, &self->pool, double, samples);
+  self->order = KR_TAKE(context, &self->pool, int64_t, samples);
+  self->copies = KR_TAKE(context, &self->pool, int64_t, samples);
+  int64_t *first_copy = self->fold_of = KR_TAKE(context, &self->pool, int64_t, samples);
+  if (!kr_agree(context) || !kr_find_copies(context, model, first_copy))
+    return false;
+  for (int64_t i = 0; i < samples; i++)
+    keys[i] =
+        first_copy[i] ? kr_uniform((uint64_t)self->options->seed, (uint64_t)first_copy[i]) : 0;
+  kr_order_by_key(self->order, samples, keys);
+  for (int64_t i = 1; i < samples; i++)
+    self->copies[i] =
+        first_copy[self->order[i]] == first_copy[self->order[i - 1]] ? self->copies[i - 1] : i;
+  return true;
+}
+
+static bool find_distance(kr_context *context, const tuner *self, kr_settings settings,
+                          double *distance) {
+  kr_data *subset = NULL;
+  kr_model *model = NULL;
+  settings.kernel.sigma = 1;
+  int64_t count = kr_min(self->data->samples.total, 4L * SAMPLES_FOR_DISTANCE);
+  context->quiet++;
+  bool ok =
+      kr_data_select(context, self->data, self->order, count, &subset) &&
+      kr_model_prepare(context, subset, self->options, self->labels, settings, &model, NULL) &&
+      kr_typical_distance(context, model, distance);
+  context->quiet--;
+  kr_model_destroy(&model);
+  kr_data_destroy(&subset);
+  return ok;
+}
+
+/* `unit` is the mean weight. Far beyond the typical distance, a kernel is a polynomial in ever
+ * fewer digits. */
+static bool add_family(kr_context *context, tuner *self, kr_settings settings, double unit) {
+  kr_family *family = &self->families[self->count++];
+  double sigma = settings.kernel.sigma, lambda = settings.lambda, typical = sigma;
+  if (sigma == 0 && !find_distance(context, self, settings, &typical))
+    return false;
+  *family = (kr_family){
+      settings,
+      sigma == 0 ? kr_range_about(2 * typical, 4, 3, typical / 1024, typical * 1024)
+                 : kr_range_about(sigma, 1, 1, sigma, sigma),
+      lambda == 0 ? kr_range_about(1e-4 * unit, 100, 6, KR_LEAST_LAMBDA * unit, 100 * unit)
+                  : kr_range_about(lambda, 1, 1, lambda, lambda),
+      INFINITY};
+  family->settings.kernel.sigma = typical;
+  family->settings.lambda = family->lambdas.values[family->lambdas.count - 1];
+  return true;
+}
+
+/* Best first, and of equals the earlier; then only those that may still win. */
+static void keep_best(tuner *self, int most) {
+  for (int i = 1; i < self->count; i++)
+    for (int j = i; j && self->families[j].score < self->families[j - 1].score; j--) {
+      kr_family better = self->families[j];
+      self->families[j] = self->families[j - 1];
+      self->families[j - 1] = better;
+    }
+  self->count = (int)kr_min(self->count, most);
+  while (self->count > 1 &&
+         !(self->families[self->count - 1].score < 1.5 * self->families[0].score))
+    self->count--;
+}
+
+/* Spare samples judge a fit at the cost of one factorisation. Without them each sample leaves in
+ * turn, which costs two but serves many lambdas. Returns the number of samples to take. */
+static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitted, bool first,
+                            kr_folds *folds) {
+  int64_t samples = self->data->samples.total;
+  bool spares = !first && samples >= fitted + fitted / 2;
+  int64_t count = spares ? kr_min(samples, fitted + kr_max(fitted, FEWEST_JUDGED)) : fitted;
+  *folds = (kr_folds){0, self->fold_of};
+  for (int64_t i = 0; i < count; i++)
+    folds->fold_of[i] = !spares ? self->copies[i] : self->copies[i] < fitted ? KR_NEVER_LEAVES : 0;
+  kr_renumber_folds(context, count, folds);
+  return folds->count >= 2 - spares ? count : 0;
+}
+
+static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first) {
+  kr_scanner scanner = {
+      .options = self->options, .labels = self->labels, .noise_penalty = NOISE_PENALTY};
+  int64_t count = choose_folds(context, self, fitted, first, &scanner.folds);
+  if (!kr_agree(context) || !count)
+    return context->status == KR_OK;
+  context->quiet++;
+  bool ok = kr_scanner_start(context, self->data, self->order, count, &self->job, 3L * self->count,
+                             &scanner) &&
+            (!first || kr_search_grids(context, &scanner, self->families, self->count, true));
+  keep_best(self, first ? 3 : 2);
+  ok = ok && kr_search_downhill(context, &scanner, self->families, self->count, first ? 2 : 1.5,
+                                first ? 10 : 5);
+  keep_best(self, first ? 2 : 1);
+  context->quiet--;
+  kr_scanner_release(&scanner);
+  return ok;
+}
+
+static bool run_rounds(kr_context *context, tuner *self) {
+  double all_rows = (double)self->job.rows,
+         bytes = fmax(kr_job_room(&self->job), 0) * context->ranks;
+  double last = fmin(fmin(fmax(all_rows / LAST_ROUND_SHARE, SURE_ROUND), LAST_ROUND),
+                     fmax(sqrt(bytes / 10), FIRST_ROUND));
+  int rounds = 1 + (int)ceil(log(last / FIRST_ROUND) / log(GROWTH) - 0.3);
+  for (int64_t round = 0, before = 0; round < rounds; round++) {
+    kr_progress(context, "choosing settings", pow(GROWTH, 2 * (double)(round - rounds)));
+    double rows = round ? last / pow(GROWTH, (double)(rounds - 1 - round)) : FIRST_ROUND;
+    int64_t fitted =
+        kr_min(kr_max(kr_job_scaled(&self->job, rows / all_rows).samples, FEWEST_SAMPLES),
+               self->job.samples);
+    if (fitted > before && !run_round(context, self, fitted, !round))
+      return false;
+    before = kr_max(before, fitted);
+  }
+  kr_progress(context, "choosing settings", 1);
+  return true;
+}
+
+bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options,
+             const kr_candidates *candidates, const kr_model *model, const kr_targets *targets,
+             const kr_job *job, kr_settings *choice) {
+  *choice = candidates->all[0];
+  if ((candidates->count == 1 && choice->kernel.sigma != 0 && choice->lambda != 0) ||
+      job->samples < FEWEST_SAMPLES)
+    return true;
+  tuner self = {.data = data, .options = options, .labels = model->labels, .job = *job};
+  self.job.solver = KR_CHOLESKY;
+  self.job.storage = KR_ANY_STORAGE;
+  double unit = 0;
+  for (int64_t i = 0; i < job->rows; i++)
+    unit += targets->weights[i] / (double)job->rows;
+  bool ok = shuffle(context, &self, model);
+  for (int i = 0; ok && i < candidates->count; i++)
+    ok = add_family(context, &self, candidates->all[i], unit);
+  ok = ok && run_rounds(context, &self);
+  if (ok && isfinite(self.families[0].score))
+    *choice = self.families[0].settings;
+  kr_pool_release(&self.pool);
+  return ok;
+}
