@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
 file(STRINGS include/kernridge.h version_line REGEX "define KR_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(kernridge VERSION ${version} LANGUAGES C)
+project(kernridge VERSION ${version} LANGUAGES C
+        DESCRIPTION "Exact kernel ridge regression, from a laptop to a cluster")
 
 option(KERNRIDGE_TESTS "Build the C tests" OFF)
 option(KERNRIDGE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
@@ -14,6 +15,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # a cluster's modules need not be loaded to run it
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fno-math-errno
                     -fno-strict-aliasing $<$<BOOL:${KERNRIDGE_WERROR}>:-Werror>)
@@ -48,7 +50,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 add_library(kernridge SHARED)
-target_include_directories(kernridge PUBLIC include)
+add_library(kernridge::kernridge ALIAS kernridge)
+target_include_directories(kernridge PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(kernridge PRIVATE kernridge_objects)
 set_target_properties(kernridge PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
@@ -59,7 +62,18 @@ set_target_properties(kernridge_program PROPERTIES OUTPUT_NAME kernridge)
 target_link_libraries(kernridge_program PRIVATE kernridge MPI::MPI_C PkgConfig::POPT
                                                 PkgConfig::JANSSON m)
 
+# `plan --sbatch` writes the functions that the scripts in jobs/ source.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS jobs/common.sh)
+file(READ jobs/common.sh bytes HEX)
+string(REGEX REPLACE ".." "0x\\0," bytes ${bytes})
+file(CONFIGURE OUTPUT generated/job_functions.h
+     CONTENT "static const char job_functions[] = {${bytes}0};\n")
+target_include_directories(kernridge_program PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
 include(scripts/cmake/python.cmake)
+if(NOT SKBUILD)
+  include(scripts/cmake/install.cmake)
+endif()
 
 add_executable(single_structure EXCLUDE_FROM_ALL scripts/benchmark/single_structure.c)
 target_link_libraries(single_structure PRIVATE kernridge)

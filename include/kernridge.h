@@ -26,7 +26,8 @@ typedef enum {
   KR_ERROR_OUTPUT,   /* a file could not be written */
   KR_ERROR_MEMORY,   /* the job does not fit */
   KR_ERROR_NUMERIC,  /* the matrix is not positive definite, or the solve did not converge */
-  KR_ERROR_LIBRARY   /* a library that kernridge uses gave a wrong result */
+  KR_ERROR_LIBRARY,  /* a library that kernridge uses gave a wrong result */
+  KR_STOPPED         /* the checkpoint is saved, and the same call goes on from it */
 } kr_status;
 
 typedef struct kr_context kr_context;
@@ -52,6 +53,10 @@ KR_API const char *kr_context_report(kr_context *context);
 /* Called on rank 0: with a negative fraction for a note, else with the share of a phase done. */
 typedef void (*kr_listener)(void *user, const char *text, double fraction);
 KR_API void kr_context_listen(kr_context *context, kr_listener listener, void *user);
+
+/* Asks a call that has the option checkpoint to save and stop, now or when it starts. One rank
+ * suffices. Safe in a signal handler and from another thread. */
+KR_API void kr_context_interrupt(kr_context *context);
 
 /* ---- Options ---- */
 
@@ -79,8 +84,12 @@ typedef struct {
   const char *solver, *storage, *pivots;
   int64_t memory; /* bytes on each node */
   int64_t block_size, grid_rows, seed;
+  /* kr_train and kr_scan; in seconds, from the start of the call */
+  const char *checkpoint;
+  double checkpoint_interval, time_limit;
   /* kr_plan */
-  int64_t nodes, ranks_per_node, samples, features;
+  int64_t nodes, ranks_per_node, threads, samples, features;
+  int64_t network;  /* bytes a second into one node */
   bool distances;   /* kr_write_matrix */
   bool hessian;     /* kr_predict */
   bool skip_forces; /* kr_predict: unless the data have forces to compare with */
@@ -243,6 +252,11 @@ KR_API kr_status kr_write_matrix(kr_context *context, const kr_data *data,
 KR_API kr_status kr_write_report(kr_context *context, const char *title, const char *results,
                                  const kr_predictions *predictions, const kr_options *options,
                                  const char *path);
+/* Writes a text file, whole or not at all. */
+KR_API kr_status kr_write_text(kr_context *context, const char *text, const char *path);
+/* Reports the libraries, the ranks and their speed, with warnings of what would make a job slow.
+ * Fails if a small solve goes wrong, or a parallel write in `folder`. */
+KR_API kr_status kr_check_machine(kr_context *context, const char *folder);
 /* Reports what a data file, or any file that kernridge wrote, holds. */
 KR_API kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options);
 /* Fails if `path` cannot be written, or is the same file as one of `inputs`, which may hold NULL.

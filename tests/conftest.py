@@ -53,11 +53,11 @@ class Kernridge:
     def __init__(self, folder):
         self.folder = folder
 
-    def run(self, *arguments, ranks=None, status=0, env=None):
-        """Checks the exit status, and returns the finished process with its text."""
+    def start(self, *arguments, ranks=None, env=None, **how):
+        """The running process."""
         prefix, variables = launcher(ranks, starts_mpi="--storage" in arguments)
         command = [*prefix, str(PROGRAM), *map(str, arguments)]
-        with subprocess.Popen(
+        return subprocess.Popen(
             command,
             cwd=self.folder,
             env=os.environ | variables | (env or {}),
@@ -66,13 +66,18 @@ class Kernridge:
             stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-        ) as process:
+            **how,
+        )
+
+    def run(self, *arguments, status=0, **how):
+        """The finished process with its text. Checks the exit status, unless that is None."""
+        with self.start(*arguments, **how) as process:
             try:
                 stdout, stderr = process.communicate(timeout=HANG_SECONDS)
             finally:
                 process.terminate()  # unlike a kill, this lets mpirun end its ranks
-        assert process.returncode == status, f"{' '.join(command)}\n{stdout}\n{stderr}"
-        return subprocess.CompletedProcess(command, status, stdout, stderr)
+        assert status in (None, process.returncode), f"{process.args}\n{stdout}\n{stderr}"
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def json(self, *arguments, **options):
         """Runs with --json, and returns the report."""

@@ -14,7 +14,7 @@ ALONE_AND_SPREAD = [pytest.param(None, marks=quick), 3]
 
 
 def kernels(problem):
-    """The ridged matrix, and the kernel of the test samples with the training ones and themselves."""
+    """The ridged matrix; and the test samples' kernel with the training ones, and each other."""
     x, test_x = problem.split(problem.features())
     matrix, across, among = (
         naive.kernel_matrix(problem.kernel, problem.sigma, *pair)

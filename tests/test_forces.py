@@ -9,7 +9,7 @@ from ase.vibrations import VibrationsData
 import naive
 import surfaces
 from problems import RANK_COUNTS, read_dataset
-from surfaces import expected, labelled, predict, shaken, train, write
+from surfaces import EXAMPLE, expected, labelled, predict, shaken, train, write
 
 quick = pytest.mark.quick
 SMOOTH_KERNELS = ["gaussian", "matern32", "matern52"]
@@ -223,6 +223,11 @@ def test_forces_that_do_not_belong_to_the_energies(kernridge, factor, words):
     assert words in kernridge.fails("train", write("bad.xyz", training), "-o", "bad.h5")
     train(kernridge, training, "--force-scale", 1 / factor)
     assert_same_surface(predict(kernridge, training[:3]), wanted)
+
+
+def test_a_few_right_forces_are_not_taken_for_another_unit(kernridge):
+    call = ("train", EXAMPLE / "ethanol-train.xyz.gz", "-o", "model.h5", "--limit", 20)
+    assert kernridge.json(*call)["fit"] == "energy,forces"
 
 
 @quick

@@ -30,13 +30,15 @@ def of_class(parent, name):
 def number(text):
     if power := re.fullmatch("10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)", text):
         return 10.0 ** int(power[1].translate(RAISED))
-    return float(text.replace("−", "-"))
+    return float(text.replace("\N{MINUS SIGN}", "-"))
 
 
 def pixels(figure, axis, values, scale=np.asarray):
     """Where the labels of an axis, and any offset in its title, say that the values belong."""
     ticks = of_class(figure, axis)
-    offset = re.search(r" ([+−]) ([\d.]+)", of_class(figure, "name")["xy".index(axis)].text)
+    offset = re.search(
+        r" ([+\N{MINUS SIGN}]) ([\d.]+)", of_class(figure, "name")["xy".index(axis)].text
+    )
     shift = number(offset[1] + offset[2]) if offset else 0
     labels, places = [number(tick.text) for tick in ticks], [float(t.get(axis)) for t in ticks]
     return np.polyval(np.polyfit(scale(labels), places, 1), scale(np.add(values, shift)))

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from .cluster import many_ranks, projections, slow_links
 from .grid import grid
 from .runner import Report, Runner, run_timed
 from .studies import leave_one_out, scanning, untuned
@@ -137,7 +138,10 @@ def large(
     rows = workload.samples * rows_per_sample
     full_seconds = rows**3 / 3 / factor_rate(runner, rows)
     if allowed_gigabytes:
-        ours, least = runner.train(workload, "--memory", f"{allowed_gigabytes}G"), 2
+        saving = "--checkpoint", str(runner.scratch / f"checkpoint-{rows}")
+        ours, least = runner.train(workload, "--memory", f"{allowed_gigabytes}G", *saving), 2
+        times = ours["checkpoint_seconds"], ours["wall_seconds"]
+        yield Row(f"{ours['checkpoints']} saves: s", *times, "the run", Target(high=0.05))
     else:
         ours, least = runner.train(workload, "--solver", "cholesky"), None
     solver, scores = ours["solver"], runner.test(workload, ours)
@@ -149,7 +153,7 @@ def large(
     )
     yield Row(f"{solver}: GB a rank", peak, planned, "plan", within(0.1))
     yield Row(f"{solver}: s", ours["wall_seconds"], ours["planned_seconds"], "plan", within(0.3))
-    yield Row(f"{solver}: residual", ours["residual"])
+    yield from (Row(f"{solver}: {key}", ours[key]) for key in ("iterations", "residual"))
     yield from (Row(f"{solver}: {k}", scores[k]) for k in ("mae", "force_mae") if k in scores)
 
 
@@ -185,6 +189,9 @@ CASES = {
 # These run only when named.
 LARGE_CASES = {
     "grid": Case(QM9, grid),
+    "ranks": Case(replace(QM9, samples=10000), many_ranks),
+    "links": Case(replace(QM9, samples=8000), slow_links),
+    "projections": Case(QM9, projections),
     "untuned-h2co": Case(replace(H2CO, samples=30750), untuned),
     "untuned-protein": Case(replace(PROTEIN, samples=41730), untuned),
     "untuned-toluene": Case(TOLUENE, untuned),

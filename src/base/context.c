@@ -14,7 +14,8 @@ kr_status kr_context_create(kr_context **context) {
   if (!*context)
     return KR_ERROR_MEMORY;
   **context = (kr_context){.ranks = 1, .nodes = 1, .ranks_per_node = 1};
-  (*context)->threads = kr_machine_threads(MPI_COMM_NULL);
+  (*context)->cores = kr_machine_cores(MPI_COMM_NULL);
+  (*context)->threads = kr_machine_threads((*context)->cores);
   return KR_OK;
 }
 
@@ -42,7 +43,8 @@ kr_status kr_context_create_mpi(int communicator, kr_context **context) {
   MPI_Comm_split_type(self->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   MPI_Comm_rank(node, &node_rank);
   MPI_Comm_size(node, &node_size);
-  self->threads = kr_machine_threads(node);
+  self->cores = kr_machine_cores(node);
+  self->threads = kr_machine_threads(self->cores);
   MPI_Comm_free(&node);
   self->nodes = (int)kr_total(self, node_rank == 0);
   self->ranks_per_node = (int)kr_largest(self, node_size);
@@ -99,6 +101,16 @@ bool kr_agree(kr_context *context) {
   kr_broadcast(context, &context->status, sizeof context->status, (int)first);
   kr_broadcast(context, context->message, sizeof context->message, (int)first);
   return false;
+}
+
+void kr_context_interrupt(kr_context *context) {
+  context->interrupted = true;
+}
+
+bool kr_keep_going(kr_context *context) {
+  return !context->watched ||
+         !kr_largest(context, context->watched->interrupted || kr_now() > context->deadline) ||
+         kr_fail(context, KR_STOPPED, "stopped");
 }
 
 void kr_recover(kr_context *context) {

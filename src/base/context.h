@@ -10,6 +10,7 @@
 
 #include <jansson.h>
 #include <mpi.h>
+#include <stdatomic.h>
 
 enum { KR_MESSAGE_SIZE = 1024 };
 
@@ -19,6 +20,7 @@ struct kr_context {
   int rank, ranks;
   int nodes, ranks_per_node; /* on the fullest node */
   int threads;               /* of this rank */
+  double cores;              /* its share of those that it may run on */
   kr_status status;
   char message[KR_MESSAGE_SIZE];
   json_t *report;
@@ -26,6 +28,11 @@ struct kr_context {
   kr_listener listener;
   void *listener_data;
   int quiet; /* while above zero, the listener hears nothing */
+  atomic_bool interrupted;
+  /* For work that is simply dropped: NULL, or the context whose interruption ends it, as does the
+   * deadline. */
+  const kr_context *watched;
+  double deadline;
 };
 
 #define KR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -47,6 +54,9 @@ bool kr_fail_as(kr_context *context, const kr_context *other);
 /* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message.
  */
 bool kr_agree(kr_context *context);
+
+/* Collective. Fails as KR_STOPPED if the context watches another and should end. */
+bool kr_keep_going(kr_context *context);
 
 /* Forgets an agreed failure that the caller has a remedy for. */
 void kr_recover(kr_context *context);

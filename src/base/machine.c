@@ -27,7 +27,7 @@ static double read_number(const char *folder, const char *name, const char *key)
   return number;
 }
 
-int kr_machine_threads(MPI_Comm node) {
+double kr_machine_cores(MPI_Comm node) {
   cpu_set_t mine;
   int sharing[CPU_SETSIZE];
   CPU_ZERO(&mine);
@@ -40,9 +40,13 @@ int kr_machine_threads(MPI_Comm node) {
   for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
     share += CPU_ISSET(cpu, &mine) ? 1.0 / sharing[cpu] : 0;
   /* With OMP_PROC_BIND the runtime has narrowed this thread's mask to one place. */
+  return omp_get_proc_bind() != omp_proc_bind_false ? share * omp_get_num_places() : share;
+}
+
+int kr_machine_threads(double cores) {
   if (getenv("OMP_NUM_THREADS") || omp_get_proc_bind() != omp_proc_bind_false)
     return omp_get_max_threads();
-  return (int)fmax(1, fmin(share + 1e-9, omp_get_max_threads()));
+  return (int)fmax(1, fmin(cores + 1e-9, omp_get_max_threads()));
 }
 
 typedef struct {

@@ -4,9 +4,12 @@
 
 #include <mpi.h>
 
-/* Threads for this rank: OMP_NUM_THREADS, else its share of the cores that it may run on.
- * Collective over the ranks of one node; MPI_COMM_NULL stands for a lone process. */
-int kr_machine_threads(MPI_Comm node);
+/* This rank's share of the cores that it may run on. Collective over the ranks of one node;
+ * MPI_COMM_NULL stands for a lone process. */
+double kr_machine_cores(MPI_Comm node);
+
+/* Threads for a rank: OMP_NUM_THREADS, else that share. */
+int kr_machine_threads(double cores);
 
 /* Bytes that can still be taken on this node, within every cgroup above this process. */
 double kr_machine_free_memory(void);

@@ -1,12 +1,15 @@
-/* Options from text, for the command line and for bindings. */
+
+#include "base/options.h"
+
 #include "base/choice.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-typedef enum { TEXT, LIST, FLAG, POSITIVE, SIGNED, COUNT, INDEX, BYTES } option_kind;
+typedef enum { TEXT, LIST, FLAG, POSITIVE, SIGNED, COUNT, INDEX, BYTES, DURATION } option_kind;
 
 #define FIELD(name) offsetof(kr_options, name)
 static const struct {
@@ -66,7 +69,16 @@ static const struct {
     {"count", COUNT, FIELD(count), 1e9},
     {"index", INDEX, FIELD(index), 1e15},
     {"top", COUNT, FIELD(top), 1e15},
+    {"checkpoint", TEXT, FIELD(checkpoint), 0},
+    {"checkpoint-interval", DURATION, FIELD(checkpoint_interval), 1e9},
+    {"time-limit", DURATION, FIELD(time_limit), 1e9},
+    {"threads", COUNT, FIELD(threads), 1e4},
+    {"network", BYTES, FIELD(network), 1e15},
 };
+
+static bool is_real(option_kind kind) {
+  return kind == POSITIVE || kind == SIGNED || kind == DURATION;
+}
 
 /* Bytes in a unit such as "G", "GB" or "GiB"; zero for anything else. */
 static double size_unit(const char *suffix) {
@@ -80,21 +92,40 @@ static double size_unit(const char *suffix) {
   return strcasecmp(rest, "ib") == 0 ? pow(1024, power) : 0;
 }
 
+/* Seconds in what follows a first number: nothing, a unit, or the rest of SLURM's MM:SS, HH:MM:SS
+ * or D-HH:MM:SS. Zero for anything else. */
+static double duration(double first, const char *rest) {
+  static const char units[] = "smhd";
+  static const double seconds[] = {1, 60, 3600, 86400};
+  const char *unit = strchr(units, *rest ? *rest | 0x20 : 's');
+  if (unit && (!*rest || !rest[1]))
+    return first * seconds[unit - units];
+  int parts = 0, least = *rest == '-' ? 3 : 1, most = *rest == '-' ? 3 : 2;
+  for (char *end; (*rest == ':' || (!parts && *rest == '-')) && isdigit((unsigned char)rest[1]);
+       rest = end, parts++)
+    first = first * (*rest == '-' ? 24 : 60) + (double)strtol(rest + 1, &end, 10);
+  return *rest || parts < least || parts > most ? 0 : first;
+}
+
 static void set_number(kr_context *context, int field, const char *text, void *target) {
   static const char *const expected[] = {[POSITIVE] = "a number above zero",
                                          [SIGNED] = "a number other than zero",
                                          [COUNT] = "a whole number from 1",
                                          [INDEX] = "a whole number from 0",
-                                         [BYTES] = "a size such as 500M or 12G"};
+                                         [BYTES] = "a size such as 500M or 12G",
+                                         [DURATION] =
+                                             "a time such as 90 (seconds), 30m, 12h or 1-12:00:00"};
   option_kind kind = fields[field].kind;
   char *end;
   double value = strtod(text, &end);
   if (kind == BYTES)
     value = floor(value * size_unit(end));
-  bool real = kind == POSITIVE || kind == SIGNED;
+  if (kind == DURATION)
+    value = duration(value, end);
+  bool real = is_real(kind);
   double size = kind == SIGNED ? fabs(value) : value;
-  if (end == text || (*end && kind != BYTES) || !(kind == INDEX ? size >= 0 : size > 0) ||
-      (!real && value != floor(value)))
+  if (end == text || (*end && kind != BYTES && kind != DURATION) ||
+      !(kind == INDEX ? size >= 0 : size > 0) || (!real && value != floor(value)))
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
             expected[kind], text);
   else if (size > fields[field].most)
@@ -129,4 +160,37 @@ kr_status kr_options_set(kr_context *context, kr_options *options, const char *n
   else
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be given at most %d times", name, KR_MAX_NAMES);
   return context->status;
+}
+
+/* Only ASCII, so that any bytes make valid JSON. */
+static json_t *text_to_json(const char *text) {
+  char plain[256];
+  size_t length = 0;
+  for (; text[length] && length < sizeof plain; length++)
+    plain[length] = (char)(text[length] & 0x7f);
+  return json_stringn(plain, length);
+}
+
+static json_t *field_to_json(option_kind kind, const void *field) {
+  const kr_name_list *list = field;
+  if (kind == TEXT)
+    return *(const char *const *)field ? text_to_json(*(const char *const *)field) : NULL;
+  if (kind == FLAG)
+    return *(const bool *)field ? json_true() : NULL;
+  if (kind != LIST) {
+    double number = is_real(kind) ? *(const double *)field : (double)*(const int64_t *)field;
+    return number != 0 ? json_real(number) : NULL;
+  }
+  json_t *names = list->count ? json_array() : NULL;
+  for (int i = 0; i < list->count; i++)
+    json_array_append_new(names, text_to_json(list->names[i]));
+  return names;
+}
+
+json_t *kr_options_to_json(const kr_options *options) {
+  json_t *given = json_object();
+  for (int i = 0; i < KR_COUNT(fields); i++)
+    json_object_set_new(given, fields[i].name,
+                        field_to_json(fields[i].kind, (const char *)options + fields[i].offset));
+  return given;
 }

@@ -13,6 +13,23 @@ static inline uint64_t kr_hash(uint64_t seed, uint64_t key) {
   return bits ^ (bits >> 31);
 }
 
+static inline uint64_t kr_hash_text(uint64_t seed, const char *text) {
+  for (; *text; text++)
+    seed = kr_hash(seed, (unsigned char)*text);
+  return seed;
+}
+
+static inline uint64_t kr_hash_numbers(uint64_t seed, const double *values, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    union {
+      double value;
+      uint64_t bits;
+    } number = {values[i]};
+    seed = kr_hash(seed, number.bits);
+  }
+  return seed;
+}
+
 /* Strictly between 0 and 1. */
 static inline double kr_uniform(uint64_t seed, uint64_t key) {
   return ((double)(kr_hash(seed, key) >> 12) + 0.5) * 0x1p-52;

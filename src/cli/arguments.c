@@ -48,8 +48,17 @@ static const struct {
     {"block-size", "N", FITTING, "of the block-cyclic matrix"},
     {"grid-rows", "P", FITTING, "rows in the grid of ranks"},
     {"seed", "N", FITTING, "for whatever is random"},
+    {"checkpoint", "DIR", RESUMING,
+     "save progress there, and go on from it; SIGUSR1 saves and exits with 75"},
+    {"checkpoint-interval", "TIME", RESUMING,
+     "between saves; by default 10m, or more if they are slow"},
+    {"time-limit", "TIME", RESUMING | PLANNING,
+     "save and exit with 75 in time, such as 12h or 1-00:00:00; for plan, the queue's limit"},
     {"nodes", "N", PLANNING, "plan for this many nodes"},
     {"ranks-per-node", "N", PLANNING, "and this many ranks on each"},
+    {"threads", "N", PLANNING, "and this many threads in each rank"},
+    {"network", "SIZE", PLANNING, "bytes a second into one node (6G)"},
+    {"sbatch", NULL, PLANNING, "write a SLURM job for the plan, to -o FILE or standard output"},
     {"samples", "N", PLANNING, "plan for this many samples, with or without data"},
     {"features", "N", PLANNING, "features of a sample, without data"},
     {"distances", NULL, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
@@ -101,8 +110,8 @@ static const char *keep(invocation *call, const char *text) {
 
 /* Whether an option is the program's, and not the library's. */
 static bool is_own(int option) {
-  static const char *const names[] = {"output", "test", "report", "check",
-                                      "pool",   "save", "model",  NULL};
+  static const char *const names[] = {"output", "test",  "report", "check", "pool",
+                                      "save",   "model", "sbatch", NULL};
   for (const char *const *name = names; *name; name++)
     if (strcmp(*name, all_options[option].name) == 0)
       return true;
@@ -129,6 +138,8 @@ static int take_options(const command *self, poptContext parser, invocation *cal
       json_object_set_new(call->own, name, json_string_nocheck(value ? value : ""));
     else if (kr_options_set(call->context, &call->options, name, value))
       return wrong_call(self, call, "", kr_context_message(call->context));
+    else if (!(all_options[code - 1].groups & PLANNING))
+      json_array_append_new(call->given, json_pack("[s o?]", name, json_string_nocheck(value)));
   }
   return code == -1 ? -1 : wrong_call(self, call, poptBadOption(parser, 0), poptStrerror(code));
 }

@@ -30,10 +30,11 @@ enum {
   EXPLAINING = 1 << 19,
   SELECTING = 1 << 20,
   RANKING = 1 << 21,
+  RESUMING = 1 << 22,
   MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
-enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2 };
+enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
 
 typedef struct {
   const char *name;
@@ -43,7 +44,9 @@ typedef struct {
   bool json;
   bool speaks; /* only rank 0 speaks */
   json_t *results;
-  json_t *own;        /* the options that are the program's and not the library's */
+  double started; /* on the clock of `now` */
+  json_t *given;  /* the library's options but for plan's own, each as a name and a value or null */
+  json_t *own;    /* the options that are the program's and not the library's */
   char problem[1024]; /* a failure of the program's own */
   json_t *texts;      /* owns the strings above */
 } invocation;
@@ -58,7 +61,7 @@ typedef struct {
 
 extern const command train_command, predict_command, test_command, plan_command, represent_command,
     matrix_command, info_command, serve_command, cv_command, scan_command, curve_command,
-    ablate_command, explain_command, select_command;
+    ablate_command, explain_command, select_command, doctor_command;
 
 /* NULL if not given. */
 static inline const char *own_option(const invocation *call, const char *name) {
@@ -93,6 +96,14 @@ kr_status write_report(invocation *call, const kr_predictions *predictions);
 
 /* Fails, before the work, if the output cannot hold predictions for these data. */
 kr_status check_predictions_path(invocation *call, const kr_data *data);
+
+/* Takes the time since the program started off the time limit. */
+void count_time_so_far(invocation *call);
+
+/* The job script for the results of a plan. NULL if memory is short; release it with free. */
+char *job_script(const invocation *call);
+
+double now(void);
 
 void print_results(const invocation *call);
 

@@ -1,14 +1,33 @@
 #include "command.h"
 
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const command *const commands[] = {
-    &train_command,     &predict_command, &test_command,   &plan_command,    &cv_command,
-    &scan_command,      &curve_command,   &ablate_command, &explain_command, &select_command,
-    &represent_command, &matrix_command,  &info_command,   &serve_command,   NULL};
+    &train_command,   &predict_command, &test_command,      &plan_command,
+    &cv_command,      &scan_command,    &curve_command,     &ablate_command,
+    &explain_command, &select_command,  &represent_command, &matrix_command,
+    &info_command,    &serve_command,   &doctor_command,    NULL};
+
+static invocation the_call;
+static volatile sig_atomic_t interrupted, has_context;
+
+static void interrupt(int signal_number) {
+  (void)signal_number;
+  interrupted = 1;
+  if (has_context)
+    kr_context_interrupt(the_call.context);
+}
+
+static bool has_word(int argc, const char **argv, const char *start) {
+  for (int i = 1; i < argc; i++)
+    if (strncmp(argv[i], start, strlen(start)) == 0)
+      return true;
+  return false;
+}
 
 /* Starting MPI takes longer than a small job, so a lone process does without. */
 static bool needs_mpi(int argc, const char **argv) {
@@ -26,10 +45,8 @@ static bool needs_mpi(int argc, const char **argv) {
   for (const char *const *variable = launchers; *variable; variable++)
     if (getenv(*variable))
       return true;
-  for (int i = 1; i < argc; i++) /* full storage is a promise of pdpotrf */
-    if (strncmp(argv[i], "--storage", strlen("--storage")) == 0)
-      return true;
-  return false;
+  /* Full storage is a promise of pdpotrf. */
+  return has_word(argc, argv, "--storage");
 }
 
 /* Never against the user's own settings. */
@@ -77,17 +94,26 @@ static int run(int argc, const char **argv, invocation *call) {
   kr_status status = check_outputs(call);
   if (!status)
     status = (*entry)->run(call);
-  /* A plan that does not fit is still worth reading. */
-  if (call->speaks && (!status || (*entry == &plan_command && status == KR_ERROR_MEMORY)))
+  /* A plan that does not fit is still worth reading, and so is a diagnosis. */
+  bool has_results = !status || (*entry == &plan_command && status == KR_ERROR_MEMORY) ||
+                     *entry == &doctor_command;
+  if (call->speaks && has_results && !(own_option(call, "sbatch") && !own_option(call, "output")))
     print_results(call);
   if (call->speaks && status)
     fprintf(stderr, "kernridge: %s\n",
             *call->problem ? call->problem : kr_context_message(call->context));
-  return !status ? EXIT_SUCCESS : status == KR_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
+  return !status                       ? EXIT_SUCCESS
+         : status == KR_STOPPED        ? EXIT_STOPPED
+         : status == KR_ERROR_ARGUMENT ? EXIT_WRONG_CALL
+                                       : EXIT_FAILURE;
 }
 
 int main(int argc, const char **argv) {
-  static invocation call;
+  invocation *call = &the_call;
+  call->started = now();
+  if (has_word(argc, argv, "--checkpoint")) /* from the start, since the signal would kill */
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+  signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error like a full disk */
   bool parallel = needs_mpi(argc, argv);
   int rank = 0, threading;
   if (parallel) {
@@ -95,24 +121,28 @@ int main(int argc, const char **argv) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   }
-  call.speaks = rank == 0;
-
-  call.results = json_object();
-  call.texts = json_array();
-  call.own = json_object();
-  kr_status started = parallel ? kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &call.context)
-                               : kr_context_create(&call.context);
-  int status = started ? EXIT_FAILURE : run(argc, argv, &call);
-  if (started)
+  call->speaks = rank == 0;
+  call->results = json_object();
+  call->texts = json_array();
+  call->own = json_object();
+  call->given = json_array();
+  has_context = !(parallel ? kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &call->context)
+                           : kr_context_create(&call->context));
+  if (has_context && interrupted)
+    kr_context_interrupt(call->context);
+  int status = has_context ? run(argc, argv, call) : EXIT_FAILURE;
+  if (!has_context)
     fputs("kernridge: out of memory\n", stderr);
   if (fflush(stdout) != 0) {
     perror("kernridge: standard output");
     status = EXIT_FAILURE;
   }
-  json_decref(call.results);
-  json_decref(call.texts);
-  json_decref(call.own);
-  kr_context_destroy(&call.context);
+  json_decref(call->results);
+  json_decref(call->texts);
+  json_decref(call->own);
+  json_decref(call->given);
+  has_context = 0;
+  kr_context_destroy(&call->context);
   if (parallel)
     MPI_Finalize();
   return status;

@@ -1,22 +1,46 @@
 #include "command.h"
 
+#include <stdlib.h>
+
+static kr_status refuse(invocation *call, kr_status status, const char *problem) {
+  snprintf(call->problem, sizeof call->problem, "%s", problem);
+  return status;
+}
+
+static kr_status write_job(invocation *call) {
+  char *script = job_script(call);
+  if (!script)
+    return refuse(call, KR_ERROR_MEMORY, "out of memory");
+  kr_status status = own_option(call, "output")
+                         ? kr_write_text(call->context, script, own_option(call, "output"))
+                         : KR_OK;
+  if (!own_option(call, "output") && call->speaks)
+    fputs(script, stdout);
+  free(script);
+  return status;
+}
+
 static kr_status run(invocation *call) {
   kr_data *data = NULL;
   kr_status status = KR_OK;
+  if (own_option(call, "output") && !own_option(call, "sbatch"))
+    return refuse(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
   if (call->operands[0])
     status = kr_data_read(call->context, call->operands[0], &call->options, &data);
   if (!status)
     status = collect(call, kr_plan(call->context, data, &call->options));
+  if (!status && own_option(call, "sbatch"))
+    status = write_job(call);
   kr_data_destroy(&data);
   return status;
 }
 
 const command plan_command = {
     .name = "plan",
-    .usage = "DATA | --samples N [--nodes N]",
+    .usage = "DATA | --samples N [--nodes N] [--sbatch]",
     .summary = "Print the memory, time and layout of ranks that training would need.",
     .fewest_operands = 0,
     .most_operands = 1,
-    .groups = MODELLING | PLANNING,
+    .groups = MODELLING | PLANNING | OUTPUT,
     .run = run,
 };

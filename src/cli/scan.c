@@ -3,6 +3,7 @@
 static kr_status run(invocation *call) {
   kr_data *data = NULL;
   kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  count_time_so_far(call);
   if (!status)
     status = collect(call, kr_scan(call->context, data, &call->options));
   if (!status)
@@ -17,6 +18,6 @@ const command scan_command = {
     .summary = "Find the best kernel, sigma and lambda on all the data.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = MODELLING | FOLDING | SCANNING | REPORTING,
+    .groups = MODELLING | FOLDING | SCANNING | REPORTING | RESUMING,
     .run = run,
 };

@@ -1,6 +1,7 @@
 /* Steps that several commands take. */
 #include "command.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 kr_status check_outputs(invocation *call) {
@@ -73,4 +74,9 @@ kr_status write_predictions(invocation *call, const kr_predictions *predictions)
 kr_status check_predictions_path(invocation *call, const kr_data *data) {
   const char *path = own_option(call, "output");
   return path ? kr_predictions_check_path(call->context, data, path) : KR_OK;
+}
+
+void count_time_so_far(invocation *call) {
+  if (call->options.time_limit != 0)
+    call->options.time_limit = fmax(call->options.time_limit - (now() - call->started), 1e-9);
 }

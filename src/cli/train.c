@@ -4,6 +4,7 @@ static kr_status run(invocation *call) {
   kr_data *data = NULL, *test = NULL;
   kr_model *model = NULL;
   kr_status status = read_training_data(call, &data, &test);
+  count_time_so_far(call);
   if (!status)
     status = collect(call, kr_train(call->context, data, &call->options, &model));
   if (!status)
@@ -28,7 +29,7 @@ const command train_command = {
     .summary = "Fit a model, choosing from the data whatever is not given.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = MODELLING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE,
+    .groups = MODELLING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
     .needs_output = true,
     .run = run,
 };

@@ -3,6 +3,7 @@
 
 #include "base/comm.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
@@ -127,4 +128,35 @@ bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order
       !kr_spread_join(team, &(*copy)->samples))
     kr_fail_as(context, team);
   return keep_if_agreed(context, copy);
+}
+
+static uint64_t hash_sample(const kr_schema *schema, const kr_sample *sample, uint64_t hash) {
+  hash = kr_hash_numbers(hash, sample->numbers, sample->atom_count);
+  hash = kr_hash_numbers(hash, sample->positions, 3 * sample->atom_count);
+  hash = kr_hash_numbers(hash, sample->cell, sample->cell ? 9 : 0);
+  hash = kr_hash_numbers(hash, sample->features, schema->feature_count);
+  hash = kr_hash_numbers(hash, sample->arrays, sample->array_length);
+  for (int64_t j = 0; j < sample->column_count; j++) {
+    int64_t text = kr_cell_text(sample->columns[j]);
+    if (text != KR_CELL_MISSING)
+      hash = text == KR_CELL_NUMBER
+                 ? kr_hash_numbers(hash + (uint64_t)j, sample->columns + j, 1)
+                 : kr_hash_text(hash + (uint64_t)j, kr_name_at(schema->texts, text));
+  }
+  return hash;
+}
+
+int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data) {
+  enum { BITS = 40 }; /* so that the sum over any ranks fits */
+  const kr_schema *schema = &data->schema;
+  uint64_t names = kr_hash_text(kr_hash_numbers(0, &schema->length_in_angstrom, 1),
+                                schema->energy_unit ? schema->energy_unit : ""),
+           sum = 0, mask = (1UL << BITS) - 1;
+  for (int64_t j = 0; j < kr_name_count(schema->columns); j++)
+    names = kr_hash_text(names + 1, kr_name_at(schema->columns, j));
+  for (int64_t i = 0; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    sum += hash_sample(schema, &sample, kr_hash(names, (uint64_t)(data->samples.first + i)));
+  }
+  return kr_total(context, (int64_t)(sum & mask)) & (int64_t)mask;
 }

@@ -62,6 +62,9 @@ bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *
 bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
                   kr_context *team, kr_data **copy);
 
+/* Collective. A hash of the samples and their order, the same on any number of ranks. */
+int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data);
+
 /* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure.
  */
 json_t *kr_data_describe(kr_context *context, const kr_data *data);

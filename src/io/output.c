@@ -1,7 +1,9 @@
 #include "io/output.h"
 
 #include "base/comm.h"
+#include "base/random.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -32,12 +34,32 @@ static bool find_target(kr_context *context, const char *path, kr_output *output
          kr_output_fail(context, output, errno);
 }
 
+/* How the names of a target's temporary files begin, in its folder. */
+static int name_temporary(const char *target, char *name, size_t size) {
+  const char *slash = strrchr(target, '/'), *base = slash ? slash + 1 : target;
+  return snprintf(name, size, "%.*s.kernridge-%08x-", (int)(base - target), target,
+                  (unsigned)kr_hash_text(0, base));
+}
+
+void kr_output_remove_leftovers(const char *path) {
+  char start[PATH_MAX], name[PATH_MAX + 1];
+  name_temporary(path, start, sizeof start);
+  char *slash = strrchr(start, '/'), *prefix = slash ? slash + 1 : start;
+  snprintf(name, sizeof name, "%.*s.", (int)(prefix - start), start);
+  DIR *folder = opendir(name);
+  for (const struct dirent *entry; folder && (entry = readdir(folder));)
+    if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+      unlinkat(dirfd(folder), entry->d_name, 0);
+  if (folder)
+    closedir(folder);
+}
+
 static void create_temporary(kr_context *context, kr_output *output) {
-  const char *slash = strrchr(output->target, '/');
-  int folder_length = slash ? (int)(slash + 1 - output->target) : 0;
+  char start[PATH_MAX];
+  name_temporary(output->target, start, sizeof start);
   /* Unlike mkstemp, this leaves the permissions to the umask. */
-  if (snprintf(output->temporary, sizeof output->temporary, "%.*s.kernridge-%x-%llx.tmp",
-               folder_length, output->target, (unsigned)getpid(),
+  if (snprintf(output->temporary, sizeof output->temporary, "%s%x-%llx.tmp", start,
+               (unsigned)getpid(),
                (unsigned long long)(kr_now() * 1e9)) >= (int)sizeof output->temporary) {
     kr_output_fail(context, output, ENAMETOOLONG);
     return;
@@ -67,7 +89,8 @@ bool kr_output_commit(kr_context *context, kr_output *output) {
     if (stat(output->target, &file) == 0)
       fchmod(output->descriptor, file.st_mode & ACCESSPERMS);
     if (fstat(output->descriptor, &file) != 0 ||
-        (file.st_size <= LARGEST_SYNCED && fdatasync(output->descriptor) != 0) ||
+        ((file.st_size <= LARGEST_SYNCED || output->is_durable) &&
+         fdatasync(output->descriptor) != 0) ||
         rename(output->temporary, output->target) != 0)
       kr_output_fail(context, output, errno);
   }
@@ -99,5 +122,15 @@ kr_status kr_check_output(kr_context *context, const char *path, const char *con
   kr_output output = {0};
   kr_output_start(context, path, &output);
   kr_output_discard(&output);
+  return context->status;
+}
+
+kr_status kr_write_text(kr_context *context, const char *text, const char *path) {
+  kr_begin(context, NULL);
+  kr_output output = {0};
+  if (kr_output_start(context, path, &output) && output.is_open &&
+      dprintf(output.descriptor, "%s", text) < 0)
+    kr_output_fail(context, &output, errno);
+  kr_output_commit(context, &output);
   return context->status;
 }

@@ -13,6 +13,7 @@ typedef struct {
   char target[PATH_MAX];    /* on rank 0: the path, past symbolic links */
   bool is_open;             /* on rank 0, until it is committed or discarded */
   int descriptor;
+  bool is_durable; /* it is on the disk before it is put in place, however large */
 } kr_output;
 
 /* Collective. Creates the empty temporary file. */
@@ -26,6 +27,9 @@ bool kr_output_commit(kr_context *context, kr_output *output);
 
 /* Removes the temporary file, if it is still there. */
 void kr_output_discard(kr_output *output);
+
+/* Local. Removes the temporary files for this path that killed runs have left. */
+void kr_output_remove_leftovers(const char *path);
 
 /* Fails locally, with the cause that an errno value gives. */
 bool kr_output_fail(kr_context *context, const kr_output *output, int error);

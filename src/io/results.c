@@ -22,14 +22,11 @@ bool kr_check_results_path(kr_context *context, const kr_data *data, const char 
                  "cannot tell the format of %s: its extension must be .csv, .xyz or .h5", path);
 }
 
-/* Every rank holds all the rows, and writes its share. A width of 1 makes a vector. */
+/* A width of 1 makes a vector. */
 static bool write_shared(kr_context *context, kr_store *store, const char *name,
                          const double *values, int64_t rows, int64_t width) {
-  int64_t first = kr_share_start(rows, context->rank, context->ranks);
-  int64_t count = kr_share_start(rows, context->rank + 1, context->ranks) - first;
-  return kr_store_define(context, store, name, KR_FLOAT64, rows, width > 1 ? width : 0) &&
-         kr_store_write_rows(context, store, name, KR_FLOAT64, first, count,
-                             values + first * width);
+  return kr_store_write_whole(context, store, name, KR_FLOAT64, rows, width > 1 ? width : 0,
+                              values);
 }
 
 static bool write_forces(kr_context *context, kr_store *store, const kr_data *data,

@@ -18,6 +18,12 @@ static void silence_hdf5(void) {
   H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
+json_t *kr_hdf5_version(void) {
+  unsigned major = 0, minor = 0, release = 0;
+  H5get_libversion(&major, &minor, &release);
+  return json_sprintf("%u.%u.%u", major, minor, release);
+}
+
 bool kr_is_hdf5(kr_context *context, const char *path) {
   struct stat file;
   silence_hdf5();
@@ -101,6 +107,12 @@ bool kr_store_commit(kr_context *context, kr_store *store) {
   store->file = H5I_INVALID_HID;
   kr_store_check(context, store, "the end", closed);
   return kr_output_commit(context, &store->output);
+}
+
+bool kr_store_commit_durably(kr_context *context, kr_store *store) {
+  store->output.is_durable = true;
+  return kr_store_check(context, store, "the end", H5Fflush(store->file, H5F_SCOPE_GLOBAL) >= 0) &&
+         kr_store_commit(context, store);
 }
 
 static void read_kind(kr_store *store) {

@@ -7,13 +7,18 @@
 
 typedef struct kr_store kr_store;
 
-typedef enum { KR_FLOAT64, KR_INT64 } kr_element_type;
+typedef enum { KR_FLOAT64, KR_INT64, KR_FLOAT32 } kr_element_type;
+
+/* Of the HDF5 library. Not collective. */
+json_t *kr_hdf5_version(void);
 
 /* Starts a file whose attributes `kernridge` and `format_version` are `kind` and `version`. It
  * replaces `path` only at kr_store_commit. */
 bool kr_store_create(kr_context *context, const char *path, const char *kind, int version,
                      kr_store **store);
 bool kr_store_commit(kr_context *context, kr_store *store);
+/* The same, once every rank's part is on the disk, so that it outlives a crash of the node. */
+bool kr_store_commit_durably(kr_context *context, kr_store *store);
 
 bool kr_store_open(kr_context *context, const char *path, kr_store **store);
 /* "model", "features", "matrix" or "predictions"; "" for a file that we did not write. */
@@ -44,5 +49,15 @@ bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name,
                          kr_element_type type, int64_t first, int64_t count, const void *values);
 bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
                         kr_element_type type, int64_t first, int64_t count, void *values);
+
+/* Defines and writes an array of 8-byte elements that every rank holds whole: each writes a share.
+ */
+bool kr_store_write_whole(kr_context *context, kr_store *store, const char *name,
+                          kr_element_type type, int64_t rows, int64_t columns, const void *values);
+/* Reads it on every rank. Fails unless it has this shape. */
+bool kr_store_read_whole(kr_context *context, kr_store *store, const char *name,
+                         kr_element_type type, int64_t rows, int64_t columns, void *values);
+bool kr_store_has_shape(kr_context *context, kr_store *store, const char *name, int64_t rows,
+                        int64_t columns);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/comm.h"
 #include "base/memory.h"
+#include "data/spread.h"
 
 enum {
   VALUES_IN_A_CALL = 1 << 26, /* MPI-IO libraries fail on transfers of 2 GB */
@@ -10,7 +11,9 @@ enum {
 };
 
 static hid_t native_type(kr_element_type type) {
-  return type == KR_FLOAT64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
+  return type == KR_FLOAT64 ? H5T_NATIVE_DOUBLE
+         : type == KR_INT64 ? H5T_NATIVE_INT64
+                            : H5T_NATIVE_FLOAT;
 }
 
 static double byte_count(hid_t type, hid_t space) {
@@ -107,7 +110,7 @@ static bool move_rows(kr_context *context, kr_store *store, const char *name, kr
     shape[0] = (hsize_t)kr_max(0, kr_min(step, count - done));
     hid_t in_memory = H5Screate_simple(dimensions, shape, NULL);
     double nothing;
-    void *run = shape[0] ? values + 8 * done * width : (void *)&nothing;
+    void *run = shape[0] ? values + (type == KR_FLOAT32 ? 4 : 8) * done * width : (void *)&nothing;
     if (shape[0]) {
       H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL);
     } else {
@@ -134,4 +137,26 @@ bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name,
 bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
                         kr_element_type type, int64_t first, int64_t count, void *values) {
   return move_rows(context, store, name, type, first, count, false, values);
+}
+
+bool kr_store_write_whole(kr_context *context, kr_store *store, const char *name,
+                          kr_element_type type, int64_t rows, int64_t columns, const void *values) {
+  int64_t first = kr_share_start(rows, context->rank, context->ranks);
+  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
+  return kr_store_define(context, store, name, type, rows, columns) &&
+         kr_store_write_rows(context, store, name, type, first, end - first,
+                             (const int64_t *)values + first * kr_max(columns, 1));
+}
+
+bool kr_store_has_shape(kr_context *context, kr_store *store, const char *name, int64_t rows,
+                        int64_t columns) {
+  int64_t found_rows, found_columns;
+  return kr_store_shape(context, store, name, &found_rows, &found_columns) &&
+         kr_store_check(context, store, name, found_rows == rows && found_columns == columns);
+}
+
+bool kr_store_read_whole(kr_context *context, kr_store *store, const char *name,
+                         kr_element_type type, int64_t rows, int64_t columns, void *values) {
+  return kr_store_has_shape(context, store, name, rows, columns) &&
+         kr_store_read_rows(context, store, name, type, 0, rows, values);
 }

@@ -90,8 +90,10 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
                                                       : 0;
   double *scratch = kr_operator_scratch(context, &pool, sweep->op, buffer_size, &scratch_step);
   bool ok = kr_agree(context);
-  double work = (double)row_count * (double)column_count * (sweep->lower ? 0.5 : 1), done = 0;
-  for (int64_t column = 0; ok && column < column_count; column += span) {
+  double work = (double)row_count * (double)column_count * (sweep->lower ? 0.5 : 1);
+  double done = (double)sweep->first_column *
+                ((double)row_count - (sweep->lower ? 0.5 * (double)sweep->first_column : 0));
+  for (int64_t column = sweep->first_column; ok && column < column_count; column += span) {
     ok = load_side(context, sweep, &columns, column, column + span);
     if (ok && shares_strip)
       visit_tiles(sweep, &columns, &columns, scratch, scratch_step);
@@ -106,6 +108,9 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
       if (ok)
         visit_tiles(sweep, &rows, &columns, scratch, scratch_step);
     }
+    ok = ok && kr_keep_going(context) &&
+         (!sweep->advanced ||
+          sweep->advanced(context, sweep->user, kr_min(column + span, column_count)));
   }
   if (sweep->phase)
     kr_progress(context, sweep->phase, 1);

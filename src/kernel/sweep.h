@@ -33,6 +33,9 @@ typedef struct {
   void (*visit)(void *user, const kr_tile *tile);
   /* Collective, or NULL: these rows have been loaded into strip 0 or 1. */
   bool (*loaded)(kr_context *context, void *user, int strip, kr_rows rows);
+  /* Collective, or NULL: all the tiles before this column have been visited. */
+  bool (*advanced)(kr_context *context, void *user, int64_t column);
+  int64_t first_column;  /* a multiple of the block */
   double extra_row_size; /* doubles that `loaded` keeps for each row */
   void *user;
 } kr_sweep;

@@ -108,10 +108,16 @@ static void update_triangle(const kr_triangle *triangle, const shared_column *sh
   update_triangle(triangle, shared, middle, end);
 }
 
-static bool update_later_panels(kr_context *context, const kr_triangle *triangle, int64_t column) {
+/* With the factor's columns from `column` up to `top`. */
+static bool update_later_columns(kr_context *context, const kr_triangle *triangle, int64_t column,
+                                 int64_t top) {
   const kr_triangle_shape *shape = &triangle->shape;
   kr_grid grid = shape->grid;
-  int64_t top = column + shape->panel_width, block = grid.rows.block;
+  int64_t block = grid.rows.block;
+  /* Full storage is cut as half storage would be, so that threads have shares. */
+  int64_t width = shape->panel_width < shape->order
+                      ? shape->panel_width
+                      : kr_triangle_plan(shape->order, grid, false, false).panel_width;
   shared_column shared = {.top = top,
                           .first_row = kr_axis_count(grid.rows, top),
                           .first_column = kr_axis_count(grid.columns, top)};
@@ -124,9 +130,10 @@ static bool update_later_panels(kr_context *context, const kr_triangle *triangle
     share_column(triangle, column, &shared);
     /* Threads take whole products: each panel's triangle, and shares of the rows below it. */
 #pragma omp parallel for collapse(2) schedule(dynamic)
-    for (int64_t later = top; later < shape->order; later += shape->panel_width)
+    for (int64_t start = top - top % width; start < shape->order; start += width)
       for (int part = 0; part <= context->threads; part++) {
-        int64_t end = kr_min(shape->order, later + shape->panel_width), below = shape->order - end;
+        int64_t later = kr_max(start, top), end = kr_min(shape->order, start + width),
+                below = shape->order - end;
         if (part == context->threads)
           update_triangle(triangle, &shared, later, end);
         else
@@ -141,27 +148,27 @@ static bool update_later_panels(kr_context *context, const kr_triangle *triangle
   return ok;
 }
 
-bool kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_t column,
-                              int64_t *minor) {
-  int64_t width = kr_extent_of(&triangle->shape, column).width;
-  int64_t below = triangle->shape.order - column - width;
-  kr_part panel = kr_panel_at(triangle, column);
-  *minor = kr_part_factor(width, panel);
-  *minor = *minor ? column + *minor : first_bad_pivot(context, triangle, column, column + width);
+static bool factor_columns(kr_context *context, kr_triangle *triangle, int64_t first, int64_t end,
+                           int64_t *minor) {
+  int64_t width = end - first, below = triangle->shape.order - end,
+          offset = first % triangle->shape.panel_width;
+  kr_part corner = kr_part_from(kr_panel_at(triangle, first), offset, offset);
+  *minor = kr_part_factor(width, corner);
+  *minor = *minor ? first + *minor : first_bad_pivot(context, triangle, first, end);
   if (*minor || !below)
     return true;
-  kr_part_solve('R', 'T', below, width, panel, kr_part_from(panel, width, 0));
-  return update_later_panels(context, triangle, column);
+  kr_part_solve('R', 'T', below, width, corner, kr_part_from(corner, width, 0));
+  return update_later_columns(context, triangle, first, end);
 }
 
-bool kr_triangle_factor(kr_context *context, kr_triangle *triangle, int64_t *minor) {
-  bool ok = true, flushed = kr_flush_subnormals(true);
-  *minor = 0;
-  kr_progress(context, "factoring", 0);
-  for (int64_t column = 0; ok && !*minor && column < triangle->shape.order;
-       column += triangle->shape.panel_width)
-    ok = kr_triangle_factor_panel(context, triangle, column, minor);
-  kr_progress(context, "factoring", 1);
+bool kr_triangle_factor_step(kr_context *context, kr_triangle *triangle, bool one_block,
+                             int64_t *column, int64_t *minor) {
+  const kr_triangle_shape *shape = &triangle->shape;
+  int64_t first = *column;
+  *column = kr_min(shape->order,
+                   kr_round_up(first + 1, one_block ? shape->grid.rows.block : shape->panel_width));
+  bool flushed = kr_flush_subnormals(true),
+       ok = factor_columns(context, triangle, first, *column, minor);
   kr_flush_subnormals(flushed);
   return ok;
 }

@@ -108,6 +108,7 @@ bool kr_triangle_invert(kr_context *context, kr_triangle *triangle) {
     share_corner(triangle, self);
     share_below(triangle, self);
     update_earlier(context, triangle, self);
+    ok = kr_keep_going(context);
   }
   kr_progress(context, "inverting", 1);
   kr_flush_subnormals(flushed);

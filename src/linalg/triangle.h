@@ -34,12 +34,11 @@ const kr_triangle_shape *kr_triangle_shape_of(const kr_triangle *triangle);
 /* The address of an element that this rank holds, and the stride between columns there. */
 void *kr_triangle_at(const kr_triangle *triangle, int64_t row, int64_t column, int64_t *stride);
 
-/* Factors the panel that starts at `column` and updates the later ones, so that work can stop
- * between panels. `*minor` becomes 0, or the order of the first minor that is not positive. */
-bool kr_triangle_factor_panel(kr_context *context, kr_triangle *triangle, int64_t column,
-                              int64_t *minor);
-/* All panels. */
-bool kr_triangle_factor(kr_context *context, kr_triangle *triangle, int64_t *minor);
+/* Factors one block column or the rest of a panel, updates all later ones, and advances `*column`,
+ * so that work can stop between steps. `*minor` becomes 0, or the order of the first minor that is
+ * not positive. */
+bool kr_triangle_factor_step(kr_context *context, kr_triangle *triangle, bool one_block,
+                             int64_t *column, int64_t *minor);
 
 typedef enum { KR_FORWARD = 1, KR_BACKWARD = 2, KR_BOTH_HALVES = 3 } kr_halves;
 

@@ -103,7 +103,12 @@ static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_da
     double mean = moments[j], variance = moments[width + j], least = -moments[2 * width + j];
     /* Distances do not depend on the origin. This one keeps the zeros of padding, keeps the digits
      * of the rest, and leaves Manhattan nothing negative. */
-    encoder->origin[j] = encoder->metric == KR_MANHATTAN || least == 0 ? least : mean;
+    bool varies = sqrt(variance) > 1e-11 * fabs(mean);
+    /* In coarse steps, so that the rounding of the mean cannot change which entries are zero. */
+    double step = varies ? ldexp(1, ilogb(variance) / 2 - 6) : 1;
+    encoder->origin[j] = least + (encoder->metric == KR_MANHATTAN || least == 0 || !varies
+                                      ? 0
+                                      : step * round((mean - least) / step));
     if (kr_is_surface(&encoder->representation)) {
       encoder->origin[j] = 0;
       variance = pooled_variance(encoder->maps, moments, moments + width, j);

@@ -35,16 +35,6 @@ json_t *kr_model_summary(const kr_model *model) {
   return summary;
 }
 
-/* An array that every rank holds whole: each writes a share. */
-static bool write_whole(kr_context *context, kr_store *store, const char *name,
-                        kr_element_type type, int64_t rows, int64_t columns, const void *values) {
-  int64_t first = kr_share_start(rows, context->rank, context->ranks);
-  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
-  return kr_store_define(context, store, name, type, rows, columns) &&
-         kr_store_write_rows(context, store, name, type, first, end - first,
-                             (const int64_t *)values + first * kr_max(columns, 1));
-}
-
 /* Between ragged records and the file's rows, padded with zeros, a slab at a time. */
 static bool move_records(kr_context *context, kr_store *store, const char *name,
                          const kr_spread *records, int64_t width, bool writing) {
@@ -112,12 +102,13 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
       model->calibration);
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
-      write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
-      write_whole(context, store, "scale", KR_FLOAT64, width, 0, encoder->scale) &&
-      write_whole(context, store, "ids", KR_INT64, model->records.total, 0, model->ids) &&
-      write_whole(context, store, "coefficients", KR_FLOAT64, kr_model_label_count(model),
-                  model->rows.count, model->coefficients) &&
-      write_whole(context, store, "ridge", KR_FLOAT64, model->rows.count, 0, model->ridge) &&
+      kr_store_write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
+      kr_store_write_whole(context, store, "scale", KR_FLOAT64, width, 0, encoder->scale) &&
+      kr_store_write_whole(context, store, "ids", KR_INT64, model->records.total, 0, model->ids) &&
+      kr_store_write_whole(context, store, "coefficients", KR_FLOAT64, kr_model_label_count(model),
+                           model->rows.count, model->coefficients) &&
+      kr_store_write_whole(context, store, "ridge", KR_FLOAT64, model->rows.count, 0,
+                           model->ridge) &&
       (!model->fits_forces || write_geometry(context, store, model)) &&
       write_records(context, store, &model->records))
     kr_store_commit(context, store);
@@ -141,9 +132,7 @@ static bool require(reader self, bool condition, const char *name) {
 }
 
 static bool has_shape(reader self, const char *name, int64_t rows, int64_t columns) {
-  int64_t found_rows, found_columns;
-  return kr_store_shape(self.context, self.store, name, &found_rows, &found_columns) &&
-         require(self, found_rows == rows && found_columns == columns, name);
+  return kr_store_has_shape(self.context, self.store, name, rows, columns);
 }
 
 static bool all_finite(const double *values, int64_t count) {

@@ -105,7 +105,8 @@ kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lam
   for (int64_t i = 0; i < model->rows.count; i++)
     model->ridge[i] = fmin(lambda / targets->weights[i], KR_LARGEST_RIDGE);
   return (kr_system){
-      model->op, model->rows, model->ridge, targets->values, kr_model_label_count(model), seed};
+      model->op, model->rows, model->ridge, targets->values, kr_model_label_count(model),
+      seed,      NULL};
 }
 
 /* Forces leave a constant open: it makes the mean error of the training energies zero. */

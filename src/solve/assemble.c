@@ -19,6 +19,11 @@ static bool fetch_factors(kr_context *context, void *user, int strip, kr_rows ro
   return ok;
 }
 
+static bool pass_on(kr_context *context, void *user, int64_t column) {
+  const assembler *self = user;
+  return self->job.advanced(context, self->job.user, column);
+}
+
 static const double *factor_of(const assembler *self, kr_tile_side side, int64_t chunk) {
   return kr_record(&self->factors[side.strip * self->chunk_count + chunk], side.offset);
 }
@@ -64,6 +69,8 @@ bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix)
                     .phase = assembly.phase,
                     .visit = visit,
                     .loaded = fetch_factors,
+                    .advanced = assembly.advanced ? pass_on : NULL,
+                    .first_column = assembly.first_column,
                     .extra_row_size = assembly.head ? (double)assembly.head->size : 0,
                     .user = &self};
   bool ok = kr_agree(context) && kr_sweep_run(context, &sweep);

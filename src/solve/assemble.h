@@ -11,6 +11,10 @@ typedef struct {
   const int64_t *list; /* the rows, or NULL for all */
   double shift;        /* the diagonal grows by this share of itself */
   const char *phase;   /* for progress, or NULL */
+  /* As for a kr_sweep */
+  bool (*advanced)(kr_context *context, void *user, int64_t column);
+  int64_t first_column;
+  void *user;
 } kr_assembly;
 
 /* Collective. Computes in fp64, whatever the matrix's precision. The matrix is either spread over

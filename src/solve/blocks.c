@@ -157,7 +157,8 @@ bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *c
     block->rows = KR_TAKE(context, &blocks->pool, int64_t, block->count);
     block->factor = KR_TAKE(context, &blocks->pool, double, block->count * block->own);
     ok = choose_rows(context, head->system, &line, begin, block) &&
-         build_block(context, head, block);
+         build_block(context, head, block) &&
+         kr_checkpoint_step(context, head->system->checkpoint, false);
   }
   kr_progress(context, "forming blocks", 1);
   kr_pool_release(&pool);

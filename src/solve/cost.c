@@ -12,8 +12,6 @@
 #define BLOCK_EFFICIENCY 0.7
 /* Memory that is touched for the first time costs as much as this many reads. */
 #define FIRST_TOUCH 32.0
-/* Bytes a second into one node: a 50 Gbit/s link. Assumed, not measured. */
-#define NETWORK_RATE 6e9
 #define BLAS_BUFFER_BYTES 6e6
 
 enum { DEFAULT_BLOCK = 256 };
@@ -28,7 +26,7 @@ static double seconds_for(const kr_job *job, kr_rates rates, work amount) {
   return (amount.flops / rates.flops + amount.tile_flops / rates.tile_flops +
           amount.bytes / rates.bytes) /
              workers +
-         (job->nodes > 1 ? amount.sent / (NETWORK_RATE * job->nodes) : 0);
+         (job->nodes > 1 ? amount.sent / (rates.network * job->nodes) : 0);
 }
 
 kr_grid kr_job_grid(const kr_job *job, int rank) {
@@ -133,7 +131,8 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
   double excess = kr_spectrum_excess(&job->spectrum, (double)strategy->head);
   strategy->iterations = (165 - 85 * 5 / (5 + excess)) * pow((double)strategy->block_rows, -0.35) *
                          pow((double)job->cost.rows_per_sample, 0.27) * pow(condition, 0.3) *
-                         pow(1 + condition / 1000, 0.2);
+                         pow(1 + condition / 1000, 0.2) *
+                         pow(fmax((double)job->samples / 20000, 1), 0.3 * excess / (5 + excess));
   setup->flops += 2 * tail * span * ((double)strategy->head + 1.3 * span) / BLOCK_EFFICIENCY;
   setup->tile_flops +=
       (tail * span *

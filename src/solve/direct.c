@@ -1,29 +1,28 @@
 #include "solve/direct.h"
 
 #include "base/comm.h"
-#include "solve/assemble.h"
+#include "solve/build.h"
 #include "solve/residual.h"
 
 #include <string.h>
 
 kr_triangle *kr_factor_system(kr_context *context, const kr_system *system, const int64_t *list,
                               kr_triangle_shape shape, double *seconds) {
-  kr_triangle *matrix = kr_triangle_create(context, shape);
-  kr_assembly assembly = {.system = system, .list = list, .phase = "assembling"};
-  bool ok = matrix && kr_assemble(context, assembly, matrix);
-  double start = kr_now();
-  int64_t minor;
-  if (ok && kr_triangle_factor(context, matrix, &minor) && minor)
+  kr_stored stored;
+  if (kr_stored_build(context, (kr_assembly){.system = system, .list = list}, shape, true,
+                      &stored) &&
+      stored.minor)
     kr_fail(context, KR_ERROR_NUMERIC,
             "the kernel matrix is not positive definite at row %ld of %ld: samples repeat, "
             "or lie too close for this sigma; raise --lambda or lower --sigma",
-            (long)minor, (long)shape.order);
+            (long)stored.minor, (long)shape.order);
   if (seconds)
-    *seconds = kr_now() - start;
-  if (!context->status)
-    return matrix;
-  kr_triangle_destroy(matrix);
-  return NULL;
+    *seconds = stored.factor_seconds;
+  kr_triangle *matrix = context->status ? NULL : stored.matrix;
+  if (matrix)
+    stored.matrix = NULL;
+  kr_stored_release(&stored);
+  return matrix;
 }
 
 /* A right factorisation leaves a residual of the size of rounding, however ill the matrix. */

@@ -25,6 +25,7 @@ bool kr_head_start(kr_context *context, const kr_system *system, kr_pivoting piv
 }
 
 void kr_head_release(kr_head *head) {
+  kr_checkpoint_withdraw(head->system ? head->system->checkpoint : NULL, KR_SAVED_HEAD);
   for (int64_t c = 0; c < head->chunk_count; c++)
     kr_spread_release(&head->chunks[c].rows);
   kr_free(head->chunks);
@@ -159,22 +160,35 @@ static void accept_candidates(round_state *self, int64_t wanted, kr_head_chunk *
   }
 }
 
-static bool allocate_chunk(kr_context *context, round_state *self, kr_head_chunk *chunk) {
-  kr_ragged *local = &chunk->rows.local;
-  chunk->corner = KR_TAKE(context, &self->head->pool, double, chunk->width * chunk->width);
-  int64_t *lengths = kr_allocate(context, self->count, sizeof *lengths);
-  for (int64_t i = 0; lengths && i < self->count; i++)
-    lengths[i] = chunk->width;
-  if (lengths)
-    kr_ragged_shape(context, local, self->count, lengths);
+kr_head_chunk *kr_head_add_chunk(kr_context *context, kr_head *head, const kr_head_chunk *chunk) {
+  int64_t rows = head->system->rows.count;
+  int64_t count = kr_share_start(rows, context->rank + 1, context->ranks) -
+                  kr_share_start(rows, context->rank, context->ranks);
+  kr_head_chunk *chunks = kr_allocate(context, head->chunk_count + 1, sizeof *chunk), *added = NULL;
+  int64_t *lengths = kr_allocate(context, count, sizeof *lengths);
+  if (kr_agree(context)) {
+    for (int64_t c = 0; c < head->chunk_count; c++)
+      chunks[c] = head->chunks[c];
+    kr_head_chunk *fewer = head->chunks;
+    head->chunks = chunks;
+    added = &chunks[head->chunk_count++];
+    chunks = fewer;
+    *added = *chunk;
+    added->corner = KR_TAKE(context, &head->pool, double, chunk->width * chunk->width);
+    for (int64_t i = 0; i < count; i++)
+      lengths[i] = chunk->width;
+    kr_ragged_shape(context, &added->rows.local, count, lengths);
+  }
+  kr_free(chunks);
   kr_free(lengths);
-  if (!kr_spread_join(context, &chunk->rows))
-    return false;
+  return added && kr_spread_join(context, &added->rows) ? added : NULL;
+}
+
+static void keep_corner(const kr_context *context, const round_state *self, kr_head_chunk *chunk) {
   for (int64_t j = 0; j < chunk->width; j++)
     memcpy(chunk->corner + j * chunk->width, self->corner + j * KR_CHUNK_WIDTH,
            (size_t)chunk->width * sizeof(double));
   kr_broadcast(context, chunk->corner, (size_t)(chunk->width * chunk->width) * sizeof(double), 0);
-  return true;
 }
 
 /* The new columns on this rank's rows, transposed, since each row is a record. */
@@ -242,21 +256,14 @@ static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
   kr_broadcast(context, &chunk, sizeof chunk, 0);
   if (!chunk.width)
     return true;
-  kr_head_chunk *chunks = kr_allocate(context, head->chunk_count + 1, sizeof chunk);
-  if (!kr_agree(context)) {
-    kr_free(chunks);
-    return false;
-  }
-  for (int64_t c = 0; c < head->chunk_count; c++)
-    chunks[c] = head->chunks[c];
-  kr_free(head->chunks);
-  head->chunks = chunks;
-  kr_head_chunk *added = &chunks[head->chunk_count++];
-  *added = chunk;
-  if (!allocate_chunk(context, self, added) || !compute_chunk(context, self, added))
+  kr_head_chunk *added = kr_head_add_chunk(context, head, &chunk);
+  if (added)
+    keep_corner(context, self, added);
+  if (!added || !compute_chunk(context, self, added))
     return false;
   update_remaining(context, self, added);
-  return true;
+  kr_head_offer(head);
+  return kr_checkpoint_step(context, head->system->checkpoint, true) && kr_keep_going(context);
 }
 
 static bool grow(kr_context *context, kr_head *head, int64_t size, const int64_t *required) {

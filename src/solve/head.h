@@ -40,6 +40,13 @@ bool kr_head_grow(kr_context *context, kr_head *head, int64_t size);
 /* Adds the columns of these rows, but for those with only rounding left. */
 bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, int64_t count);
 
+/* Appends a copy of a chunk's width and pivots, with room for the rest. NULL on failure. */
+kr_head_chunk *kr_head_add_chunk(kr_context *context, kr_head *head, const kr_head_chunk *chunk);
+
+/* To the system's checkpoint; and, for a head of no columns, from it if it has one. */
+void kr_head_offer(const kr_head *head);
+bool kr_head_resume(kr_context *context, kr_head *head);
+
 /* The mean over the other rows of what remains of the kernel's diagonal, in units of the ridge. */
 double kr_head_excess(const kr_head *head);
 

@@ -23,7 +23,7 @@ enum { MOST_ITERATIONS = 3000 };
 typedef struct {
   double alignment; /* of the residual with its preconditioned self */
   double checked;   /* the norm of the true residual when last computed */
-  bool settled;     /* it has stopped falling, at the level of rounding */
+  double settled;   /* 1 once it has stopped falling, at the level of rounding */
 } label_state;
 
 typedef struct {
@@ -63,7 +63,7 @@ static double rounding(const state *self, int64_t label) {
 static double distance_to_check(const kr_context *context, const state *self) {
   double worst = 0;
   for (int64_t label = 0; label < self->system->label_count; label++) {
-    if (self->labels[label].settled)
+    if (self->labels[label].settled != 0)
       continue;
     double goal =
         fmax(tolerance(self, label), fmin(rounding(self, label), self->labels[label].checked) / 8);
@@ -85,13 +85,14 @@ static bool check(kr_context *context, state *self, bool *converged) {
     label_state *status = &self->labels[label];
     double norm = kr_column_norm(self->system, self->residual, label);
     double promised = kr_column_norm(self->system, self->product, label);
-    status->settled |= !is_rough && norm > status->checked / 2 && norm > 2 * promised &&
-                       norm <= ROUNDINGS_ALLOWED * rounding(self, label);
+    if (!is_rough && norm > status->checked / 2 && norm > 2 * promised &&
+        norm <= ROUNDINGS_ALLOWED * rounding(self, label))
+      status->settled = 1;
     lagging +=
         !(norm <
           fmin(status->checked, kr_column_norm(self->system, self->system->labels, label)) / 100);
     status->checked = norm;
-    open += !status->settled && !(norm <= 1.5 * tolerance(self, label));
+    open += status->settled == 0 && !(norm <= 1.5 * tolerance(self, label));
   }
   *converged = kr_largest(context, open) == 0;
   if (kr_largest(context, lagging))
@@ -127,6 +128,53 @@ static bool step(kr_context *context, state *self, bool restart) {
   return true;
 }
 
+static bool move_state(kr_context *context, kr_store *store, const state *self, bool writing) {
+  int64_t labels = self->system->label_count;
+  const struct {
+    const char *name;
+    void *values;
+    int64_t count;
+  } arrays[] = {{"x", self->x, self->size},
+                {"direction", self->direction, self->size},
+                {"product", self->product, self->size},
+                {"labels", self->labels, labels * (int64_t)(sizeof(label_state) / sizeof(double))}};
+  bool ok = true;
+  for (int i = 0; ok && i < KR_COUNT(arrays); i++)
+    ok = writing ? kr_store_write_whole(context, store, arrays[i].name, KR_FLOAT64, arrays[i].count,
+                                        0, arrays[i].values)
+                 : kr_store_read_whole(context, store, arrays[i].name, KR_FLOAT64, arrays[i].count,
+                                       0, arrays[i].values);
+  return ok;
+}
+
+static bool write_state(kr_context *context, kr_store *store, const void *user) {
+  return move_state(context, store, user, true);
+}
+
+static bool offer_state(kr_context *context, const state *self, int64_t iterations, bool restart) {
+  kr_checkpoint_offer(
+      self->system->checkpoint, KR_SAVED_ITERATION,
+      (kr_offer){json_pack("{sI sb sb}", "iterations", (json_int_t)iterations, "restart", restart,
+                           "exact", self->stepping.op == self->system->op),
+                 write_state, self, 24 * (double)self->size});
+  return kr_checkpoint_step(context, self->system->checkpoint, true) && kr_keep_going(context);
+}
+
+/* The saved direction suits any preconditioner, since steps are made conjugate to it outright. */
+static bool resume(kr_context *context, state *self, kr_outcome *outcome, bool *restart) {
+  kr_store *store;
+  json_t *saved = kr_checkpoint_find(context, self->system->checkpoint, KR_SAVED_ITERATION, &store);
+  if (saved && move_state(context, store, self, false)) {
+    outcome->iterations = kr_max(kr_state_integer(saved, "iterations"), 1);
+    *restart = json_is_true(json_object_get(saved, "restart"));
+    if (json_is_true(json_object_get(saved, "exact")))
+      self->stepping.op = self->system->op;
+  }
+  kr_store_close(store);
+  json_decref(saved);
+  return context->status == KR_OK;
+}
+
 /* `best` has the logarithm of the least distance up to each iteration. The later half sets the
  * pace. */
 static double iterations_left(const double *best, int64_t done) {
@@ -138,13 +186,14 @@ static double iterations_left(const double *best, int64_t done) {
 static bool run(kr_context *context, state *self, double *best, kr_outcome *outcome,
                 double *shortfall) {
   bool converged = false, restart = true;
-  if (!estimate_variance(context, self))
+  if (!estimate_variance(context, self) ||
+      (!outcome->iterations && !resume(context, self, outcome, &restart)))
     return false;
   memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
   if (outcome->iterations &&
       !kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
     return false;
-  if (!(kr_relative_residual(self->system, self->residual) < 1)) { /* a false start */
+  if (restart && !(kr_relative_residual(self->system, self->residual) < 1)) { /* a false start */
     memset(self->x, 0, (size_t)self->size * sizeof(double));
     memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
   }
@@ -171,6 +220,8 @@ static bool run(kr_context *context, state *self, double *best, kr_outcome *outc
     if (!isfinite(distance) || (judged && left > self->job.patience) ||
         (double)done > 2 * (self->job.expected + self->job.patience))
       break;
+    if (!offer_state(context, self, outcome->iterations, restart))
+      return false;
   }
   return true;
 }
@@ -199,6 +250,7 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
     self.labels[label].checked = INFINITY;
   ok = ok && run(context, &self, best, outcome, shortfall);
   kr_progress(context, "iterating", 1);
+  kr_checkpoint_withdraw(system->checkpoint, KR_SAVED_ITERATION);
   kr_pool_release(&pool);
   return ok;
 }

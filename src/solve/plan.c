@@ -100,7 +100,8 @@ bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_
       !kr_spectrum_probe(context, system, job->pivoting, room, &job->spectrum))
     return false;
   kr_broadcast(context, &job->spectrum, sizeof job->spectrum, 0);
-  bool worth_it = kr_choose_strategy(job, 0).seconds > SECONDS_WORTH_TIMING && room > 3e8;
+  bool worth_it =
+      (job->nodes > 1 || kr_choose_strategy(job, 0).seconds > SECONDS_WORTH_TIMING) && room > 3e8;
   return !(always || worth_it) || kr_measure_rates(context, system, &job->rates);
 }
 

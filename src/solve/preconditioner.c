@@ -3,7 +3,6 @@
 #include "base/comm.h"
 #include "linalg/dense.h"
 #include "neighbors/nearest.h"
-#include "solve/assemble.h"
 
 #include <string.h>
 
@@ -36,7 +35,8 @@ static bool pivot_on_twins(kr_context *context, kr_head *head) {
 
 bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full) {
   kr_head *head = &self->head;
-  if (!pivot_on_twins(context, head))
+  if (!kr_has_saved_complement(context, head) &&
+      (context->status || !pivot_on_twins(context, head)))
     return false;
   int64_t rows = head->system->rows.count, order = 0;
   self->whole_rows = kr_allocate(context, rows - head->size, sizeof(int64_t));
@@ -45,13 +45,12 @@ bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid
   for (int64_t i = 0; i < rows; i++)
     if (head->remaining[i] > 0)
       self->whole_rows[order++] = i;
-  self->whole = kr_triangle_create(context, kr_triangle_plan(order, grid, full, true));
-  kr_assembly assembly = {head->system, head, self->whole_rows, SINGLE_SHIFT, "assembling"};
-  int64_t minor;
-  if (!self->whole || !kr_assemble(context, assembly, self->whole) ||
-      !kr_triangle_factor(context, self->whole, &minor))
+  kr_assembly assembly = {
+      .system = head->system, .head = head, .list = self->whole_rows, .shift = SINGLE_SHIFT};
+  if (!kr_stored_build(context, assembly, kr_triangle_plan(order, grid, full, true), true,
+                       &self->whole))
     return false;
-  if (minor)
+  if (self->whole.minor)
     kr_preconditioner_drop_tail(self);
   return true;
 }
@@ -64,9 +63,9 @@ bool kr_precondition_blocks(kr_context *context, kr_preconditioner *self, int64_
 }
 
 void kr_preconditioner_drop_tail(kr_preconditioner *self) {
-  kr_triangle_destroy(self->whole);
+  kr_stored_release(&self->whole);
   kr_free(self->whole_rows);
-  self->whole = NULL;
+
   self->whole_rows = NULL;
   kr_blocks_release(&self->blocks);
 }
@@ -123,7 +122,7 @@ static bool solve_whole(kr_context *context, const kr_preconditioner *self, doub
                         int64_t count, double *work) {
   int64_t rows = self->head.system->rows.count, order = rows - self->head.size;
   kr_take_rows(vectors, rows, count, self->whole_rows, order, work);
-  if (!kr_triangle_solve(context, self->whole, KR_BOTH_HALVES, work, count))
+  if (!kr_triangle_solve(context, self->whole.matrix, KR_BOTH_HALVES, work, count))
     return false;
   kr_put_rows(vectors, rows, count, self->whole_rows, order, work);
   return true;
@@ -131,13 +130,14 @@ static bool solve_whole(kr_context *context, const kr_preconditioner *self, doub
 
 bool kr_preconditioner_apply(kr_context *context, const kr_preconditioner *self, double *vectors,
                              int64_t count) {
-  int64_t work_rows = self->whole ? self->head.system->rows.count : KR_CHUNK_WIDTH;
+  int64_t work_rows = self->whole.matrix ? self->head.system->rows.count : KR_CHUNK_WIDTH;
   double *work = kr_allocate(context, work_rows * count, sizeof *work);
   bool ok = kr_agree(context);
   if (ok)
     substitute_forward(context, &self->head, vectors, count, work);
-  ok = ok && (self->whole ? solve_whole(context, self, vectors, count, work)
-                          : kr_blocks_solve(context, &self->blocks, &self->head, vectors, count));
+  ok = ok &&
+       (self->whole.matrix ? solve_whole(context, self, vectors, count, work)
+                           : kr_blocks_solve(context, &self->blocks, &self->head, vectors, count));
   if (ok)
     substitute_backward(context, &self->head, vectors, count, work);
   kr_free(work);

@@ -2,13 +2,13 @@
 #ifndef KR_SOLVE_PRECONDITIONER_H
 #define KR_SOLVE_PRECONDITIONER_H
 
-#include "linalg/triangle.h"
 #include "solve/blocks.h"
+#include "solve/build.h"
 
 /* Starts as `{0}`, with kr_head_start on its head. */
 typedef struct {
   kr_head head;
-  kr_triangle *whole; /* the tail of `mixed`: all of the Schur complement, factored in fp32 */
+  kr_stored whole; /* the tail of `mixed`: all of the Schur complement, factored in fp32 */
   int64_t *whole_rows;
   kr_blocks blocks; /* the tail of `cg` */
   kr_cells cells;

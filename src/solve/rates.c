@@ -11,7 +11,7 @@ enum { REPEATS = 3 };
 
 kr_rates kr_nominal_rates(void) {
   double flops = kr_tiles_available(2) ? 95e9 : kr_tiles_available(1) ? 45e9 : 15e9;
-  return (kr_rates){flops, flops, flops / 3.3, false};
+  return (kr_rates){flops, flops, flops / 3.3, 6e9 /* 50 Gbit/s */, false};
 }
 
 /* The slowest rank's time for the best of a few products m x n x k. */
@@ -54,6 +54,26 @@ static bool time_tiles(kr_context *context, const kr_system *system, kr_rates *r
   return ok;
 }
 
+/* Each rank sends to one on the next node, in growing messages until they take long enough. */
+static bool time_network(kr_context *context, double *memory, int64_t size, double *rate) {
+  int64_t *counts = kr_allocate(context, 2L * context->ranks, sizeof *counts);
+  int ranks = context->ranks, step = context->ranks_per_node;
+  bool ok = kr_agree(context);
+  double seconds = 0;
+  for (int64_t count = 1 << 12, round = 0; ok && 2 * count <= size && (seconds < 0.1 || round < 2);
+       count *= 4, round++) {
+    counts[(context->rank + step) % ranks] =
+        counts[ranks + (context->rank + ranks - step) % ranks] = count;
+    double start = kr_now();
+    ok = kr_exchange(context, memory, counts, memory + count, counts + ranks);
+    seconds = kr_now() - start;
+    kr_maximize(context, &seconds, 1);
+    *rate = 8 * (double)(count * step) / seconds;
+  }
+  kr_free(counts);
+  return ok;
+}
+
 bool kr_measure_rates(kr_context *context, const kr_system *system, kr_rates *rates) {
   enum { DEPTH = 256, PAST_THE_CACHE = 16 << 20 };
   int64_t side = (int64_t)(1024 * sqrt(context->threads));
@@ -72,6 +92,8 @@ bool kr_measure_rates(kr_context *context, const kr_system *system, kr_rates *ra
         (double)size * sizeof(double) / threads / time_product(context, height, 1, DEPTH, memory);
     kr_broadcast(context, rates, sizeof *rates, 0);
     rates->measured = true;
+    ok = context->nodes == 1 ||
+         time_network(context, memory, -kr_largest(context, -size), &rates->network);
   }
   kr_free(memory);
   return ok && (!system || time_tiles(context, system, rates));

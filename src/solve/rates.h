@@ -9,6 +9,7 @@ typedef struct {
   double flops;      /* of a large fp64 matrix product */
   double tile_flops; /* in the units of kr_operator_cost */
   double bytes;      /* read from memory */
+  double network;    /* bytes into one node, whatever its threads */
   bool measured;
 } kr_rates;
 

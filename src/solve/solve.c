@@ -1,8 +1,8 @@
 #include "solve/solve.h"
 
-#include "solve/assemble.h"
 #include "solve/direct.h"
 #include "solve/iterate.h"
+#include "solve/saved_solve.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +16,8 @@ typedef struct {
   const kr_system *system;
   kr_job job;
   kr_preconditioner preconditioner;
-  kr_triangle *stored;
+  kr_stored stored;
+  bool resumes; /* with the checkpoint's strategy, so that its head fits */
   double spent; /* seconds by the cost model, on which all ranks agree */
 } solver;
 
@@ -47,8 +48,7 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
   kr_preconditioner *preconditioner = &self->preconditioner;
   kr_grid grid = kr_job_grid(&self->job, context->rank);
   kr_preconditioner_drop_tail(preconditioner);
-  kr_triangle_destroy(self->stored);
-  self->stored = NULL;
+  kr_stored_release(&self->stored);
 
   if (!kr_head_grow(context, &preconditioner->head, strategy->head))
     return false;
@@ -56,11 +56,10 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
     return kr_precondition_whole(context, preconditioner, grid, strategy->full);
   if (!kr_precondition_blocks(context, preconditioner, strategy->block_rows))
     return false;
-  if (!strategy->stores_matrix)
-    return true;
-  self->stored = kr_triangle_create(context, kr_triangle_plan(self->job.rows, grid, false, false));
-  kr_assembly assembly = {.system = self->system, .phase = "assembling"};
-  return self->stored && kr_assemble(context, assembly, self->stored);
+  return !strategy->stores_matrix ||
+         kr_stored_build(context, (kr_assembly){.system = self->system},
+                         kr_triangle_plan(self->job.rows, grid, false, false), false,
+                         &self->stored);
 }
 
 /* The iterations still to go at which `next` would finish sooner. If the cost model has misjudged
@@ -84,11 +83,11 @@ static bool attempt(kr_context *context, solver *self, const kr_strategy *strate
   outcome->factor_seconds += kr_now() - start;
   self->spent += strategy->seconds - strategy->iterations * strategy->iteration_seconds;
   *shortfall = 4 * strategy->iterations;
-  if (strategy->solver == KR_MIXED && !self->preconditioner.whole)
+  if (strategy->solver == KR_MIXED && !self->preconditioner.whole.matrix)
     return true;
   kr_strategy next = next_strategy(self, strategy);
   /* Residuals often stand still at first, so only a cheap way out is taken on an early verdict. */
-  kr_iteration iteration = {&self->preconditioner, self->stored, strategy->iterations,
+  kr_iteration iteration = {&self->preconditioner, self->stored.matrix, strategy->iterations,
                             (next.solver == KR_CHOLESKY ? 0.5 : 1) * strategy->iterations,
                             patience(strategy, next)};
   int64_t before = outcome->iterations;
@@ -100,7 +99,8 @@ static bool attempt(kr_context *context, solver *self, const kr_strategy *strate
 /* Leaves `strategy` as the one that converged, or as `cholesky` if that is to take over. */
 static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, double *x,
                     kr_outcome *outcome) {
-  if (!kr_head_start(context, self->system, self->job.pivoting, &self->preconditioner.head))
+  if (!kr_head_start(context, self->system, self->job.pivoting, &self->preconditioner.head) ||
+      (self->resumes && !kr_head_resume(context, &self->preconditioner.head)))
     return false;
   while (strategy->solver != KR_CHOLESKY) {
     double shortfall;
@@ -122,24 +122,36 @@ static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, do
             next.head ? " and a larger head" : "");
     self->job.head_at_hand = strategy->head;
     *strategy = next;
+    kr_offer_strategy(self->system, &self->job, strategy);
   }
   return true;
+}
+
+static bool solve(kr_context *context, solver *self, kr_strategy *strategy, double *x,
+                  kr_outcome *outcome) {
+  kr_offer_strategy(self->system, &self->job, strategy);
+  bool ok = strategy->solver == KR_CHOLESKY || iterate(context, self, strategy, x, outcome);
+  kr_stored_release(&self->stored);
+  kr_preconditioner_release(&self->preconditioner);
+  if (ok && strategy->solver == KR_CHOLESKY)
+    ok = kr_solve_direct(context, self->system, kr_job_triangle(&self->job, context->rank), x,
+                         outcome);
+  return ok && (outcome->residual <= LARGEST_RESIDUAL ||
+                kr_fail(context, KR_ERROR_NUMERIC,
+                        "the kernel matrix is not positive definite to working precision (the "
+                        "relative residual is %.2g); raise --lambda or lower --sigma",
+                        outcome->residual));
 }
 
 bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strategy *strategy,
               double *x, kr_outcome *outcome) {
   solver self = {.system = system, .job = job};
   *outcome = (kr_outcome){0};
-  bool ok = strategy->solver == KR_CHOLESKY || iterate(context, &self, strategy, x, outcome);
-  kr_triangle_destroy(self.stored);
-  kr_preconditioner_release(&self.preconditioner);
-  if (ok && strategy->solver == KR_CHOLESKY)
-    ok = kr_solve_direct(context, system, kr_job_triangle(&job, context->rank), x, outcome);
-  return ok && (outcome->residual <= LARGEST_RESIDUAL ||
-                kr_fail(context, KR_ERROR_NUMERIC,
-                        "the kernel matrix is not positive definite to working precision (the "
-                        "relative residual is %.2g); raise --lambda or lower --sigma",
-                        outcome->residual));
+  if (kr_resume_solution(context, system, strategy, x, outcome))
+    return true;
+  self.resumes = !context->status && kr_resume_strategy(context, system, &self.job, strategy);
+  return !context->status && solve(context, &self, strategy, x, outcome) &&
+         kr_save_solution(context, system, strategy, x, outcome);
 }
 
 bool kr_plan_and_solve(kr_context *context, const kr_system *system, const kr_job *job, double *x) {

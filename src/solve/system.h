@@ -2,6 +2,7 @@
 #ifndef KR_SOLVE_SYSTEM_H
 #define KR_SOLVE_SYSTEM_H
 
+#include "io/checkpoint.h"
 #include "kernel/operator.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
   const double *labels; /* rows x label_count */
   int64_t label_count;
   uint64_t seed;
+  kr_checkpoint *checkpoint; /* or NULL */
 } kr_system;
 
 /* The equations of some samples alone. It stays where it was made. */
@@ -38,7 +40,8 @@ enum { KR_TRACED_ITERATIONS = 500 };
 typedef struct {
   double residual; /* the true one, relative to the labels; the worst over the labels */
   int64_t iterations;
-  double trace[KR_TRACED_ITERATIONS]; /* the running residual after the first of them */
+  double
+      trace[KR_TRACED_ITERATIONS]; /* the running residual after the first of them, in this run */
   double factor_seconds;
 } kr_outcome;
 

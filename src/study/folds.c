@@ -14,11 +14,9 @@ bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_c
   int64_t *order = KR_TAKE(context, &pool, int64_t, records->total);
   bool ok = kr_agree(context);
   for (int64_t i = 0; ok && i < records->local.count; i++) {
-    const uint64_t *bits = (const uint64_t *)kr_record(&records->local, i);
-    uint64_t hash = 0;
-    for (int64_t k = 0;
-         k < kr_min(model->encoder.representation.width, kr_record_length(&records->local, i)); k++)
-      hash = kr_hash(hash, bits[k]);
+    uint64_t hash = kr_hash_numbers(
+        0, kr_record(&records->local, i),
+        kr_min(model->encoder.representation.width, kr_record_length(&records->local, i)));
     keys[model->ids[records->first + i]] = kr_uniform(hash, 0);
   }
   if (ok) {

@@ -1,10 +1,13 @@
 #include "study/scanner.h"
 
 #include "base/comm.h"
+
 #include "base/team.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
+
 #include <string.h>
 
 /* A rank with fewer rows than this mostly waits for messages. */
@@ -64,6 +67,12 @@ bool kr_scanner_start(kr_context *context, const kr_data *data, const int64_t *o
   self->teams = count_teams(&part, tasks);
   self->job = job_of_team(&part, self->teams);
   self->team = kr_team_join(context, self->teams);
+  if (self->checkpoint) {
+    self->saved = kr_checkpoint_find(context, self->checkpoint, KR_SAVED_TRIALS, NULL);
+    self->saved = self->saved ? self->saved : json_object();
+    self->team.watched = context;
+    self->team.deadline = INFINITY; /* until a trial has been made */
+  }
   return kr_data_deal(context, data, order, count, &self->team, &self->data);
 }
 
@@ -77,6 +86,7 @@ void kr_scanner_release(kr_scanner *self) {
   drop_model(self);
   kr_data_destroy(&self->data);
   kr_free(self->trials);
+  json_decref(self->saved);
   kr_team_leave(&self->team);
 }
 
@@ -151,7 +161,7 @@ static bool run_task(kr_scanner *self, kr_trial *trials, int64_t count) {
     return false;
   for (int64_t i = 0; i < count; i++) {
     trials[i].verdict = (kr_verdict){INFINITY, NAN, NAN, NAN, NAN, 0};
-    if (kr_holdout_run(team, &self->holdout, trials[i].settings.lambda))
+    if (kr_keep_going(team) && kr_holdout_run(team, &self->holdout, trials[i].settings.lambda))
       trials[i].verdict = judge(self);
     else if (team->status == KR_ERROR_NUMERIC)
       kr_recover(team);
@@ -178,34 +188,87 @@ static int64_t run_round(kr_context *context, kr_scanner *self, int64_t first) {
   return end;
 }
 
+enum { VERDICT_SIZE = sizeof(kr_verdict) / sizeof(double) };
+
+typedef struct {
+  char text[192];
+} trial_key;
+
+/* With fewer digits than rounding could change. */
+static trial_key key_of(const kr_scanner *self, const kr_settings *point) {
+  trial_key key;
+  snprintf(key.text, sizeof key.text, "%ld %ld %g %s %d %s %.9g %.9g", (long)self->job.samples,
+           (long)self->folds.count, self->noise_penalty, point->representation, point->standardize,
+           point->kernel.function->name, point->kernel.sigma, point->lambda);
+  return key;
+}
+
+/* JSON has null for whatever is not finite. */
+static void remember(kr_scanner *self, const kr_trial *trial) {
+  json_t *numbers = json_array();
+  for (int i = 0; i < VERDICT_SIZE; i++) {
+    double number = ((const double *)&trial->verdict)[i];
+    json_array_append_new(numbers, isfinite(number) ? json_real(number) : json_null());
+  }
+  json_object_set_new(self->saved, key_of(self, &trial->settings).text, numbers);
+  kr_checkpoint_offer(self->checkpoint, KR_SAVED_TRIALS,
+                      (kr_offer){.state = json_incref(self->saved)});
+  self->team.deadline = kr_checkpoint_deadline(self->checkpoint);
+}
+
+static bool recall(const kr_scanner *self, const kr_settings *point, kr_trial *trial) {
+  const json_t *numbers = json_object_get(self->saved, key_of(self, point).text);
+  trial->settings = *point;
+  for (int i = 0; numbers && i < VERDICT_SIZE; i++) {
+    const json_t *number = json_array_get(numbers, (size_t)i);
+    ((double *)&trial->verdict)[i] = json_is_number(number) ? json_number_value(number)
+                                     : i                    ? NAN
+                                                            : INFINITY;
+  }
+  return numbers != NULL;
+}
+
 static void share_verdicts(const kr_context *context, kr_scanner *self, int64_t first,
                            int64_t end) {
   for (int64_t i = first; i < end; i++) {
     if (self->team.rank)
       self->trials[i].verdict = (kr_verdict){0};
-    kr_sum(context, (double *)&self->trials[i].verdict, sizeof(kr_verdict) / sizeof(double));
+    kr_sum(context, (double *)&self->trials[i].verdict, VERDICT_SIZE);
+    if (self->checkpoint)
+      remember(self, &self->trials[i]);
   }
 }
 
 bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *points,
                     int64_t count) {
-  int64_t known = self->trial_count, shared = known;
-  self->trials = kr_grow(context, self->trials, known + count, sizeof *self->trials);
+  self->trials = kr_grow(context, self->trials, self->trial_count + count, sizeof *self->trials);
   if (!kr_agree(context))
     return false;
+  for (int64_t i = 0; self->checkpoint && i < count; i++)
+    if (!kr_scanner_find(self, &points[i]) &&
+        recall(self, &points[i], &self->trials[self->trial_count]))
+      self->trial_count++;
+  int64_t known = self->trial_count, shared = known;
   for (int64_t i = 0; i < count; i++)
     if (!kr_scanner_find(self, &points[i]))
       self->trials[self->trial_count++] = (kr_trial){.settings = points[i]};
-  /* Teams wait for each other only where the trials are long. */
+  /* Teams wait for each other only where the trials are long, or are to be saved. */
+  bool waits = self->checkpoint || self->job.rows >= 2L * ROWS_FOR_ONE_RANK;
   for (int64_t done = known; done < self->trial_count;) {
     kr_progress(context, "scanning", (double)(done - known) / (double)(self->trial_count - known));
     done = run_round(context, self, done);
-    if (done < self->trial_count && self->job.rows < 2L * ROWS_FOR_ONE_RANK)
+    if (done < self->trial_count && !waits)
       continue;
-    if (!kr_agree(context))
+    if (!kr_agree(context) && context->status == KR_STOPPED) {
+      kr_recover(context);
+      return kr_checkpoint_stop(context, self->checkpoint);
+    }
+    if (context->status)
       return false;
     share_verdicts(context, self, shared, done);
     shared = done;
+    if (!kr_checkpoint_step(context, self->checkpoint, true))
+      return false;
   }
   kr_progress(context, "scanning", 1);
   return true;

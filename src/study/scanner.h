@@ -24,11 +24,13 @@ typedef struct {
   const json_t *labels;
   kr_folds folds; /* of the samples that kr_scanner_start takes */
   kr_criterion criterion;
-  double noise_penalty; /* the rounding of a prediction counts as an error this many times */
+  double noise_penalty;      /* the rounding of a prediction counts as an error this many times */
+  kr_checkpoint *checkpoint; /* or NULL; it keeps finished trials */
   /* Results */
   kr_trial *trials;
   int64_t trial_count;
   /* Private */
+  json_t *saved; /* the verdicts of all scanners of this job, by a text for the trial */
   int teams;
   kr_context team;
   kr_job job;

@@ -17,7 +17,7 @@ bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_o
                           kr_uncertainty *self) {
   *self = (kr_uncertainty){.model = model,
                            .system = {model->op, model->rows, model->ridge, NULL,
-                                      kr_model_label_count(model), (uint64_t)options->seed}};
+                                      kr_model_label_count(model), (uint64_t)options->seed, NULL}};
   if (model->encoder.metric == KR_PRECOMPUTED)
     return kr_fail(context, KR_ERROR_INPUT,
                    "a precomputed kernel has no variance, since it lacks each new sample's kernel "

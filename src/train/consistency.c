@@ -9,7 +9,8 @@
 #include <math.h>
 
 enum { FEWEST_SAMPLES = 20, MOST_SAMPLES = 600 };
-/* Below this correlation the small model tells nothing; and it may be off by this factor. */
+/* Below this correlation the small model tells nothing; and it may be off by this factor, or by
+ * more if it is poor and its samples are few. */
 #define CLEAR_CORRELATION 0.3
 #define SLACK 1.35
 
@@ -67,21 +68,22 @@ static moments compare(kr_context *alone, const kr_data *data, const kr_options 
   return sums;
 }
 
-static void judge(kr_context *context, const kr_data *data, double scale, moments sums) {
+static void judge(kr_context *context, const kr_data *data, int64_t samples, double scale,
+                  moments sums) {
   double correlation = sums.gf / sqrt(sums.gg * sums.ff);
   if (!(fabs(correlation) > CLEAR_CORRELATION))
     return;
   /* With errors on both sides, the true ratio lies between the slopes of the two regressions. */
   double ratio = sqrt(sums.ff / sums.gg);
-  bool wrong_unit = ratio * fabs(correlation) > SLACK || ratio / fabs(correlation) < 1 / SLACK;
+  double slack = SLACK + (1 - correlation * correlation) * 2 * FEWEST_SAMPLES / (double)samples;
+  bool wrong_unit = ratio * fabs(correlation) > slack || ratio / fabs(correlation) < 1 / slack;
   if (wrong_unit)
-    kr_fail(
-        context, KR_ERROR_INPUT,
-        "the forces in %s do not match its energies, so the units differ: --force-scale would have "
-        "to "
-        "be about %.3g. Give the exact factor (1.8897 from per bohr to per angstrom; negative for "
-        "gradients), or the right --length-unit; --force-scale 1 takes them as they are",
-        data->schema.source, scale * copysign(ratio, correlation));
+    kr_fail(context, KR_ERROR_INPUT,
+            "the forces in %s do not match its energies, so the units differ: --force-scale would "
+            "have to be about %.3g. Give the exact factor (1.8897 from per bohr to per angstrom; "
+            "negative for "
+            "gradients), or the right --length-unit; --force-scale 1 takes them as they are",
+            data->schema.source, scale * copysign(ratio, correlation));
   else if (correlation < 0)
     kr_fail(context, KR_ERROR_INPUT,
             "the forces in %s point uphill in energy, like gradients; use --force-scale %g",
@@ -105,7 +107,7 @@ bool kr_check_forces(kr_context *context, const kr_data *data, const kr_options 
       kr_data_replicate(context, data, chosen, count, &subset) && context->rank == 0) {
     kr_context alone =
         kr_context_alone(context); /* if the small model fails, the case is not clear */
-    judge(context, data, options->force_scale != 0 ? options->force_scale : 1,
+    judge(context, data, count, options->force_scale != 0 ? options->force_scale : 1,
           compare(&alone, subset, options, labels));
   }
   kr_data_destroy(&subset);

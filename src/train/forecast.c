@@ -19,21 +19,24 @@ static void set_ranks(kr_job *job, int nodes, int ranks_per_node, int cores, dou
 /* Other nodes are taken to be like this one. A rank for each core, unless only more are legal. */
 static bool lay_out(kr_context *context, const kr_options *options, double data_bytes,
                     kr_job *job) {
-  int cores = job->ranks_per_node * job->threads;
-  int64_t nodes = options->nodes ? options->nodes : job->nodes;
+  int64_t nodes = options->nodes ? options->nodes : job->nodes,
+          cores = (int64_t)job->ranks_per_node * job->threads;
   int64_t ranks_per_node = options->ranks_per_node ? options->ranks_per_node
-                           : options->nodes        ? cores
-                                                   : job->ranks_per_node;
+                           : options->nodes || options->threads
+                               ? kr_max(1, cores / kr_max(1, options->threads))
+                               : job->ranks_per_node;
   if (nodes * ranks_per_node > MOST_RANKS)
     return kr_fail(context, KR_ERROR_ARGUMENT, "more than %d ranks", MOST_RANKS);
   if (options->memory)
     job->memory = (double)options->memory;
-  set_ranks(job, (int)nodes, (int)ranks_per_node,
-            options->ranks_per_node && options->nodes ? (int)kr_max(cores, ranks_per_node) : cores,
-            data_bytes);
+  if (options->network)
+    job->rates.network = job->nominal.network = (double)options->network;
+  if (options->threads)
+    cores = options->threads * ranks_per_node;
+  set_ranks(job, (int)nodes, (int)ranks_per_node, (int)cores, data_bytes);
   while (!options->ranks_per_node && !job->grid_rows && job->ranks_per_node < 256 &&
          job->ranks < MOST_RANKS && kr_choose_strategy(job, 0).broken_limit)
-    set_ranks(job, job->nodes, job->ranks_per_node + 1, cores, data_bytes);
+    set_ranks(job, job->nodes, job->ranks_per_node + 1, (int)cores, data_bytes);
   return kr_check_grid(context, job);
 }
 
@@ -53,9 +56,9 @@ static bool study_data(kr_context *context, const kr_data *data, const kr_option
     *job = kr_job_scaled(job, growth);
     data_bytes *= growth;
   }
-  return ok &&
-         (!(options->nodes || options->ranks_per_node || options->samples || options->memory) ||
-          lay_out(context, options, data_bytes, job));
+  return ok && (!(options->nodes || options->ranks_per_node || options->samples ||
+                  options->memory || options->threads || options->network) ||
+                lay_out(context, options, data_bytes, job));
 }
 
 static bool study_size(kr_context *context, const kr_options *options, kr_job *job) {

@@ -47,7 +47,7 @@ static bool add_family(kr_context *context, const kr_data *data, kr_options opti
   if (self->lambdas.count)
     options.lambda = middle_of(&self->lambdas);
   kr_setup_release(&self->setup);
-  self->setup = (kr_setup){0};
+  self->setup = (kr_setup){.checkpoint = self->scanner.checkpoint};
   if (!kr_set_up(context, data, &options, true, &self->setup))
     return false;
   kr_settings centre = self->setup.settings;
@@ -137,6 +137,7 @@ static bool report(kr_context *context, const scan *self) {
                           criteria[scanner->criterion], "folds", (json_int_t)scanner->folds.count,
                           "exact", best->verdict.inexact == 0, "teams", scanner->teams,
                           "energy_unit", model->learns_energy ? model->energy_unit : NULL));
+  kr_report_all(context, kr_checkpoint_summary(scanner->checkpoint));
   kr_report_all(context, describe(best));
   return true;
 }
@@ -153,6 +154,7 @@ static bool run(kr_context *context, const kr_data *data, const kr_options *opti
                   options->sigma != 0 || options->gamma != 0, &self->sigmas) ||
       !read_range(context, options, "lambdas", options->lambdas, options->lambda != 0,
                   &self->lambdas) ||
+      !kr_checkpoint_open(context, "scan", data, options, &self->scanner.checkpoint) ||
       !list_families(context, data, options, self) || !start_scanner(context, data, options, self))
     return false;
   for (int f = 0; options->optimize && f < self->count; f++)
@@ -160,13 +162,14 @@ static bool run(kr_context *context, const kr_data *data, const kr_options *opti
       return false;
   return (options->optimize || kr_search_grids(context, &self->scanner, self->families, self->count,
                                                !options->fixed_range)) &&
-         report(context, self);
+         kr_checkpoint_save(context, self->scanner.checkpoint) && report(context, self);
 }
 
 kr_status kr_scan(kr_context *context, const kr_data *data, const kr_options *options) {
   scan self = {0};
   run(context, data, kr_begin(context, options), &self);
   kr_scanner_release(&self.scanner);
+  kr_checkpoint_close(self.scanner.checkpoint);
   kr_setup_release(&self.setup);
   kr_pool_release(&self.pool);
   return context->status;

@@ -36,11 +36,31 @@ static bool prepare(kr_context *context, const kr_data *data, const kr_options *
   return kr_model_prepare(context, data, options, labels, settings, &setup->model, &setup->targets);
 }
 
+/* Whether the checkpoint had the settings of a solve. */
+static bool resume_settings(kr_context *context, kr_setup *setup) {
+  json_t *state = kr_checkpoint_find(context, setup->checkpoint, KR_SAVED_SETTINGS, NULL);
+  kr_settings saved = {0};
+  const char *representation, *kernel;
+  int standardize;
+  bool found = state &&
+               json_unpack(state, "{ss sb ss sF sF}", "representation", &representation,
+                           "standardize", &standardize, "kernel", &kernel, "sigma",
+                           &saved.kernel.sigma, "lambda", &saved.lambda) == 0 &&
+               (saved.kernel.function = kr_function_find(context, kernel));
+  if (found) {
+    snprintf(saved.representation, sizeof saved.representation, "%s", representation);
+    saved.standardize = standardize;
+    setup->settings = saved;
+  }
+  json_decref(state);
+  return found;
+}
+
 static bool settle(kr_context *context, const kr_data *data, const kr_options *options,
                    const json_t *labels, const kr_candidates *candidates, kr_setup *setup) {
   kr_settings first = setup->settings, *final = &setup->settings;
-  if (!kr_tune(context, data, options, candidates, setup->model, &setup->targets, &setup->job,
-               final))
+  if (!resume_settings(context, setup) &&
+      (context->status || !kr_tune(context, data, options, candidates, setup)))
     return false;
   bool same_records = strcmp(first.representation, final->representation) == 0 &&
                       first.standardize == final->standardize &&

@@ -5,8 +5,9 @@
 #include "solve/plan.h"
 #include "train/choose.h"
 
-/* Starts as `{0}`. */
+/* Starts as `{0}`, but for the checkpoint. */
 typedef struct {
+  kr_checkpoint *checkpoint; /* borrowed, or NULL */
   kr_settings settings;
   kr_model *model;
   kr_targets targets;

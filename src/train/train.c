@@ -1,6 +1,7 @@
 /* The whole job: choose, plan, fit. */
 #include "base/comm.h"
 #include "base/machine.h"
+#include "base/random.h"
 #include "data/columns.h"
 #include "linalg/dense.h"
 #include "model/file.h"
@@ -28,12 +29,26 @@ static void note_fit(const kr_context *context, const kr_model *model) {
     kr_note(context, "fitting forces alone, since no energy is evident; --label names one");
 }
 
+/* A saved matrix or vector holds only for these settings, and this order of the samples. */
+static void attach_checkpoint(kr_setup *setup) {
+  const kr_model *model = setup->model;
+  uint64_t hash = kr_hash_numbers((uint64_t)model->encoder.maps.count,
+                                  (double[]){model->kernel.sigma, setup->settings.lambda}, 2);
+  for (int64_t i = 0; setup->checkpoint && i < model->records.total; i++)
+    hash = kr_hash(hash, (uint64_t)model->ids[i]);
+  kr_checkpoint_set_system(setup->checkpoint, hash);
+  kr_checkpoint_offer(setup->checkpoint, KR_SAVED_SETTINGS,
+                      (kr_offer){.state = kr_settings_to_json(&setup->settings)});
+  setup->system.checkpoint = setup->checkpoint;
+}
+
 /* Raises a lambda of our own choosing for as long as the matrix is not positive definite. */
 static bool fit(kr_context *context, const kr_options *options, kr_setup *setup,
                 kr_strategy *strategy, kr_outcome *outcome) {
   kr_model *model = setup->model;
   int64_t size = model->rows.count * kr_model_label_count(model);
   double first = setup->settings.lambda;
+  attach_checkpoint(setup);
   while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
     double lambda = setup->settings.lambda;
     if (context->status != KR_ERROR_NUMERIC || options->lambda != 0 || lambda >= 1e8 * first)
@@ -42,6 +57,7 @@ static bool fit(kr_context *context, const kr_options *options, kr_setup *setup,
     kr_note(context, "the matrix is not positive definite with lambda %.3g; trying %.3g", lambda,
             10 * lambda);
     kr_setup_set_lambda(setup, 10 * lambda);
+    attach_checkpoint(setup);
     memset(model->coefficients, 0, (size_t)size * sizeof(double));
   }
   return true;
@@ -116,7 +132,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   report_cost(context, planned, outcome, seconds);
   json_t *trace = json_array();
   for (int64_t i = 0; i < kr_min(outcome.iterations, KR_TRACED_ITERATIONS); i++)
-    json_array_append_new(trace, json_real(outcome.trace[i]));
+    json_array_append_new(trace, outcome.trace[i] > 0 ? json_real(outcome.trace[i]) : json_null());
   kr_report(context, "convergence", trace);
   return !options->variance ||
          (setup->model->calibration = kr_calibrate(context, setup->model, options));
@@ -126,10 +142,14 @@ kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *o
                    kr_model **model) {
   kr_setup setup = {0};
   *model = NULL;
-  if (train(context, data, kr_begin(context, options), &setup)) {
+  options = kr_begin(context, options);
+  if (kr_checkpoint_open(context, "train", data, options, &setup.checkpoint) &&
+      train(context, data, options, &setup)) {
+    kr_report_all(context, kr_checkpoint_summary(setup.checkpoint));
     *model = setup.model;
     setup.model = NULL;
   }
   kr_setup_release(&setup);
+  kr_checkpoint_close(setup.checkpoint);
   return context->status;
 }

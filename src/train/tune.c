@@ -16,6 +16,7 @@ typedef struct {
   const kr_data *data;
   const kr_options *options;
   const json_t *labels;
+  kr_checkpoint *checkpoint;
   kr_job job;
   int64_t *order;  /* random, with copies of a sample together */
   int64_t *copies; /* at each place of the order: the first place of that sample's copies */
@@ -109,8 +110,10 @@ static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitt
 }
 
 static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first) {
-  kr_scanner scanner = {
-      .options = self->options, .labels = self->labels, .noise_penalty = NOISE_PENALTY};
+  kr_scanner scanner = {.options = self->options,
+                        .labels = self->labels,
+                        .noise_penalty = NOISE_PENALTY,
+                        .checkpoint = self->checkpoint};
   int64_t count = choose_folds(context, self, fitted, first, &scanner.folds);
   if (!kr_agree(context) || !count)
     return context->status == KR_OK;
@@ -148,18 +151,23 @@ static bool run_rounds(kr_context *context, tuner *self) {
 }
 
 bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options,
-             const kr_candidates *candidates, const kr_model *model, const kr_targets *targets,
-             const kr_job *job, kr_settings *choice) {
-  *choice = candidates->all[0];
+             const kr_candidates *candidates, kr_setup *setup) {
+  const kr_model *model = setup->model;
+  const kr_job *job = &setup->job;
+  kr_settings *choice = &setup->settings;
   if ((candidates->count == 1 && choice->kernel.sigma != 0 && choice->lambda != 0) ||
       job->samples < FEWEST_SAMPLES)
     return true;
-  tuner self = {.data = data, .options = options, .labels = model->labels, .job = *job};
+  tuner self = {.data = data,
+                .options = options,
+                .labels = model->labels,
+                .checkpoint = setup->checkpoint,
+                .job = *job};
   self.job.solver = KR_CHOLESKY;
   self.job.storage = KR_ANY_STORAGE;
   double unit = 0;
   for (int64_t i = 0; i < job->rows; i++)
-    unit += targets->weights[i] / (double)job->rows;
+    unit += setup->targets.weights[i] / (double)job->rows;
   bool ok = shuffle(context, &self, model);
   for (int i = 0; ok && i < candidates->count; i++)
     ok = add_family(context, &self, candidates->all[i], unit);

@@ -68,6 +68,14 @@ static kr_triangle *make_matrix(kr_triangle_shape shape, int64_t spoiled, double
   return matrix;
 }
 
+/* In steps of both kinds. Returns the minor. */
+static int64_t factor(kr_triangle *matrix) {
+  int64_t minor = 0;
+  for (int64_t column = 0, step = 0; !minor && column < kr_triangle_shape_of(matrix)->order; step++)
+    assert_true(kr_triangle_factor_step(context, matrix, step % 3 == 1, &column, &minor));
+  return minor;
+}
+
 static void check_solve(kr_triangle_shape shape, int64_t count) {
   enum { MOST = 70 * 7 };
   double x[MOST] = {0}, b[MOST] = {0}, product[MOST];
@@ -81,7 +89,7 @@ static void check_solve(kr_triangle_shape shape, int64_t count) {
   assert_true(shape.single || kr_stored_product(context, matrix, x, count, product));
   for (int64_t at = 0; !shape.single && at < order * count; at++)
     assert_near(product[at], b[at], 1e-12);
-  assert_true(kr_triangle_factor(context, matrix, &minor));
+  minor = factor(matrix);
   assert_int_equal(minor, 0);
   assert_true(kr_triangle_solve(context, matrix, KR_BOTH_HALVES, b, count));
   for (int64_t at = 0; at < order * count; at++)
@@ -107,7 +115,7 @@ static void a_negative_or_nan_pivot_is_found(void **state) {
     kr_triangle *matrix =
         make_matrix(kr_triangle_plan(40, grid, trial % 2, false), 25, trial < 2 ? -1 : NAN);
     int64_t minor;
-    assert_true(kr_triangle_factor(context, matrix, &minor));
+    minor = factor(matrix);
     assert_int_equal(minor, 26);
     kr_triangle_destroy(matrix);
   }

@@ -37,7 +37,8 @@ static int make_system(void **state) {
                   ridge,
                   labels,
                   1,
-                  0};
+                  0,
+                  NULL};
   return context->status;
 }
 

@@ -6,7 +6,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._library import Error, InputError
+from ._library import Error, InputError, StoppedError
 from .model import Model
 from .study import Study
 
@@ -21,6 +21,7 @@ __all__ = [
     "InputError",
     "KernelRidge",
     "Model",
+    "StoppedError",
     "Study",
 ]
 

@@ -32,7 +32,7 @@ for _name, _result, _arguments in [
     getattr(library, _name).restype = _result
     getattr(library, _name).argtypes = _arguments
 
-ARGUMENT_ERROR, INPUT_ERROR = 1, 2
+ARGUMENT_ERROR, INPUT_ERROR, STOPPED = 1, 2, 7
 # A list repeats these, and is joined with commas for the others.
 REPEATED_OPTIONS = {"label", "baseline", "ignore", "group_weight", "drop_group"}
 
@@ -43,6 +43,13 @@ class Error(RuntimeError):
 
 class InputError(Error, ValueError):
     """A wrong option, or unusable data."""
+
+
+class StoppedError(Error):
+    """The time limit came. The checkpoint is saved, and the same call goes on from it."""
+
+
+ERRORS = {ARGUMENT_ERROR: InputError, INPUT_ERROR: InputError, STOPPED: StoppedError}
 
 
 class Arrays(ctypes.Structure):
@@ -110,7 +117,7 @@ class Context(Handle):
             status = getattr(library, function)(self, *arguments)
             if status:
                 message = library.kr_context_message(self).decode(errors="replace")
-                raise (InputError if status in (ARGUMENT_ERROR, INPUT_ERROR) else Error)(message)
+                raise ERRORS.get(status, Error)(message)
             return dict(json.loads(library.kr_context_report(self)))
 
     def create(self, kind: str, function: str, *arguments: object) -> tuple[Handle, dict[str, Any]]:

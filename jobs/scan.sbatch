@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+#SBATCH --job-name=kernridge-scan
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=16
+#SBATCH --cpus-per-task=1
+#SBATCH --time=04:00:00
+#SBATCH --array=0-3
+#SBATCH --signal=B:USR1@300
+#SBATCH --requeue
+#SBATCH --open-mode=append
+# usage: sbatch jobs/scan.sbatch DATA [OPTION...]
+# Each task scans one of KERNELS, and writes scan-KERNEL.json.
+# shellcheck source=jobs/common.sh
+source "${KERNRIDGE_JOBS:-jobs}/common.sh"
+
+read -ra kernels <<<"${KERNELS:-gaussian laplacian matern32 matern52}"
+kernel=${kernels[SLURM_ARRAY_TASK_ID]}
+CHECKPOINT=${CHECKPOINT:+$CHECKPOINT-$kernel}
+launch_until_done scan "$@" --kernel "$kernel" --json >"scan-$kernel.part"
+mv "scan-$kernel.part" "scan-$kernel.json"

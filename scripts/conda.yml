@@ -1,0 +1,22 @@
+# conda-forge's stack, for a build without root: see docs/install.md.
+name: kernridge
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cmake
+  - make
+  - pkg-config
+  - openmpi >=5
+  - scalapack
+  - hdf5 * mpi_openmpi*
+  - libopenblas <0.3.34 openmp* # 0.3.34 can crash on Zen 4 and 5
+  - libblas * *openblas
+  - liblapack
+  - popt
+  - jansson
+  - libzip
+  - zlib
+  - sleef
+  - nauty
+  - nlopt
+  - cmocka
