@@ -65,4 +65,4 @@ def untuned(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
         last, best = best, min(errors, key=lambda key: errors[key])
         if errors[best] > 0.99 * errors[last] or steps == MOST_STEPS:
             break
-    yield Row(error, chosen[error], errors[best], f"best of {len(errors)}", Target(high=1.05))
+    yield Row(error, chosen[error], errors[best], f"{best}, best of {len(errors)}", Target(high=1.05))

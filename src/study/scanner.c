@@ -34,11 +34,17 @@ const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point
   return NULL;
 }
 
+double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
+  return trial ? trial->verdict.score * pow(trial->settings.kernel.sigma, self->sigma_tilt) *
+                     pow(trial->settings.lambda, self->lambda_tilt)
+               : INFINITY;
+}
+
 const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family) {
   const kr_trial *best = NULL;
   for (int64_t i = 0; i < self->trial_count; i++)
     if ((!family || same_family(&self->trials[i].settings, family)) &&
-        self->trials[i].verdict.score < (best ? best->verdict.score : INFINITY))
+        kr_scanner_score(self, &self->trials[i]) < kr_scanner_score(self, best))
       best = &self->trials[i];
   return best;
 }

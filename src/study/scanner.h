@@ -24,8 +24,9 @@ typedef struct {
   const json_t *labels;
   kr_folds folds; /* of the samples that kr_scanner_start takes */
   kr_criterion criterion;
-  double noise_penalty;      /* the rounding of a prediction counts as an error this many times */
-  kr_checkpoint *checkpoint; /* or NULL; it keeps finished trials */
+  double noise_penalty; /* the rounding of a prediction counts as an error this many times */
+  double sigma_tilt, lambda_tilt; /* scores compare times these powers; they may change */
+  kr_checkpoint *checkpoint;      /* or NULL; it keeps finished trials */
   /* Results */
   kr_trial *trials;
   int64_t trial_count;
@@ -54,6 +55,8 @@ bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *po
 
 /* NULL if it has not been tried. Trials move with the next try. */
 const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point);
+
+double kr_scanner_score(const kr_scanner *self, const kr_trial *trial);
 
 /* Among those that differ from `family` in sigma and lambda alone or, if that is NULL, among all.
  * NULL if none has succeeded. */

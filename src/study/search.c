@@ -28,7 +28,7 @@ static kr_settings point_at(const kr_family *family, double sigma, double lambda
 
 static void take_best(const kr_scanner *scanner, kr_family *family) {
   const kr_trial *best = kr_scanner_best(scanner, &family->settings);
-  family->score = best ? best->verdict.score : INFINITY;
+  family->score = kr_scanner_score(scanner, best);
   if (best)
     family->settings = best->settings;
 }
@@ -58,7 +58,8 @@ static bool extend(const kr_scanner *scanner, kr_family *family, bool in_sigma) 
   if (!above && *value > range->values[0] * (1 + 1e-6))
     return false;
   *value = range->values[above ? range->count - 2 : 1];
-  return family->score < WORTHWHILE * kr_scanner_find(scanner, &inside)->verdict.score &&
+  return family->score <
+             WORTHWHILE * kr_scanner_score(scanner, kr_scanner_find(scanner, &inside)) &&
          add_beyond(range, above);
 }
 
@@ -114,15 +115,18 @@ bool kr_search_downhill(kr_context *context, kr_scanner *scanner, kr_family *fam
       return false;
     moving = 0;
     for (int f = 0; f < count; f++) {
-      kr_family best = families[f];
-      families[f].score = kr_scanner_find(scanner, points[f])->verdict.score;
-      take_best(scanner, &best);
-      if (isinf(best.score))
-        best.settings = points[f][KR_COUNT(moves) - 1];
-      if (best.score <= WORTHWHILE * families[f].score) {
-        families[f] = best;
-        moving++;
+      kr_family *family = &families[f];
+      double here = family->score = kr_scanner_score(scanner, kr_scanner_find(scanner, points[f]));
+      int best = isinf(here) ? KR_COUNT(moves) - 1 : 0;
+      for (int i = 1; i < KR_COUNT(moves); i++) {
+        double score = kr_scanner_score(scanner, kr_scanner_find(scanner, &points[f][i]));
+        if (score < fmin(family->score, WORTHWHILE * here)) {
+          family->score = score;
+          best = i;
+        }
       }
+      family->settings = points[f][best];
+      moving += best > 0;
     }
   }
   return true;

@@ -8,6 +8,10 @@
  */
 #define NOISE_PENALTY 1000
 
+/* Powers of sigma, for each doubling of the samples, and of lambda: see `carry`. */
+#define SIGMA_TILT 0.012
+#define LAMBDA_TILT (-0.04)
+
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
 /* Rows in the first round, which every candidate enters, and in the last. */
 enum { FIRST_ROUND = 500, SURE_ROUND = 1500, LAST_ROUND = 13500, GROWTH = 3, LAST_ROUND_SHARE = 8 };
@@ -23,6 +27,8 @@ typedef struct {
   int64_t *fold_of;
   int count;
   kr_family families[KR_MOST_FAMILIES];
+  int64_t last_fitted; /* in the round before */
+  double last_score;
   kr_pool pool;
 } tuner;
 
@@ -82,7 +88,7 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
 }
 
 /* Best first, and of equals the earlier; then only those that may still win. */
-static void keep_best(tuner *self, int most) {
+static void keep_best(tuner *self, int most, double margin) {
   for (int i = 1; i < self->count; i++)
     for (int j = i; j && self->families[j].score < self->families[j - 1].score; j--) {
       kr_family better = self->families[j];
@@ -91,7 +97,7 @@ static void keep_best(tuner *self, int most) {
     }
   self->count = (int)kr_min(self->count, most);
   while (self->count > 1 &&
-         !(self->families[self->count - 1].score < 1.5 * self->families[0].score))
+         !(self->families[self->count - 1].score < margin * self->families[0].score))
     self->count--;
 }
 
@@ -101,7 +107,13 @@ static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitt
                             kr_folds *folds) {
   int64_t samples = self->data->samples.total;
   bool spares = !first && samples >= fitted + fitted / 2;
-  int64_t count = spares ? kr_min(samples, fitted + kr_max(fitted, FEWEST_JUDGED)) : fitted;
+  /* Judging may cost as much as fitting. */
+  kr_job part = kr_job_scaled(&self->job, (double)fitted / (double)samples);
+  double judged =
+      (double)fitted *
+      fmin(fmax(((double)part.rows / 3 + part.cost.fill / 2) / part.cost.multiply, 1), 8);
+  int64_t count =
+      spares ? kr_min(samples, fitted + kr_max((int64_t)judged, FEWEST_JUDGED)) : fitted;
   *folds = (kr_folds){0, self->fold_of};
   for (int64_t i = 0; i < count; i++)
     folds->fold_of[i] = !spares ? self->copies[i] : self->copies[i] < fitted ? KR_NEVER_LEAVES : 0;
@@ -109,7 +121,33 @@ static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitt
   return folds->count >= 2 - spares ? count : 0;
 }
 
-static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first) {
+/* From the last subset to the whole, where the subset leaves it open. A wide Laplacian kernel is
+ * additive, and more samples repay a narrower one. A small lambda does no harm until close samples
+ * disagree, so take the largest that costs little; but its bias must fall as the error will. */
+static bool carry(kr_context *context, tuner *self, kr_scanner *scanner, int64_t fitted) {
+  kr_family *best = &self->families[0];
+  double growth = (double)self->job.samples / (double)fitted;
+  double pace =
+      log(self->last_score / best->score) / log((double)fitted / (double)self->last_fitted);
+  if (growth < 1.5 || !isfinite(pace))
+    return true;
+  if (best->settings.kernel.function->metric == KR_MANHATTAN) {
+    scanner->sigma_tilt = SIGMA_TILT * log2(growth);
+    if (!kr_search_downhill(context, scanner, best, 1, 1.5, 5))
+      return false;
+  }
+  if (best->lambdas.count < 2)
+    return true;
+  pace = round(10 * fmin(fmax(pace, 0), 1)) / 10; /* so that rounding does not show */
+  scanner->lambda_tilt = LAMBDA_TILT * pace;
+  bool ok = kr_search_downhill(context, scanner, best, 1, 1, 5) &&
+            kr_search_downhill(context, scanner, best, 1, 1, sqrt(5));
+
+  best->settings.lambda = fmax(best->settings.lambda / pow(growth, pace), best->lambdas.least);
+  return ok;
+}
+
+static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first, bool last) {
   kr_scanner scanner = {.options = self->options,
                         .labels = self->labels,
                         .noise_penalty = NOISE_PENALTY,
@@ -121,10 +159,15 @@ static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool fir
   bool ok = kr_scanner_start(context, self->data, self->order, count, &self->job, 3L * self->count,
                              &scanner) &&
             (!first || kr_search_grids(context, &scanner, self->families, self->count, true));
-  keep_best(self, first ? 3 : 2);
+  if (ok && last && !first) /* without a step, to see which leads at this size */
+    ok = kr_search_downhill(context, &scanner, self->families, self->count, 1, 1);
+  keep_best(self, last && !first ? 1 : 3, 1.5);
   ok = ok && kr_search_downhill(context, &scanner, self->families, self->count, first ? 2 : 1.5,
                                 first ? 10 : 5);
-  keep_best(self, first ? 2 : 1);
+  keep_best(self, last ? 1 : first ? 3 : 2, first ? 1.5 : 1.03);
+  ok = ok && (!last || first || carry(context, self, &scanner, fitted));
+  self->last_fitted = fitted;
+  self->last_score = self->families[0].score;
   context->quiet--;
   kr_scanner_release(&scanner);
   return ok;
@@ -136,15 +179,15 @@ static bool run_rounds(kr_context *context, tuner *self) {
   double last = fmin(fmin(fmax(all_rows / LAST_ROUND_SHARE, SURE_ROUND), LAST_ROUND),
                      fmax(sqrt(bytes / 10), FIRST_ROUND));
   int rounds = 1 + (int)ceil(log(last / FIRST_ROUND) / log(GROWTH) - 0.3);
-  for (int64_t round = 0, before = 0; round < rounds; round++) {
+  for (int64_t round = 0; round < rounds; round++) {
     kr_progress(context, "choosing settings", pow(GROWTH, 2 * (double)(round - rounds)));
     double rows = round ? last / pow(GROWTH, (double)(rounds - 1 - round)) : FIRST_ROUND;
     int64_t fitted =
         kr_min(kr_max(kr_job_scaled(&self->job, rows / all_rows).samples, FEWEST_SAMPLES),
                self->job.samples);
-    if (fitted > before && !run_round(context, self, fitted, !round))
+    if (fitted > self->last_fitted &&
+        !run_round(context, self, fitted, !round, round == rounds - 1))
       return false;
-    before = kr_max(before, fitted);
   }
   kr_progress(context, "choosing settings", 1);
   return true;
