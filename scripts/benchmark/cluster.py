@@ -24,7 +24,7 @@ def bytes_sent(profile: Path) -> int:
 
 
 def many_ranks(runner: Runner, workload: Workload, solvers: list[str]) -> Iterator[Row]:
-    """Oversubscribed. A step that gathered on one rank would set the largest apart from the mean."""
+    """Oversubscribed. Gathering on one rank would set the largest apart from the mean."""
     for solver in solvers:
         for ranks in 4, 16, 64:
             prefix = runner.scratch / f"sent-{solver}-{ranks}"

@@ -34,7 +34,7 @@ def scanning(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
 
 
 def untuned(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
-    """Against the best test error on a grid about the choice, which grows until that is inside."""
+    """Against the best test error on a grid about the choice, which grows towards it."""
     error = "force_mae" if workload.forces else "mae"
     test = workload.path(runner.shared, "test")
     model = runner.scratch / "untuned.h5"
@@ -65,4 +65,6 @@ def untuned(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
         last, best = best, min(errors, key=lambda key: errors[key])
         if errors[best] > 0.99 * errors[last] or steps == MOST_STEPS:
             break
-    yield Row(error, chosen[error], errors[best], f"{best}, best of {len(errors)}", Target(high=1.05))
+    yield Row(
+        error, chosen[error], errors[best], f"{best}, best of {len(errors)}", Target(high=1.05)
+    )

@@ -156,7 +156,7 @@ bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_spr
   for (int64_t i = 0; own && i < count; i++)
     own[i] = queries->first + i;
   memset(distances, 0, (size_t)queries->total * sizeof *distances);
-  bool ok = kr_agree(context) &&
+  bool ok = kr_agree(context) && own &&
             kr_nearest_samples(context, op, kr_rows_select(kr_value_rows(queries), own, count),
                                candidates, 1, own + count, distances + queries->first);
   if (ok)

@@ -150,7 +150,7 @@ static void draw_map(const scan *self, const char *title, const json_t *trials, 
   size_t count = json_array_size(trials), failed = 0;
   int64_t best = -1;
   for (size_t k = 0; k < 2 * count; k++) { /* cells, then dots over them */
-    int64_t i = self->order[k % count];
+    int64_t i = self->order[k < count ? k : k - count];
     const json_t *trial = json_array_get(trials, (size_t)i);
     if ((k < count) == !isnan(self->x.from[i])) {
       draw_trial(&plot, self, trial, i);

@@ -34,7 +34,7 @@ static void rank_scores(const kr_context *context, double *scores, int64_t count
 static int64_t choose_from_batch(const int64_t *batch, int64_t size, const double *distances,
                                  double bound, double *scores, kr_selection selection,
                                  int64_t chosen) {
-  double own[BATCH];
+  double own[BATCH] = {0};
   for (int64_t i = 0; i < size; i++)
     own[i] = scores[batch[i]];
   for (int64_t best = 0; chosen < selection.count && own[best] >= fmax(bound, 0);

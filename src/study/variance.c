@@ -207,15 +207,15 @@ static void add_deviations(kr_context *context, kr_predictions *predictions, con
     if (!json_is_number(scale))
       continue;
     bool of_forces = label == labels;
-    int64_t width = of_forces ? 1 : labels;
+    int64_t width = of_forces ? 1 : labels, column = of_forces ? 0 : label;
     double factor = json_number_value(scale) *
-                    kr_label_factor(model, label % labels, NULL, predictions->energy_unit) *
+                    kr_label_factor(model, column, NULL, predictions->energy_unit) *
                     (of_forces ? predictions->data->schema.length_in_angstrom : 1);
     double *values =
-        label % labels ? (double *)kr_predictions_extra(predictions, "std", NULL)
-                       : kr_add_extra(context, predictions, of_forces ? "force_std" : "std", width);
+        column ? (double *)kr_predictions_extra(predictions, "std", NULL)
+               : kr_add_extra(context, predictions, of_forces ? "force_std" : "std", width);
     for (int64_t i = 0; values && i < predictions->data->samples.total; i++)
-      values[i * width + label % labels] = factor * sqrt(variances[i] + noise);
+      values[i * width + column] = factor * sqrt(variances[i] + noise);
   }
 }
 

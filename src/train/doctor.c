@@ -45,13 +45,14 @@ static json_t *list_cpus(void) {
 static void check_launcher(const kr_context *context, json_t *warnings) {
   static const char *const variables[] = {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE",
                                           "PMI_SIZE"};
-  for (int i = 0; i < KR_COUNT(variables); i++)
-    if (getenv(variables[i]) && strtol(getenv(variables[i]), NULL, 10) > context->ranks)
+  for (int i = 0; i < KR_COUNT(variables); i++) {
+    const char *size = getenv(variables[i]);
+    if (size && strtol(size, NULL, 10) > context->ranks)
       warn(warnings, "launcher",
            "the ranks do not see each other: %s is %s, but MPI has %d, so each would run the whole "
-           "job; "
-           "use the mpirun of the MPI that kernridge was built with, or srun --mpi=pmix",
-           variables[i], getenv(variables[i]), context->ranks);
+           "job; use the mpirun of the MPI that kernridge was built with, or srun --mpi=pmix",
+           variables[i], size, context->ranks);
+  }
   long online = sysconf(_SC_NPROCESSORS_ONLN),
        used = (long)context->threads * context->ranks_per_node;
   if (context->threads > context->cores + 1e-6)

@@ -143,7 +143,7 @@ kr_status kr_write_matrix(kr_context *context, const kr_data *data, const kr_opt
   options = kr_begin(context, options);
   kr_model *model = NULL;
   kr_store *store = NULL;
-  if (prepare_matrix(context, data, options, &model)) {
+  if (prepare_matrix(context, data, options, &model) && model) {
     if (kr_store_create(context, path, "matrix", KR_MATRIX_FORMAT, &store) &&
         kr_store_write_json(context, store, "description", context->report) &&
         write_matrix_rows(context, model, store))
