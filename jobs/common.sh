@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # KERNRIDGE names the program, and LAUNCHER is mpirun (Open MPI's) or srun.
 set -euo pipefail
+trap : USR1 # it must not end this shell
 
 # launch ARGUMENT...: runs kernridge on every task, and passes SIGUSR1 on to it.
 launch() {
@@ -13,12 +14,14 @@ launch() {
   fi
   OMP_NUM_THREADS=$threads "${launcher[@]}" "${KERNRIDGE:-kernridge}" "$@" &
   pid=$!
-  trap 'signalled=1; kill -USR1 $pid' USR1
+  trap 'signalled=1; kill -USR1 $pid || :' USR1
   while :; do # a signal ends the wait, but not the job
     signalled=0 status=0
     wait $pid || status=$?
-    ((signalled)) || return $status
+    ((signalled)) || break
   done
+  trap : USR1
+  return $status
 }
 
 # launch_until_done ARGUMENT...: the same with checkpoints, in CHECKPOINT or a folder of this job's

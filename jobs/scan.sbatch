@@ -9,12 +9,12 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 # usage: sbatch jobs/scan.sbatch DATA [OPTION...]
-# Each task scans one of KERNELS, and writes scan-KERNEL.json.
+# Each task scans one of KERNELS, and writes scan-KERNEL.json. Give sbatch an --array to match.
 # shellcheck source=jobs/common.sh
 source "${KERNRIDGE_JOBS:-jobs}/common.sh"
 
 read -ra kernels <<<"${KERNELS:-gaussian laplacian matern32 matern52}"
-kernel=${kernels[SLURM_ARRAY_TASK_ID]}
+kernel=${kernels[SLURM_ARRAY_TASK_ID]:?the array has more tasks than there are KERNELS}
 CHECKPOINT=${CHECKPOINT:+$CHECKPOINT-$kernel}
 launch_until_done scan "$@" --kernel "$kernel" --json >"scan-$kernel.part"
 mv "scan-$kernel.part" "scan-$kernel.json"

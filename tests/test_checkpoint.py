@@ -46,6 +46,36 @@ def test_a_solve_goes_on_after_every_step_on_any_ranks(kernridge, solver, ranks)
     assert sum(path.stat().st_size for path in Path("saved").iterdir()) < 100e3
 
 
+@pytest.mark.parametrize("solver", ["mixed", "cg"])
+def test_a_solve_that_ends_at_the_level_of_rounding_goes_on_to_its_end(kernridge, solver):
+    problem = table_problem(300, features=3, regularization=1e-12)
+    problem.labels[:] += np.random.default_rng(0).normal(0, 0.1, 323)
+    plain = problem.train(kernridge, solver=solver)
+    assert (
+        step_until_done(kernridge, problem.training_call(solver))[1]["iterations"]
+        <= 2 * plain["iterations"]
+    )
+
+
+@quick
+def test_a_changed_file_of_permutations_is_refused(kernridge):
+    structures, options = surfaces.shaken("NH3", 5), ("--symmetry", "group.txt", *SAVING)
+    Path("group.txt").write_text("0 2 1 3")
+    surfaces.train(kernridge, structures, *options)
+    Path("group.txt").write_text("0 1 3 2")
+    with pytest.raises(AssertionError, match="differs in --symmetry"):
+        surfaces.train(kernridge, structures, *options)
+
+
+@quick
+def test_a_resumed_run_reports_what_it_uses_and_calibrates(kernridge):
+    call = table_problem(200).training_call()
+    kernridge.run(*call, *ONE_STEP, "--block-size", 64, status=STOPPED)
+    assert kernridge.json(*call, *SAVING, "--block-size", 16, "--variance")["block_size"] == 64
+    Path("saved/checkpoint-solution.h5").write_text("")
+    assert "solution.h5 is damaged" in kernridge.fails(*call, *SAVING)
+
+
 def test_full_storage_and_forces_go_on_too(kernridge):
     structures = surfaces.shaken("NH3", 14)
     call = ("train", surfaces.write("train.xyz", structures[:12]), "-o", "model.h5")

@@ -105,6 +105,18 @@ def test_wrong_labels_are_the_first_suspects(kernridge):
     assert len(suspects) == 3
 
 
+def test_a_suspect_has_its_own_label_and_ignores_samples_of_no_weight(kernridge):
+    problem = table_problem(200, 0, features=2)
+    problem.columns |= {"z": problem.labels**2, "w": np.arange(200) < 80}
+    problem.columns["z"][7] += 50
+    options = ("--label", "y", "--label", "z", "--weight", "w")
+    first = validate(kernridge, problem, *options)[0]["suspects"][0]
+    assert (first["index"], first["label"], round(first["residual"])) == (7, "z", 50)
+    assert validate(kernridge, problem, *options, "--limit", 80)[0]["suspects"][0] == pytest.approx(
+        first
+    )
+
+
 def test_past_memory_a_sample_stands_for_all(kernridge):
     problem = table_problem(6000, 0, features=3, regularization=0.1)
     report, predicted, _ = validate(kernridge, problem, "--memory", "130M")

@@ -49,8 +49,8 @@ def test_a_model_from_ase_structures():
     energies, wanted_forces = expected(training, test)
     assert_close(model.predict(test, energy_unit="meV", limit=2), 1000 * energies[:2])
     assert_close(model.predict_surface(test)["forces"], wanted_forces, 1e-6)
-    with pytest.raises(InputError, match="unknown option 'sigmas'"):
-        Model.train(training, columns, sigmas=1)
+    with pytest.raises(InputError, match="unknown option 'sigmar'"):
+        Model.train(training, columns, sigmar=1)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

@@ -54,11 +54,18 @@ def test_every_trial_equals_retraining(kernridge, ranks):
 @pytest.mark.parametrize("folds", ["loo", 3])
 def test_trials_with_forces_equal_cv(kernridge, folds):
     data = (surfaces.write("train.xyz", surfaces.shaken("NH3", 12)), "--kernel", "matern52")
-    call = (*data, "--folds", folds, "--sigma", 0.5)
+    call = (*data, "--folds", folds, "--sigma", 0.5, "--length-unit", "bohr", "--force-scale", 1)
     best = kernridge.json("scan", *call, "--lambdas", "1e-8:1e-2:12", "--fixed-range")
     alone = kernridge.json("cv", *call, "--lambda", best["lambda"])
     for key in "mae", "force_rmse":
         assert best[key] == pytest.approx(alone[key], 1e-4)
+
+
+def test_models_with_and_without_forces_are_not_compared(kernridge):
+    data = surfaces.write("train.xyz", surfaces.shaken("H2O", 8))
+    assert "--fit energy" in kernridge.fails(
+        "scan", data, "--kernel", "laplacian,matern52", status=2
+    )
 
 
 @quick
@@ -161,6 +168,9 @@ def test_a_user_s_matrix_is_checked(kernridge):
     assert report["smallest_eigenvalue"] == pytest.approx(np.linalg.eigvalsh(sigmoid)[0], 1e-3)
     report = kernridge.json("matrix", write_matrix("K.h5", x @ x.T), *check)
     assert report["verdict"] == "semidefinite to rounding"
+    report = kernridge.json("matrix", write_matrix("K.h5", -sigmoid), *check)
+    assert report["largest_eigenvalue"] == pytest.approx(np.linalg.eigvalsh(-sigmoid)[-1], 1e-3)
+    assert "is square" in kernridge.fails("matrix", write_matrix("K.h5", sigmoid[:99]), *check)
     sigmoid[3, 5] += 0.1
     assert "not symmetric" in kernridge.fails("matrix", write_matrix("K.h5", sigmoid), *check)
     assert "a column for each" in kernridge.fails("matrix", write_matrix("K.h5", x), *check)

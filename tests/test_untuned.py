@@ -84,8 +84,8 @@ def test_repeated_rows_give_a_model_when_lambda_is_left_open(kernridge):
 
 def test_the_example_is_learned(kernridge):
     files = (EXAMPLE / "ethanol-train.xyz.gz", "--test", EXAMPLE / "ethanol-test.xyz.gz")
-    report = kernridge.json("train", *files, "-o", "model.h5", ranks=2)
-    assert (report["samples"], report["test_samples"]) == (1000, 200)
+    report = kernridge.json("train", *files, "-o", "model.h5", "--limit", 200, ranks=2)
+    assert (report["samples"], report["test_samples"]) == (200, 200)
     assert report["mae"] < 0.05  # eV; the mean alone gives 0.10
 
 

@@ -6,9 +6,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(NAUTY REQUIRED IMPORTED_TARGET nauty)
 pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
+
+# Not every nauty comes with a pkg-config file.
+find_path(NAUTY_INCLUDE_DIR nauty.h PATH_SUFFIXES nauty REQUIRED)
+find_library(NAUTY_LIBRARY nauty REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
@@ -25,6 +28,7 @@ if(NOT SCALAPACK_LIBRARIES)
 endif()
 
 add_library(kernridge_dependencies INTERFACE)
+target_include_directories(kernridge_dependencies SYSTEM INTERFACE ${NAUTY_INCLUDE_DIR})
 target_link_libraries(kernridge_dependencies INTERFACE
   ${SCALAPACK_LIBRARIES} HDF5::HDF5 MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON
-  PkgConfig::LIBZIP PkgConfig::NAUTY PkgConfig::NLOPT PkgConfig::SLEEF m)
+  PkgConfig::LIBZIP ${NAUTY_LIBRARY} PkgConfig::NLOPT PkgConfig::SLEEF m)

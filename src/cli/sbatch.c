@@ -38,6 +38,11 @@ static void put_directives(FILE *out, const invocation *call) {
   double limit = call->options.time_limit != 0 ? call->options.time_limit : USUAL_LIMIT;
   double minutes =
       fmax(1, floor(fmin(2 * result(call, "seconds") + FOR_THE_REST + lead, limit) / 60));
+  if (lead > 30 * minutes && call->speaks)
+    fprintf(stderr,
+            "saving may take %.0f min, so this job would spend most of its %.0f min on that; raise "
+            "--time-limit if the queue allows\n",
+            lead / 120, minutes);
   double megabytes =
       fmin(1.15 * memory + 1e8 * result(call, "ranks_per_node"), result(call, "available_memory")) /
       (1 << 20);

@@ -123,8 +123,10 @@ bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order
   int64_t first = kr_share_start(count, team->rank, team->ranks);
   int64_t end = kr_share_start(count, team->rank + 1, team->ranks);
   if (create_empty(context, &data->schema, copy) &&
-      kr_spread_fetch(context, &data->samples, order + first, end - first,
-                      &(*copy)->samples.local) &&
+      (order ? kr_spread_fetch(context, &data->samples, order + first, end - first,
+                               &(*copy)->samples.local)
+             : kr_spread_fetch_run(context, &data->samples, first, end - first,
+                                   &(*copy)->samples.local)) &&
       !kr_spread_join(team, &(*copy)->samples))
     kr_fail_as(context, team);
   return keep_if_agreed(context, copy);

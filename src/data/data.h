@@ -50,7 +50,8 @@ kr_sample kr_data_sample(const kr_data *data, int64_t index);
 bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sample,
                 const char *format, ...) KR_PRINTF(4);
 
-/* Collective. The samples order[0], order[1], ... in even shares. Every rank passes that list. */
+/* Collective. The samples order[0], order[1], ... in even shares. Every rank passes that list;
+ * NULL stands for 0, 1, 2, ... */
 bool kr_data_select(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
                     kr_data **selection);
 

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/random.h"
 #include "io/output.h"
 
 #include <errno.h>
@@ -121,6 +122,17 @@ static bool claim_folder(kr_context *context, kr_checkpoint *self, json_t *job) 
   return ok && kr_checkpoint_save(context, self);
 }
 
+/* Zero if there is no such file. */
+static int64_t hash_file(const kr_context *context, const char *path) {
+  FILE *file = path && context->rank == 0 ? fopen(path, "re") : NULL;
+  uint64_t hash = 0;
+  for (int byte; file && (byte = fgetc(file)) != EOF;)
+    hash = kr_hash(hash, (uint64_t)byte);
+  if (file)
+    fclose(file);
+  return kr_largest(context, (int64_t)(hash >> 1));
+}
+
 bool kr_checkpoint_open(kr_context *context, const char *command, const kr_data *data,
                         const kr_options *options, kr_checkpoint **checkpoint) {
   *checkpoint = NULL;
@@ -141,6 +153,9 @@ bool kr_checkpoint_open(kr_context *context, const char *command, const kr_data 
   json_t *job = json_pack("{ss sI}", "command", command, "data",
                           (json_int_t)kr_data_fingerprint(context, data));
   json_object_update_new(job, kr_options_to_json(options));
+  int64_t permutations = hash_file(context, options->symmetry);
+  if (permutations)
+    json_object_set_new(job, "symmetry", json_integer(permutations));
   for (int i = 0; i < KR_COUNT(free_options); i++)
     json_object_del(job, free_options[i]);
   bool ok = claim_folder(context, self, job);
@@ -231,7 +246,7 @@ bool kr_checkpoint_step(kr_context *context, kr_checkpoint *checkpoint, bool adv
   if (!self)
     return true;
   double bytes = offered_bytes(self);
-  self->longest_step = fmax(self->longest_step, kr_now() - self->last_step);
+  self->longest_step = fmax(0.9 * self->longest_step, kr_now() - self->last_step); /* of late */
   if (bytes > PROBE_BYTES && self->rate == 0 &&
       !kr_measure_write_rate(context, path_of(self, KR_SAVED_PARTS).text, &self->rate))
     return false;
@@ -251,6 +266,7 @@ json_t *kr_checkpoint_find(kr_context *context, kr_checkpoint *checkpoint, kr_sa
                            kr_store **store) {
   kr_store *file = NULL;
   json_t *description = NULL;
+  bool was_failed = context->status != KR_OK;
   if (checkpoint && !store && checkpoint->offers[part].state) /* newer than the file */
     return json_incref(checkpoint->offers[part].state);
   if (checkpoint &&
@@ -259,6 +275,12 @@ json_t *kr_checkpoint_find(kr_context *context, kr_checkpoint *checkpoint, kr_sa
       kr_store_open(context, path_of(checkpoint, part).text, &file) &&
       kr_store_require(context, file, "checkpoint", CHECKPOINT_FORMAT))
     description = kr_store_read_json(context, file, "description");
+  if (checkpoint && !was_failed && context->status == KR_ERROR_INPUT) {
+    kr_recover(context);
+    kr_fail(context, KR_ERROR_INPUT,
+            "%s is damaged, or not of this version of kernridge; delete it to go on without it",
+            path_of(checkpoint, part).text);
+  }
   json_t *state =
       description && kr_state_integer(description, "system") == system_of(checkpoint, part)
           ? json_incref(json_object_get(description, "state"))

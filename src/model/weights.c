@@ -74,6 +74,7 @@ bool kr_read_weights(kr_context *context, const kr_data *data, const kr_options 
           pow(options->energy_weight / (options->energy_weight + energies[i] - lowest), 2);
     total += weights[i];
   }
-  return total > 0 ||
-         kr_fail(context, KR_ERROR_INPUT, "all the weights in %s are zero", data->schema.source);
+  return total > 0 || kr_fail(context, KR_ERROR_INPUT,
+                              "all the weights in %s are zero, among the %ld samples to fit",
+                              data->schema.source, (long)samples);
 }

@@ -12,10 +12,13 @@ kr_triangle *kr_factor_system(kr_context *context, const kr_system *system, cons
   if (kr_stored_build(context, (kr_assembly){.system = system, .list = list}, shape, true,
                       &stored) &&
       stored.minor)
-    kr_fail(context, KR_ERROR_NUMERIC,
-            "the kernel matrix is not positive definite at row %ld of %ld: samples repeat, "
-            "or lie too close for this sigma; raise --lambda or lower --sigma",
-            (long)stored.minor, (long)shape.order);
+    kr_fail(
+        context, KR_ERROR_NUMERIC,
+        "the kernel matrix is not positive definite at row %ld of %ld: %s", (long)stored.minor,
+        (long)shape.order,
+        system->op->kernel.function->metric == KR_PRECOMPUTED
+            ? "raise --lambda, or see what matrix --check finds"
+            : "samples repeat, or lie too close for this sigma; raise --lambda or lower --sigma");
   if (seconds)
     *seconds = stored.factor_seconds;
   kr_triangle *matrix = context->status ? NULL : stored.matrix;

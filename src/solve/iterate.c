@@ -33,6 +33,8 @@ typedef struct {
   int64_t rows, size;
   double *x, *residual, *preconditioned, *direction, *product;
   label_state *labels;
+  int64_t done;    /* iterations with this preconditioner */
+  double *best;    /* the logarithm of the least distance up to each of them */
   double variance; /* of a row given all the others, by harmonic mean */
 } state;
 
@@ -135,6 +137,8 @@ static bool move_state(kr_context *context, kr_store *store, const state *self, 
     void *values;
     int64_t count;
   } arrays[] = {{"x", self->x, self->size},
+                {"residual", self->residual, self->size},
+                {"best", self->best, MOST_ITERATIONS},
                 {"direction", self->direction, self->size},
                 {"product", self->product, self->size},
                 {"labels", self->labels, labels * (int64_t)(sizeof(label_state) / sizeof(double))}};
@@ -154,19 +158,23 @@ static bool write_state(kr_context *context, kr_store *store, const void *user) 
 static bool offer_state(kr_context *context, const state *self, int64_t iterations, bool restart) {
   kr_checkpoint_offer(
       self->system->checkpoint, KR_SAVED_ITERATION,
-      (kr_offer){json_pack("{sI sb sb}", "iterations", (json_int_t)iterations, "restart", restart,
-                           "exact", self->stepping.op == self->system->op),
-                 write_state, self, 24 * (double)self->size});
+      (kr_offer){json_pack("{sI sI sI sb sb}", "head",
+                           (json_int_t)self->job.preconditioner->head.size, "done",
+                           (json_int_t)self->done + 1, "iterations", (json_int_t)iterations,
+                           "restart", restart, "exact", self->stepping.op == self->system->op),
+                 write_state, self, 32 * (double)self->size});
   return kr_checkpoint_step(context, self->system->checkpoint, true) && kr_keep_going(context);
 }
 
-/* The saved direction suits any preconditioner, since steps are made conjugate to it outright. */
+/* With another head than the saved iterations had, only their solution counts. */
 static bool resume(kr_context *context, state *self, kr_outcome *outcome, bool *restart) {
   kr_store *store;
   json_t *saved = kr_checkpoint_find(context, self->system->checkpoint, KR_SAVED_ITERATION, &store);
   if (saved && move_state(context, store, self, false)) {
     outcome->iterations = kr_max(kr_state_integer(saved, "iterations"), 1);
-    *restart = json_is_true(json_object_get(saved, "restart"));
+    if (kr_state_integer(saved, "head") == self->job.preconditioner->head.size)
+      self->done = kr_max(0, kr_min(kr_state_integer(saved, "done"), MOST_ITERATIONS - 1));
+    *restart = !self->done || json_is_true(json_object_get(saved, "restart"));
     if (json_is_true(json_object_get(saved, "exact")))
       self->stepping.op = self->system->op;
   }
@@ -175,29 +183,34 @@ static bool resume(kr_context *context, state *self, kr_outcome *outcome, bool *
   return context->status == KR_OK;
 }
 
-/* `best` has the logarithm of the least distance up to each iteration. The later half sets the
- * pace. */
+/* The later half sets the pace. */
 static double iterations_left(const double *best, int64_t done) {
   int64_t half = done / 2;
   double pace = (best[half] - best[done]) / (double)(done - half);
   return pace > 0 ? fmax(best[done], 0) / pace : INFINITY;
 }
 
-static bool run(kr_context *context, state *self, double *best, kr_outcome *outcome,
-                double *shortfall) {
-  bool converged = false, restart = true;
-  if (!estimate_variance(context, self) ||
-      (!outcome->iterations && !resume(context, self, outcome, &restart)))
+static bool find_first_residual(kr_context *context, state *self, bool has_guess) {
+  if (has_guess && !kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
     return false;
-  memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
-  if (outcome->iterations &&
-      !kr_residuals(context, self->system, self->job.stored, self->x, self->residual))
-    return false;
-  if (restart && !(kr_relative_residual(self->system, self->residual) < 1)) { /* a false start */
+  if (!has_guess || !(kr_relative_residual(self->system, self->residual) < 1)) { /* a false start */
     memset(self->x, 0, (size_t)self->size * sizeof(double));
     memcpy(self->residual, self->system->labels, (size_t)self->size * sizeof(double));
   }
-  for (int64_t done = 0; done < MOST_ITERATIONS; done++) {
+  for (int64_t label = 0; label < self->system->label_count; label++)
+    self->labels[label] = (label_state){.checked = INFINITY};
+  return true;
+}
+
+static bool run(kr_context *context, state *self, kr_outcome *outcome, double *shortfall) {
+  bool converged = false, restart = true;
+  double *best = self->best;
+  if (!estimate_variance(context, self) ||
+      (!outcome->iterations && !resume(context, self, outcome, &restart)) ||
+      (!self->done && !find_first_residual(context, self, outcome->iterations > 0)))
+    return false;
+  for (; self->done < MOST_ITERATIONS; self->done++) {
+    int64_t done = self->done;
     if (!step(context, self, restart))
       return false;
     if (outcome->iterations < KR_TRACED_ITERATIONS)
@@ -242,13 +255,10 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
                 .direction = KR_TAKE(context, &pool, double, size),
                 .product = KR_TAKE(context, &pool, double, size),
                 .labels = KR_TAKE(context, &pool, label_state, system->label_count)};
-  double *best = KR_TAKE(context, &pool, double, MOST_ITERATIONS);
+  self.best = KR_TAKE(context, &pool, double, MOST_ITERATIONS);
   if (system->op->rough && !job.stored)
     self.stepping.op = system->op->rough;
-  bool ok = kr_agree(context);
-  for (int64_t label = 0; ok && label < system->label_count; label++)
-    self.labels[label].checked = INFINITY;
-  ok = ok && run(context, &self, best, outcome, shortfall);
+  bool ok = kr_agree(context) && run(context, &self, outcome, shortfall);
   kr_progress(context, "iterating", 1);
   kr_checkpoint_withdraw(system->checkpoint, KR_SAVED_ITERATION);
   kr_pool_release(&pool);

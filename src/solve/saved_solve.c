@@ -27,7 +27,7 @@ bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *jo
                         kr_strategy *strategy) {
   json_t *state = kr_checkpoint_find(context, system->checkpoint, KR_SAVED_STRATEGY, NULL);
   if (!state)
-    return false;
+    return context->status == KR_OK;
   kr_job same = *job;
   kr_strategy saved = strategy_from(state);
   same.block = kr_max(1, kr_state_integer(state, "block"));
@@ -44,7 +44,7 @@ bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *jo
           kr_solver_name(saved.solver),
           saved.fits ? "is not the solver asked for" : "does not fit here");
   kr_checkpoint_remove(context, system->checkpoint, KR_SAVED_HEAD);
-  return false;
+  return true;
 }
 
 typedef struct {
@@ -81,6 +81,7 @@ bool kr_resume_solution(kr_context *context, const kr_system *system, kr_strateg
   if (found) {
     *strategy = strategy_from(state);
     outcome->iterations = kr_state_integer(state, "iterations");
+    outcome->was_saved = true;
     outcome->residual = json_number_value(json_object_get(state, "residual"));
   }
   kr_store_close(store);

@@ -6,8 +6,8 @@
 
 void kr_offer_strategy(const kr_system *system, const kr_job *job, const kr_strategy *strategy);
 
-/* Collective, as is the rest. Takes the saved strategy and its block size, and returns true, if
- * there is one that the job allows and that fits. */
+/* Collective, as is the rest. Takes the saved strategy and its block size, if there is one that the
+ * job allows and that fits. */
 bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *job,
                         kr_strategy *strategy);
 

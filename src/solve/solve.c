@@ -17,7 +17,6 @@ typedef struct {
   kr_job job;
   kr_preconditioner preconditioner;
   kr_stored stored;
-  bool resumes; /* with the checkpoint's strategy, so that its head fits */
   double spent; /* seconds by the cost model, on which all ranks agree */
 } solver;
 
@@ -100,7 +99,7 @@ static bool attempt(kr_context *context, solver *self, const kr_strategy *strate
 static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, double *x,
                     kr_outcome *outcome) {
   if (!kr_head_start(context, self->system, self->job.pivoting, &self->preconditioner.head) ||
-      (self->resumes && !kr_head_resume(context, &self->preconditioner.head)))
+      !kr_head_resume(context, &self->preconditioner.head))
     return false;
   while (strategy->solver != KR_CHOLESKY) {
     double shortfall;
@@ -149,7 +148,7 @@ bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strat
   *outcome = (kr_outcome){0};
   if (kr_resume_solution(context, system, strategy, x, outcome))
     return true;
-  self.resumes = !context->status && kr_resume_strategy(context, system, &self.job, strategy);
+
   return !context->status && solve(context, &self, strategy, x, outcome) &&
          kr_save_solution(context, system, strategy, x, outcome);
 }

@@ -18,8 +18,15 @@ static void fill_random(int64_t count, double *vector) {
 }
 
 /* By whether u . K v equals v . K u for two random vectors, to the rounding of fp32. */
-bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *source) {
-  int64_t rows = model->rows.count;
+bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *source,
+                       bool is_cut) {
+  int64_t rows = model->rows.count, columns = model->encoder.representation.width;
+  if (model->encoder.metric != KR_PRECOMPUTED)
+    return true;
+  if (rows != columns && !is_cut)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "the matrix in %s is %ld x %ld; a kernel matrix to train on is square", source,
+                   (long)rows, (long)columns);
   double *probes = kr_allocate(context, 4 * rows, sizeof *probes);
   if (kr_agree(context)) {
     double *products = probes + 2 * rows;
@@ -36,10 +43,10 @@ bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *s
   return context->status == KR_OK;
 }
 
-/* The eigenvalue of largest size of K or, unless it is NULL, of that inverse: by Lanczos's method,
- * whose extreme values need no reorthogonalisation. */
+/* The largest eigenvalue, and the largest in size, of K or, unless it is NULL, of that inverse: by
+ * Lanczos's method, whose extreme values need no reorthogonalisation. */
 static bool find_extreme(kr_context *context, const kr_model *model, const kr_inverse *inverse,
-                         double *extreme) {
+                         double *largest, double *extreme) {
   int64_t rows = model->rows.count;
   kr_pool pool = {0};
   double *vector = KR_TAKE(context, &pool, double, rows),
@@ -50,7 +57,7 @@ static bool find_extreme(kr_context *context, const kr_model *model, const kr_in
   bool ok = kr_agree(context);
   if (ok)
     fill_random(rows, next);
-  *extreme = 0;
+  *largest = *extreme = 0;
   for (int64_t step = 0, calm = 0; ok && step < kr_min(MOST_STEPS, rows) && calm < 3; step++) {
     beside[step] = sqrt(kr_dot(rows, next, next));
     if (!(beside[step] > 1e-14 * *extreme))
@@ -73,7 +80,8 @@ static bool find_extreme(kr_context *context, const kr_model *model, const kr_in
     kr_eigenvalues(step + 1, matrix, MOST_STEPS, values, work);
     kr_broadcast(context, values, sizeof values, 0);
     double estimate = fmax(values[step], -values[0]);
-    calm = estimate - *extreme < 1e-7 * estimate ? calm + 1 : 0;
+    calm = estimate - *extreme + fabs(values[step] - *largest) < 1e-7 * estimate ? calm + 1 : 0;
+    *largest = values[step];
     *extreme = estimate;
   }
   kr_pool_release(&pool);
@@ -94,7 +102,7 @@ static bool find_lowest(kr_context *context, const kr_model *model, const kr_job
       break;
     kr_recover(context);
   }
-  bool ok = inverse.matrix && find_extreme(context, model, &inverse, &extreme);
+  bool ok = inverse.matrix && find_extreme(context, model, &inverse, &(double){0}, &extreme);
   *lowest = 1 / extreme - shift;
   kr_inverse_release(&inverse);
   kr_free(ridge);
@@ -103,16 +111,16 @@ static bool find_lowest(kr_context *context, const kr_model *model, const kr_job
 
 bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_options *options) {
   kr_job job;
-  double largest, lowest;
+  double largest, size, lowest;
   if (!kr_job_start(context, options, model->records.total, model->rows.count, 1, model->op->cost,
                     &job))
     return false;
   job.solver = KR_CHOLESKY;
   if (!kr_choose_strategy(&job, 0).fits)
     return kr_refuse(context, &job, 0);
-  if (!find_extreme(context, model, NULL, &largest))
+  if (!find_extreme(context, model, NULL, &largest, &size))
     return false;
-  double rounding = fmax(16 * DBL_EPSILON * largest, 1e-300);
+  double rounding = fmax(16 * DBL_EPSILON * size, 1e-300);
   if (!find_lowest(context, model, &job, rounding, &lowest))
     return false;
   kr_report_all(context,

@@ -154,7 +154,7 @@ static kr_verdict judge(const kr_scanner *self) {
   return (kr_verdict){isnan(score) ? INFINITY : fmax(score, DBL_MIN),
                       absolute / count,
                       sqrt(squared / count),
-                      sqrt(force_squared / components),
+                      sqrt(force_squared / components) * self->model->length_in_angstrom,
                       self->holdout.log_likelihood,
                       !self->holdout.lineup.exact};
 }

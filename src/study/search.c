@@ -159,7 +159,7 @@ static double evaluate(unsigned size, const double *x, double *gradient, void *u
 }
 
 bool kr_search_optimum(kr_context *context, kr_scanner *scanner, kr_family *family) {
-  enum { MOST_TRIALS = 60 };
+  enum { MOST_TRIALS = 30, MOST_STARTS = 4 };
   const kr_range *ranges[] = {&family->sigmas, &family->lambdas};
   double x[] = {log(family->settings.kernel.sigma), log(family->settings.lambda)};
   double steps[] = {log(2), log(10)}, tolerances[] = {0.02, 0.1}, lower[2], upper[2], least;
@@ -179,8 +179,14 @@ bool kr_search_optimum(kr_context *context, kr_scanner *scanner, kr_family *fami
     nlopt_set_initial_step(self.optimizer, steps);
     nlopt_set_xtol_abs(self.optimizer, tolerances);
     nlopt_set_maxeval(self.optimizer, MOST_TRIALS);
-    nlopt_optimize(self.optimizer, x, &least); /* however it ends, the trials have the best */
-    take_best(scanner, family);
+    /* It often ends early in the valley, so it starts again for as long as that pays. */
+    for (int start = 0; start < MOST_STARTS && !context->status; start++) {
+      double before = family->score;
+      nlopt_optimize(self.optimizer, x, &least); /* however it ends, the trials have the best */
+      take_best(scanner, family);
+      if (!(family->score < WORTHWHILE * before))
+        break;
+    }
   }
   nlopt_destroy(self.optimizer);
   return context->status == KR_OK;

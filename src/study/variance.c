@@ -11,17 +11,25 @@
 #include <math.h>
 
 /* Past this many rows the factor takes minutes, and is made only if the user asks for cholesky. */
-enum { MOST_EXACT_ROWS = 25000, SLAB = 1 << 23 };
+enum { MOST_EXACT_ROWS = 25000, SLAB = 1 << 23, FEWEST_SAMPLES = 10 };
+
+bool kr_has_variance(kr_context *context, const kr_model *model) {
+  if (model->encoder.metric == KR_PRECOMPUTED)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "a precomputed kernel has no variance, since it lacks each new sample's kernel "
+                   "with itself");
+  return model->records.total >= FEWEST_SAMPLES ||
+         kr_fail(context, KR_ERROR_INPUT, "a variance takes a model of %d samples or more",
+                 FEWEST_SAMPLES);
+}
 
 bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
                           kr_uncertainty *self) {
   *self = (kr_uncertainty){.model = model,
                            .system = {model->op, model->rows, model->ridge, NULL,
                                       kr_model_label_count(model), (uint64_t)options->seed, NULL}};
-  if (model->encoder.metric == KR_PRECOMPUTED)
-    return kr_fail(context, KR_ERROR_INPUT,
-                   "a precomputed kernel has no variance, since it lacks each new sample's kernel "
-                   "with itself");
+  if (!kr_has_variance(context, model))
+    return false;
   if (!kr_job_start(context, options, model->records.total, model->rows.count,
                     self->system.label_count, model->op->cost, &self->job))
     return false;
@@ -170,8 +178,6 @@ static json_t *calibrate(kr_context *context, kr_uncertainty *self) {
                     .work = KR_TAKE(context, &pool, double, rows),
                     .order = KR_TAKE(context, &pool, int64_t, rows)};
   double *components = KR_TAKE(context, &pool, double, rows);
-  if (model->records.total < 10)
-    kr_fail(context, KR_ERROR_INPUT, "calibrating a variance takes a model of 10 samples or more");
   json_t *scales = NULL;
   if (kr_agree(context) && (self->exact ? leave_each_out(context, self, &pool, &found)
                                         : leave_some_out(context, self, &pool, &found))) {

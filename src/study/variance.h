@@ -14,6 +14,9 @@ typedef struct {
   kr_inverse inverse;
 } kr_uncertainty;
 
+/* Not collective. Fails, with the cause, unless it has. */
+bool kr_has_variance(kr_context *context, const kr_model *model);
+
 /* Collective, as are all. Release it also after a failure. */
 bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
                           kr_uncertainty *self);

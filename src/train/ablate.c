@@ -93,22 +93,30 @@ static bool has_labels(const kr_predictions *predictions) {
   return found || kr_compared_forces(predictions);
 }
 
-static bool compare(kr_context *context, const kr_options *options, const kr_predictions *before,
-                    kr_predictions *after) {
+static bool compare(kr_context *context, const kr_options *options, bool has_energies,
+                    const kr_predictions *before, kr_predictions *after) {
   int64_t labels = kr_model_label_count(after->model), samples = after->data->samples.total;
   double *earlier = kr_add_extra(context, after, "before", labels),
          *changes = kr_add_extra(context, after, "change", labels);
-  kr_error_sums sums = {0};
+  kr_error_sums sums = {0}, forces = {0};
   if (!kr_agree(context))
     return false;
   for (int64_t i = 0; i < samples * labels; i++) {
     earlier[i] = before->values[i];
-    changes[i] = after->values[i] - earlier[i];
+    changes[i] = has_energies ? after->values[i] - earlier[i] : NAN;
     kr_add_error(&sums, i % labels ? NAN : changes[i]);
   }
-  kr_report_all(context, json_pack("{sI ss* sf sf}", "test_samples", (json_int_t)samples,
-                                   "energy_unit", after->energy_unit, "mean_change",
-                                   sums.absolute / sums.count, "max_change", sums.largest));
+  for (int64_t i = 0;
+       after->forces && i < 3 * samples * after->model->encoder.representation.molecule.atoms; i++)
+    kr_add_error(&forces, after->forces[i] - before->forces[i]);
+  kr_report_all(context, json_pack("{sI ss*}", "test_samples", (json_int_t)samples, "energy_unit",
+                                   after->energy_unit));
+  if (sums.count > 0)
+    kr_report_all(context, json_pack("{sf sf}", "mean_change", sums.absolute / sums.count,
+                                     "max_change", sums.largest));
+  if (forces.count > 0)
+    kr_report_all(context, json_pack("{sf sf}", "force_mean_change", forces.absolute / forces.count,
+                                     "force_max_change", forces.largest));
   json_t *errors = has_labels(after) ? kr_score(context, before, options, false) : NULL;
   if (errors) {
     json_object_del(errors, "errors");
@@ -176,7 +184,10 @@ static bool ablate(kr_context *context, const kr_data *data, const kr_data *test
   double *indices = own ? kr_add_extra(context, *after, "index", 1) : NULL;
   for (int64_t i = 0; indices && i < dropped; i++)
     indices[i] = (double)self->order[self->kept + i];
-  return compare(context, options, self->before, *after);
+  /* Without any, the energy's constant is arbitrary. */
+  bool has_energies =
+      (*model)->fits_energy || kr_column_find(data, kr_name_at((*model)->labels, 0)) >= 0;
+  return compare(context, options, has_energies, self->before, *after);
 }
 
 kr_status kr_ablate(kr_context *context, const kr_data *data, const kr_data *test,

@@ -160,7 +160,7 @@ kr_status kr_check_matrix(kr_context *context, const kr_data *data, const kr_opt
   if (options->distances)
     kr_fail(context, KR_ERROR_ARGUMENT, "--check is for a kernel matrix, not for --distances");
   else if (prepare_matrix(context, data, options, &model) &&
-           kr_check_symmetry(context, model, data->schema.source))
+           kr_check_symmetry(context, model, data->schema.source, options->limit != 0))
     kr_report_spectrum(context, model, options);
   kr_model_destroy(&model);
   return context->status;

@@ -31,7 +31,7 @@ static bool read_range(kr_context *context, const kr_options *options, const cha
 }
 
 static double middle_of(const kr_range *range) {
-  return range->values[range->count / 2];
+  return sqrt(range->values[range->count / 2] * range->values[(range->count - 1) / 2]);
 }
 
 /* What is still open for this kernel and representation is tuned on subsets, for the grid's centre.
@@ -46,10 +46,15 @@ static bool add_family(kr_context *context, const kr_data *data, kr_options opti
     options.sigma = middle_of(&self->sigmas);
   if (self->lambdas.count)
     options.lambda = middle_of(&self->lambdas);
+  bool fitted_forces = self->count && self->setup.model->fits_forces;
   kr_setup_release(&self->setup);
   self->setup = (kr_setup){.checkpoint = self->scanner.checkpoint};
   if (!kr_set_up(context, data, &options, true, &self->setup))
     return false;
+  if (self->count && fitted_forces != self->setup.model->fits_forces)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "only some of these kernels and representations can fit forces, so their scores "
+                   "would not compare; scan them apart, or add --fit energy");
   kr_settings centre = self->setup.settings;
   fixed_sigma |= centre.kernel.function->metric == KR_PRECOMPUTED;
   double sigma = centre.kernel.sigma, lambda = centre.lambda;

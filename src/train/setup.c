@@ -106,8 +106,7 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
   setup->settings = candidates.all[0];
   ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
        (!for_here || could_fit(context, &setup->job)) &&
-       (setup->model->encoder.metric != KR_PRECOMPUTED ||
-        kr_check_symmetry(context, setup->model, data->schema.source)) &&
+       kr_check_symmetry(context, setup->model, data->schema.source, options->limit != 0) &&
        (!setup->model->fits_forces || options->force_scale == 1 ||
         kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
        settle(context, data, options, labels, &candidates, setup) &&

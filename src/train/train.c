@@ -5,6 +5,7 @@
 #include "data/columns.h"
 #include "linalg/dense.h"
 #include "model/file.h"
+#include "solve/saved_solve.h"
 #include "solve/solve.h"
 #include "study/variance.h"
 #include "train/setup.h"
@@ -48,7 +49,6 @@ static bool fit(kr_context *context, const kr_options *options, kr_setup *setup,
   kr_model *model = setup->model;
   int64_t size = model->rows.count * kr_model_label_count(model);
   double first = setup->settings.lambda;
-  attach_checkpoint(setup);
   while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
     double lambda = setup->settings.lambda;
     if (context->status != KR_ERROR_NUMERIC || options->lambda != 0 || lambda >= 1e8 * first)
@@ -102,12 +102,30 @@ static void report_cost(kr_context *context, kr_strategy planned, kr_outcome out
                                    (json_int_t)total));
 }
 
+/* This is not saved, so the run that has solved may stop, but the next one must finish it. */
+static bool calibrate(kr_context *context, const kr_options *options, kr_setup *setup,
+                      bool must_finish) {
+  context->watched = setup->checkpoint && !must_finish ? context : NULL;
+  context->deadline = kr_checkpoint_deadline(setup->checkpoint);
+  setup->model->calibration = kr_calibrate(context, setup->model, options);
+  context->watched = NULL;
+  if (context->status != KR_STOPPED)
+    return setup->model->calibration != NULL;
+  kr_recover(context);
+  return kr_checkpoint_stop(context, setup->checkpoint);
+}
+
 static bool train(kr_context *context, const kr_data *data, const kr_options *options,
                   kr_setup *setup) {
   if (!kr_set_up(context, data, options, true, setup) ||
+      (options->variance && !kr_has_variance(context, setup->model)) ||
       !kr_job_study(context, &setup->system, false, &setup->job))
     return false;
-  kr_strategy planned = kr_choose_strategy(&setup->job, 0), used = planned;
+  kr_strategy planned = kr_choose_strategy(&setup->job, 0);
+  attach_checkpoint(setup);
+  if (!kr_resume_strategy(context, &setup->system, &setup->job, &planned))
+    return false;
+  kr_strategy used = planned;
   if (!planned.fits)
     return kr_refuse(context, &setup->job, 0);
   if (!options->fit && kr_forces_find(data) >= 0)
@@ -134,8 +152,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   for (int64_t i = 0; i < kr_min(outcome.iterations, KR_TRACED_ITERATIONS); i++)
     json_array_append_new(trace, outcome.trace[i] > 0 ? json_real(outcome.trace[i]) : json_null());
   kr_report(context, "convergence", trace);
-  return !options->variance ||
-         (setup->model->calibration = kr_calibrate(context, setup->model, options));
+  return !options->variance || calibrate(context, options, setup, outcome.was_saved);
 }
 
 kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,

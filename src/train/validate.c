@@ -1,5 +1,6 @@
 /* `cv`: predictions for samples left out, their errors, and the likeliest wrong labels. */
 #include "base/comm.h"
+#include "data/names.h"
 #include "model/geometry.h"
 #include "model/score.h"
 #include "train/setup.h"
@@ -14,6 +15,7 @@ typedef struct {
   kr_holdout holdout;
   kr_predictions *predictions;
   double *surprises;
+  int64_t *surprising; /* the label of each */
   kr_pool pool;
 } validation;
 
@@ -72,8 +74,8 @@ static bool fill_forces(kr_context *context, validation *self) {
 /* A residual over what its row's variance leads one to expect, or else as its weight has it. */
 static double standardized(const validation *self, int64_t row, int64_t label, bool by_variance) {
   double residual = fabs(self->holdout.residuals[row + label * self->holdout.job.rows]);
-  return residual *
-         sqrt(by_variance ? 1 / self->holdout.variances[row] : self->setup.targets.weights[row]);
+  double weight = self->setup.targets.weights[row];
+  return residual * sqrt(by_variance && weight > 0 ? 1 / self->holdout.variances[row] : weight);
 }
 
 /* The largest standardized residual of each sample, in robust standard deviations. */
@@ -82,6 +84,7 @@ static bool fill_surprises(kr_context *context, validation *self) {
   bool by_variance = !self->holdout.lineup.refitted;
   double *sizes = KR_TAKE(context, &self->pool, double, model->rows.count);
   int64_t *order = KR_TAKE(context, &self->pool, int64_t, model->rows.count);
+  self->surprising = KR_TAKE(context, &self->pool, int64_t, model->records.total);
   self->surprises = kr_add_extra(context, self->predictions, "surprise", 1);
   if (!kr_agree(context))
     return false;
@@ -93,10 +96,13 @@ static bool fill_surprises(kr_context *context, validation *self) {
     double deviation = count ? sizes[order[count / 2]] / 0.6745 : 1;
     for (int64_t i = 0; i < model->records.total; i++)
       for (int64_t row = kr_first_row(model->rows, i); row < kr_first_row(model->rows, i + 1);
-           row++)
-        self->surprises[model->ids[i]] =
-            fmax(self->surprises[model->ids[i]],
-                 standardized(self, row, label, by_variance) / deviation);
+           row++) {
+        double surprise = standardized(self, row, label, by_variance) / deviation;
+        if (surprise > self->surprises[model->ids[i]]) {
+          self->surprises[model->ids[i]] = surprise;
+          self->surprising[model->ids[i]] = label;
+        }
+      }
   }
   return true;
 }
@@ -118,12 +124,15 @@ static bool report_suspects(kr_context *context, validation *self, int64_t wante
     keys[i] = -self->surprises[i];
   kr_order_by_key(order, samples, keys);
   json_t *list = json_array();
-  for (const int64_t *at = order; at < order + kr_min(wanted, samples) && keys[*at] < 0; at++)
-    json_array_append_new(list,
-                          json_pack("{sI sI so? so? sf}", "index", (json_int_t)*at,
-                                    data->schema.place, (json_int_t)places[*at], "prediction",
-                                    json_real(predictions->values[*at * labels]), "residual",
-                                    json_real(residuals[*at * labels]), "surprise", -keys[*at]));
+  for (const int64_t *at = order; at < order + kr_min(wanted, samples) && keys[*at] < 0; at++) {
+    int64_t label = self->surprising[*at], place = *at * labels + label;
+    json_array_append_new(
+        list, json_pack("{sI sI ss* so? so? sf}", "index", (json_int_t)*at, data->schema.place,
+                        (json_int_t)places[*at], "label",
+                        labels > 1 ? kr_name_at(predictions->model->labels, label) : NULL,
+                        "prediction", json_real(predictions->values[place]), "residual",
+                        json_real(residuals[place]), "surprise", -keys[*at]));
+  }
   kr_report(context, "suspects", list);
   return true;
 }
