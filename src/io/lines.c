@@ -32,9 +32,17 @@ bool kr_lines_fail(const kr_lines *lines, const char *format, ...) {
   return false;
 }
 
+/* Since 1.3.2, zlib forgets at the next read that a stream was cut short. */
+static void keep_error(kr_lines *lines) {
+  if (lines->error == Z_OK)
+    gzerror(lines->file, &lines->error);
+}
+
 static void replace_lone_returns(kr_lines *lines, char *text, char *end) {
   for (; (text = memchr(text, '\r', (size_t)(end - text))); text++) {
     int following = text + 1 < end ? text[1] : gzgetc(lines->file);
+    if (following < 0)
+      keep_error(lines);
     if (text + 1 == end && following >= 0)
       gzungetc(following, lines->file);
     if (following != '\n')
@@ -61,11 +69,11 @@ static bool fill(kr_lines *lines) {
   if (!lines->buffer)
     return false;
   char *fresh = lines->buffer + lines->filled;
-  int count = gzread(lines->file, fresh, READ_SIZE), error = Z_OK;
+  int count = gzread(lines->file, fresh, READ_SIZE);
+  keep_error(lines);
   if (count <= 0) {
-    gzerror(lines->file, &error);
     lines->at_end = true;
-    return error == Z_OK || fail_to_read(lines, error);
+    return lines->error == Z_OK || fail_to_read(lines, lines->error);
   }
   if (memchr(fresh, '\0', (size_t)count))
     return kr_fail_in(lines->context, lines->schema, 0,

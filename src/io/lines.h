@@ -15,6 +15,7 @@ typedef struct {
   int64_t number;    /* of the last line given, from 1 */
   bool can_rewind;   /* true at first; clear it to let the lines that are done be forgotten */
   gzFile file;
+  int error; /* zlib's first */
   bool at_end;
   char *buffer;
   int64_t filled, line_start, next;

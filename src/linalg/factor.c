@@ -42,6 +42,18 @@ static void transpose(bool single, const void *from, int64_t stride, int64_t row
           ((double *)to)[j + i * columns] = ((const double *)from)[i + j * stride];
 }
 
+/* A broadcast in which each rank sends once, so that successive ones form a pipeline. On a square
+ * grid the same ranks own every block, and MPI_Bcast may have them send to all the others. */
+static void pass_along(kr_axis axis, MPI_Comm ranks, int owner, void *values, int count,
+                       MPI_Datatype type) {
+  int next = (axis.rank + 1) % axis.ranks;
+  if (axis.rank != owner)
+    MPI_Recv(values, count, type, (axis.rank + axis.ranks - 1) % axis.ranks, 0, ranks,
+             MPI_STATUS_IGNORE);
+  if (next != owner)
+    MPI_Send(values, count, type, next, 0, ranks);
+}
+
 static void share_column(const kr_triangle *triangle, int64_t column, const shared_column *shared) {
   const kr_triangle_shape *shape = &triangle->shape;
   kr_grid grid = shape->grid;
@@ -70,10 +82,16 @@ static void share_column(const kr_triangle *triangle, int64_t column, const shar
                 shared->rows, kr_min(block, end - j), block,
                 (char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size);
   }
-  for (int64_t j = shared->first_column; grid.rows.ranks > 1 && j < end; j += block)
-    MPI_Bcast((char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size,
-              (int)(kr_min(block, end - j) * block), type,
-              kr_axis_owner(grid.rows, kr_axis_global(grid.columns, j)), triangle->blacs.in_column);
+  /* Owners repeat with this period. Each one's blocks go together, to keep the pipeline full. */
+  int64_t period = block;
+  while (period / block * grid.columns.ranks % grid.rows.ranks)
+    period += block;
+  for (int64_t first = 0; grid.rows.ranks > 1 && first < period; first += block)
+    for (int64_t j = shared->first_column + first; j < end; j += period)
+      pass_along(grid.rows, triangle->blacs.in_column,
+                 kr_axis_owner(grid.rows, kr_axis_global(grid.columns, j)),
+                 (char *)shared->by_column + (size_t)((j - shared->first_column) * block) * size,
+                 (int)(kr_min(block, end - j) * block), type);
 }
 
 /* This rank's part of some rows and columns within one panel. */

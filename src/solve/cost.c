@@ -63,12 +63,22 @@ static void add_factorization(kr_triangle_shape shape, work *setup) {
   setup->sent += (shape.single ? 2 : 4) * order * order * (columns + rows - 2);
 }
 
+/* What the ranks send for this many doubles that one of them needs from wherever they are. */
+static double fetched(const kr_job *job, double doubles) {
+  return 8 * doubles * (job->ranks - 1) / job->ranks;
+}
+
+/* And to sum the vectors over the ranks. */
+static double summed(const kr_job *job) {
+  return fetched(job, 2 * (double)job->rows * (double)job->labels * job->ranks);
+}
+
 static void add_product(const kr_job *job, bool exact, work *amount) {
   double rows = (double)job->rows, labels = (double)job->labels;
   amount->tile_flops +=
       0.5 * rows * rows * (exact || job->cost.rough == 0 ? job->cost.multiply : job->cost.rough);
   amount->flops += 2 * rows * rows * (labels - 1);
-  amount->sent += 8 * rows * (job->cost.row_size * sqrt(job->ranks) + 2 * labels * job->ranks);
+  amount->sent += fetched(job, 2 * rows * job->cost.row_size * sqrt(job->ranks)) + summed(job);
 }
 
 static double strips(const kr_job *job, int64_t head, int64_t rows, kr_grid grid) {
@@ -101,6 +111,7 @@ static double add_head(const kr_job *job, const kr_strategy *strategy, work *set
   setup->tile_flops += rows * (size - had) * job->cost.fill;
   setup->bytes += FIRST_TOUCH * 8 * rows * (size - had);
   iteration->bytes += 16 * rows * size;
+  iteration->sent += 2 * summed(job);
   iteration->flops += 4 * rows * size * (double)(job->labels - 1);
   return 8 * size * (rows / job->ranks + KR_CHUNK_WIDTH);
 }
@@ -116,6 +127,7 @@ static double estimate_mixed(const kr_job *job, double condition, kr_strategy *s
   add_product(job, false, iteration);
   add_product(job, true, setup);
   setup->flops += order * order * (double)strategy->head / UPDATE_EFFICIENCY;
+  setup->sent += fetched(job, 2 * order * (double)strategy->head * sqrt(job->ranks));
   iteration->bytes += 6 * order * order;
   iteration->flops += order * order * (double)(job->labels - 1);
   return add_head(job, strategy, setup, iteration) + add_matrix(job, shape, strategy, setup) +
@@ -141,6 +153,9 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
        cells * (double)job->samples) *
       job->cost.fill;
   setup->bytes += 8 * tail * ((FIRST_TOUCH + 10) * span + 8 * (double)strategy->head);
+  setup->sent += fetched(job, tail * (2 * (double)strategy->head +
+                                      (3 + KR_CANDIDATES_PER_NEIGHBOR) * job->cost.row_size) +
+                                  2 * cells * cells * job->ranks);
   iteration->bytes += 10 * tail * span;
   iteration->flops += 4 * tail * span * (double)(job->labels - 1);
   double kept = 8 * (tail * span / job->ranks + cells * cells);
@@ -152,6 +167,7 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
                             strategy, setup);
     iteration->bytes += 4 * rows * rows * (double)kr_min(job->labels, 4);
     iteration->flops += 2 * rows * rows * (double)(job->labels - 1);
+    iteration->sent += summed(job);
   } else {
     add_product(job, false, iteration);
     add_product(job, true, setup);
