@@ -113,7 +113,7 @@ def ranks_of(process):
 def test_twenty_kills_at_random_moments(kernridge):
     """Every step is saved, so most kills fall within a save."""
     problem, random, kills = table_problem(1500), np.random.default_rng(0), 0
-    expected = problem.expected()
+    expected, window = problem.expected(), 0.5
     for turn, solver in zip(range(60), itertools.cycle(SOLVERS)):
         folder = Path(f"saved-{turn}")
         call = (*problem.training_call(solver), "--block-size", 32, "--checkpoint", folder)
@@ -121,13 +121,14 @@ def test_twenty_kills_at_random_moments(kernridge):
             with kernridge.start(*call, "--checkpoint-interval", 1e-9, ranks=ranks) as process:
                 while process.poll() is None and not (folder / "checkpoint-job.h5").exists():
                     time.sleep(0.005)
-                time.sleep(random.uniform(0, 0.3))
+                time.sleep(random.uniform(0, window))
                 with contextlib.suppress(OSError, ValueError):  # it has finished
                     os.kill(
                         random.choice(ranks_of(process)) if ranks else process.pid, signal.SIGKILL
                     )
                 process.communicate(timeout=60)  # one dead rank ends them all
                 kills += process.returncode != 0
+                window *= 1 if process.returncode else 0.8  # to suit the machine
         kernridge.run(*call)
         assert_close(problem.predict(kernridge), expected, 1e-5)
         assert not list(folder.glob(".*"))
@@ -167,6 +168,13 @@ def test_another_job_s_checkpoint_is_refused_and_kept(kernridge):
     problem.labels[40] += 1e-9
     assert "its data" in kernridge.fails(*problem.training_call(), *SAVING)
     assert before == {path: path.read_bytes() for path in Path("saved").iterdir()}
+
+
+@quick
+def test_a_user_s_file_in_the_folder_is_kept(kernridge):
+    Path("checkpoint-head.h5").write_text("mine")
+    assert "head.h5" in kernridge.fails(*table_problem().training_call(), "--checkpoint", ".")
+    assert Path("checkpoint-head.h5").read_text() == "mine"
 
 
 @quick

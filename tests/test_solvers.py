@@ -122,3 +122,12 @@ def test_a_model_loads_on_another_number_of_ranks(kernridge, saving, loading):
     problem = molecule_problem("bob")
     problem.train(kernridge, ranks=saving)
     assert_close(problem.predict(kernridge, ranks=loading), problem.expected("elements"))
+
+
+@pytest.mark.parametrize("solver", ["mixed", "cg"])
+def test_samples_closer_than_the_rounded_features_tell_apart(kernridge, solver):
+    problem = table_problem(400, features=40, kernel="laplacian", regularization=1e-10)
+    problem.samples[200:230] = problem.samples[:30] + 1e-8
+    problem.labels[200:230] = problem.labels[:30] + 1e-3
+    problem.train(kernridge, solver=solver)
+    assert_close(problem.predict(kernridge), problem.expected(), 1e-4)

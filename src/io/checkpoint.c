@@ -110,9 +110,14 @@ static bool claim_folder(kr_context *context, kr_checkpoint *self, json_t *job) 
   self->resumed = saved != NULL;
   bool ok = saved ? is_same_job(context, self, job, saved) : context->status == KR_OK;
   json_decref(saved);
+  for (int part = 0; ok && !self->resumed && part < KR_SAVED_PARTS;
+       part++) { /* fails on a file of the user's */
+    json_decref(kr_checkpoint_find(context, self, (kr_saved_part)part, NULL));
+    ok = context->status == KR_OK;
+  }
   for (int part = 0; ok && context->rank == 0 && part < KR_COUNT(part_names); part++) {
     kr_output_remove_leftovers(path_of(self, part).text);
-    if (!self->resumed) /* nothing tells whose they are */
+    if (!self->resumed && part < KR_SAVED_PARTS) /* nothing tells which job's they are */
       unlink(path_of(self, part).text);
   }
   if (ok && self->resumed)

@@ -139,11 +139,14 @@ static bool carry(kr_context *context, tuner *self, kr_scanner *scanner, int64_t
   if (best->lambdas.count < 2)
     return true;
   pace = round(10 * fmin(fmax(pace, 0), 1)) / 10; /* so that rounding does not show */
-  scanner->lambda_tilt = LAMBDA_TILT * pace;
+  /* A subset with forces has so few structures that even a far too large lambda costs it little. */
+  bool has_forces = self->job.rows > self->job.samples;
+  scanner->lambda_tilt = has_forces ? -LAMBDA_TILT / 10 : LAMBDA_TILT * pace;
   bool ok = kr_search_downhill(context, scanner, best, 1, 1, 5) &&
             kr_search_downhill(context, scanner, best, 1, 1, sqrt(5));
 
-  best->settings.lambda = fmax(best->settings.lambda / pow(growth, pace), best->lambdas.least);
+  best->settings.lambda =
+      fmax(best->settings.lambda / pow(growth, has_forces ? 4 * pace : pace), best->lambdas.least);
   return ok;
 }
 
