@@ -256,9 +256,16 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
                 .product = KR_TAKE(context, &pool, double, size),
                 .labels = KR_TAKE(context, &pool, label_state, system->label_count)};
   self.best = KR_TAKE(context, &pool, double, MOST_ITERATIONS);
-  if (system->op->rough && !job.stored)
+  bool is_rough = system->op->rough && !job.stored;
+  if (is_rough)
     self.stepping.op = system->op->rough;
   bool ok = kr_agree(context) && run(context, &self, outcome, shortfall);
+  if (ok && *shortfall > 0 &&
+      is_rough) { /* the rounding may be to blame, and not the preconditioner */
+    self.stepping.op = system->op;
+    self.done = 0;
+    ok = run(context, &self, outcome, shortfall);
+  }
   kr_progress(context, "iterating", 1);
   kr_checkpoint_withdraw(system->checkpoint, KR_SAVED_ITERATION);
   kr_pool_release(&pool);
