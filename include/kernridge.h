@@ -78,7 +78,7 @@ typedef struct {
   double energy_weight, force_scale;
   /* Model */
   const char *representation, *kernel, *fit, *symmetry;
-  double sigma, gamma, lambda, force_lambda;
+  double sigma, gamma, lambda, force_lambda, virial_lambda, cutoff;
   bool standardize;
   /* Solver */
   const char *solver, *storage, *pivots;
@@ -114,7 +114,7 @@ KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const 
 /* ---- Data ---- */
 
 /* Samples in the caller's memory: features, structures or both. Arrays are row-major. Where there
- * are forces, NaN marks an energy, or all of a structure's forces, as absent. */
+ * are forces, NaN marks an energy, or all of a structure's forces or its stress, as absent. */
 typedef struct {
   int64_t count;
   int64_t feature_count;
@@ -123,6 +123,9 @@ typedef struct {
   const int32_t *numbers;     /* atomic numbers, one structure after another */
   const double *positions;    /* three for each atom */
   const double *forces;       /* three for each atom, or NULL */
+  const double *cells;        /* count x three row vectors, or NULL */
+  const bool *periodic;       /* count x 3; NULL where there are cells means all */
+  const double *stresses;     /* count x 3 x 3, or NULL */
   int64_t column_count;       /* labels, weights and other numbers of a sample */
   const char *const *column_names;
   const double *columns; /* count x column_count */
@@ -166,8 +169,13 @@ KR_API const double *kr_predictions_values(const kr_predictions *predictions);
  * unless the model has forces. */
 KR_API const double *kr_predictions_forces(const kr_predictions *predictions);
 KR_API const double *kr_predictions_extrapolation(const kr_predictions *predictions);
-/* Other numbers of each sample, by the name of their column in kr_predictions_write, such as "std"
- * or "residual". NULL if there is none. `width`, unless NULL, gets how many a sample has. */
+/* Each atom's part of the energy. NULL unless the model is a sum over atoms, and has forces. */
+KR_API const double *kr_predictions_atom_energies(const kr_predictions *predictions);
+/* Where each sample's atoms start in those arrays, and their total. NULL without such arrays. */
+KR_API const int64_t *kr_predictions_atom_starts(const kr_predictions *predictions);
+/* Other numbers of each sample, by the name of their column in kr_predictions_write, such as "std",
+ * "stress" or "residual". NULL if there is none. `width`, unless NULL, gets how many a sample has.
+ */
 KR_API const double *kr_predictions_extra(const kr_predictions *predictions, const char *name,
                                           int64_t *width);
 /* The number of samples. */
@@ -219,9 +227,9 @@ KR_API kr_status kr_check_matrix(kr_context *context, const kr_data *data,
 /* Fails unless the model has continuous forces, and a known unit if `energy_unit` is not NULL. */
 KR_API kr_status kr_potential_check(kr_context *context, const kr_model *model,
                                     const char *energy_unit);
-/* Prepares a model for dynamics. The first sample of `structure` fixes the order of the atoms. With
- * an `energy_unit`, results are converted to it; NULL keeps the model's. The potential needs
- * neither the model nor the data afterwards. */
+/* Prepares a model for dynamics. The first sample of `structure` fixes the atoms, their order and
+ * the periodic directions. With an `energy_unit`, results are converted to it; NULL keeps the
+ * model's. The potential needs neither the model nor the data afterwards. */
 KR_API kr_status kr_potential_create(kr_context *context, const kr_model *model,
                                      const kr_data *structure, const char *energy_unit,
                                      kr_potential **potential);
@@ -233,10 +241,19 @@ KR_API int64_t kr_potential_work_size(const kr_potential *potential);
  * nor threads, and is safe from several threads at once. */
 KR_API double kr_potential_evaluate(const kr_potential *potential, const double *positions,
                                     double *work, double *forces, double *extrapolation);
-/* Appends a structure to an extended XYZ file, to be labelled and trained on. */
+/* The same with a cell of three row vectors, where NULL keeps the structure's. Unless NULL,
+ * `virial` gets 3 x 3 numbers, minus the stress times the volume; and `energies` get each atom's
+ * part, or NaN if the model is no sum over atoms. A flat cell or coincident atoms give an infinite
+ * extrapolation. */
+KR_API double kr_potential_evaluate_in_cell(const kr_potential *potential, const double *positions,
+                                            const double *cell, double *work, double *forces,
+                                            double *virial, double *energies,
+                                            double *extrapolation);
+/* Appends a structure to an extended XYZ file, to be labelled and trained on. `cell` may be NULL.
+ */
 KR_API kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
-                                         const double *positions, double extrapolation,
-                                         const char *path);
+                                         const double *positions, const double *cell,
+                                         double extrapolation, const char *path);
 KR_API void kr_potential_destroy(kr_potential **potential);
 
 /* ---- Files ---- */

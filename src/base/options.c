@@ -34,6 +34,8 @@ static const struct {
     {"fit", TEXT, FIELD(fit), 0},
     {"symmetry", TEXT, FIELD(symmetry), 0},
     {"force-lambda", POSITIVE, FIELD(force_lambda), 1e30},
+    {"virial-lambda", POSITIVE, FIELD(virial_lambda), 1e30},
+    {"cutoff", POSITIVE, FIELD(cutoff), 20},
     {"force-scale", SIGNED, FIELD(force_scale), 1e30},
     {"energy-weight", POSITIVE, FIELD(energy_weight), 1e30},
     {"group-weight", LIST, FIELD(group_weights), 0},

@@ -20,7 +20,7 @@ typedef struct {
   double limit, largest;
   const char *frames;
   double *positions, *forces, *work;
-  double energy, virial[3][3];
+  double energy, virial[9], cell[9];
   bool initialized, has_result;
   int64_t steps;
 } client;
@@ -68,11 +68,13 @@ static kr_status evaluate(client *self) {
   double extrapolation;
   for (int i = 0; i < 3 * self->atoms; i++)
     self->positions[i] *= BOHR;
-  self->energy = kr_potential_evaluate(self->potential, self->positions, self->work, self->forces,
-                                       &extrapolation);
+  self->energy =
+      kr_potential_evaluate_in_cell(self->potential, self->positions, self->cell, self->work,
+                                    self->forces, self->virial, NULL, &extrapolation);
   if (extrapolation > self->limit || isinf(extrapolation)) {
-    kr_status status = kr_potential_save_frame(self->call->context, self->potential,
-                                               self->positions, extrapolation, self->frames);
+    kr_status status =
+        kr_potential_save_frame(self->call->context, self->potential, self->positions, self->cell,
+                                extrapolation, self->frames);
     return status ? status
                   : fail(self->call, KR_ERROR_NUMERIC,
                          "step %lld has left the training data (extrapolation %.3g, past %g). The "
@@ -80,25 +82,22 @@ static kr_status evaluate(client *self) {
                          "label it and train again, or raise --max-extrapolation",
                          (long long)self->steps + 1, extrapolation, self->limit, self->frames);
   }
-  memset(self->virial, 0, sizeof self->virial);
-  for (int i = 0; i < 3 * self->atoms; i++) {
-    for (int axis = 0; axis < 3; axis++)
-      self->virial[i % 3][axis] += self->forces[i] * self->positions[i - i % 3 + axis];
+  for (int i = 0; i < 3 * self->atoms; i++)
     self->forces[i] *= BOHR;
-  }
   self->largest = fmax(self->largest, extrapolation);
   self->steps++;
   self->has_result = true;
   return KR_OK;
 }
 
-/* The cell is of no use to a molecule. */
 static kr_status take_positions(client *self) {
   double cell_and_inverse[18];
   int32_t atoms;
   if (!socket_receive(self->socket, cell_and_inverse, sizeof cell_and_inverse) ||
       !socket_receive(self->socket, &atoms, sizeof atoms))
     return check_transfer(self, false);
+  for (int i = 0; i < 9; i++) /* its vectors come as columns */
+    self->cell[i] = BOHR * cell_and_inverse[i % 3 * 3 + i / 3];
   if (atoms != self->atoms)
     return fail(self->call, KR_ERROR_INPUT,
                 "the server sent %d atoms, and %s has %d; give the structure that it runs", atoms,
@@ -222,7 +221,7 @@ static kr_status run(invocation *call) {
 const command serve_command = {
     .name = "serve",
     .usage = "MODEL.h5 STRUCTURE --unix NAME | --port N",
-    .summary = "Give energies and forces to i-PI, or to another server of its protocol.",
+    .summary = "Give energies, forces and virials to i-PI, or to another server of its protocol.",
     .fewest_operands = 2,
     .most_operands = 2,
     .groups = SERVING,

@@ -35,11 +35,22 @@ int64_t kr_column_find(const kr_data *data, const char *name) {
   return index ? json_integer_value(index) : find_only(data->schema.columns, name, equals);
 }
 
-int64_t kr_forces_find(const kr_data *data) {
-  int64_t found = find_only(data->schema.arrays, "forces", equals);
+static int64_t find_array(const kr_data *data, const char *plural, const char *singular) {
+  int64_t found = find_only(data->schema.arrays, plural, equals);
   if (found < 0)
-    found = find_only(data->schema.arrays, "force", equals);
-  return found < 0 ? find_only(data->schema.arrays, "force", contains) : found;
+    found = find_only(data->schema.arrays, singular, equals);
+  return found < 0 ? find_only(data->schema.arrays, singular, contains) : found;
+}
+
+int64_t kr_forces_find(const kr_data *data) {
+  return find_array(data, "forces", "force");
+}
+
+int64_t kr_virial_find(const kr_data *data, bool *is_stress) {
+  int64_t found = find_array(data, "virial", "virial");
+  if (is_stress)
+    *is_stress = found < 0;
+  return found < 0 ? find_array(data, "stress", "stress") : found;
 }
 
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length) {

@@ -52,6 +52,8 @@ json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *n
 
 /* The index among the schema's arrays of the forces, or -1. */
 int64_t kr_forces_find(const kr_data *data);
+/* The same for the virial or, if there is none, for the stress. */
+int64_t kr_virial_find(const kr_data *data, bool *is_stress);
 
 /* A sample's values of an array, if it has `length` of them; else NULL. Not checked for NaN. */
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);

@@ -16,6 +16,8 @@ static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
     return kr_fail(context, KR_ERROR_ARGUMENT, "features and feature_count go together");
   if (arrays->atom_counts && (!arrays->numbers || !arrays->positions))
     return kr_fail(context, KR_ERROR_ARGUMENT, "atom_counts needs numbers and positions");
+  if (arrays->periodic && !arrays->cells)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "periodic needs cells");
   for (int64_t i = 0; arrays->atom_counts && i < arrays->count; i++)
     if (arrays->atom_counts[i] < 1 || arrays->atom_counts[i] > KR_MAX_ATOMS)
       return kr_fail(context, KR_ERROR_ARGUMENT, "atom_counts[%lld] is %lld; it must be 1 to %d",
@@ -29,6 +31,8 @@ static bool fill_schema(kr_context *context, const kr_arrays *arrays, kr_schema 
   schema->has_structures = kr_largest(context, arrays->atom_counts != NULL);
   if (kr_largest(context, arrays->atom_counts && arrays->forces))
     json_array_append_new(schema->arrays, json_string("forces"));
+  if (kr_largest(context, arrays->atom_counts && arrays->stresses))
+    json_array_append_new(schema->arrays, json_string("stress"));
   if (kr_largest(context, arrays->column_count) != arrays->column_count ||
       (arrays->count && (arrays->feature_count != schema->feature_count ||
                          !arrays->atom_counts == schema->has_structures)))
@@ -43,22 +47,33 @@ static bool fill_schema(kr_context *context, const kr_arrays *arrays, kr_schema 
   return kr_agree(context);
 }
 
+/* Unless all the values are NaN. */
+static void add_array(int64_t index, const double *values, int64_t length, kr_sample *sample) {
+  double *array = (double *)sample->arrays + sample->array_length;
+  int64_t known = 0;
+  for (int64_t k = 0; k < length; k++)
+    known += !isnan(array[2 + k] = values[k]);
+  array[0] = (double)index;
+  array[1] = (double)length;
+  sample->array_length += known ? 2 + length : 0;
+}
+
 static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t first,
                            int64_t count, kr_data *data) {
   double *scratch = NULL;
   for (int64_t i = 0, atom = 0; i < count && context->status == KR_OK; i++) {
     int64_t atoms = arrays->atom_counts ? arrays->atom_counts[i] : 0;
-    scratch = kr_grow(context, scratch, arrays->column_count + 4 * atoms + 2, sizeof *scratch);
+    scratch = kr_grow(context, scratch, arrays->column_count + 4 * atoms + 13, sizeof *scratch);
     if (!scratch)
       break;
-    double *numbers = scratch + arrays->column_count, *forces = numbers + atoms;
+    double *numbers = scratch + arrays->column_count;
     kr_sample sample = {.place = first + i + 1,
                         .atom_count = atoms,
                         .numbers = numbers,
                         .positions = atoms ? arrays->positions + 3 * atom : NULL,
                         .column_count = arrays->column_count,
                         .columns = scratch,
-                        .arrays = forces};
+                        .arrays = numbers + atoms};
     if (arrays->features)
       sample.features = arrays->features + i * arrays->feature_count;
     for (int64_t j = 0; j < arrays->column_count; j++) {
@@ -68,15 +83,14 @@ static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t
     }
     for (int64_t j = 0; j < atoms; j++)
       numbers[j] = arrays->numbers[atom + j];
-    int64_t known = 0;
-    for (int64_t k = 0; arrays->forces && k < 3 * atoms; k++)
-      known += !isnan(arrays->forces[3 * atom + k]);
-    if (known) {
-      forces[0] = 0;
-      forces[1] = (double)(3 * atoms);
-      memcpy(forces + 2, arrays->forces + 3 * atom, 3 * (size_t)atoms * sizeof *forces);
-      sample.array_length = 2 + 3 * atoms;
-    }
+    if (atoms && arrays->cells)
+      sample.cell = arrays->cells + 9 * i;
+    for (int axis = 0; sample.cell && axis < 3; axis++)
+      sample.periodic |= (!arrays->periodic || arrays->periodic[3 * i + axis]) << axis;
+    if (atoms && arrays->forces)
+      add_array(0, arrays->forces + 3 * atom, 3 * atoms, &sample);
+    if (atoms && arrays->stresses)
+      add_array(kr_name_count(data->schema.arrays) - 1, arrays->stresses + 9 * i, 9, &sample);
     kr_data_append(context, data, &sample);
     atom += atoms;
   }

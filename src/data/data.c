@@ -162,3 +162,18 @@ int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data) {
   }
   return kr_total(context, (int64_t)(sum & mask)) & (int64_t)mask;
 }
+
+int64_t *kr_data_atom_starts(kr_context *context, kr_pool *pool, const kr_data *data) {
+  const kr_spread *samples = &data->samples;
+  int64_t *starts = KR_TAKE(context, pool, int64_t, samples->total + 1);
+  double *counts = kr_allocate(context, samples->total, sizeof *counts);
+  bool ok = kr_agree(context);
+  for (int64_t i = 0; ok && i < samples->local.count; i++)
+    counts[samples->first + i] = (double)kr_data_sample(data, i).atom_count;
+  if (ok)
+    kr_sum(context, counts, samples->total);
+  for (int64_t i = 0; ok && i < samples->total; i++)
+    starts[i + 1] = starts[i] + (int64_t)counts[i];
+  kr_free(counts);
+  return ok ? starts : NULL;
+}

@@ -2,6 +2,7 @@
 #ifndef KR_DATA_DATA_H
 #define KR_DATA_DATA_H
 
+#include "base/memory.h"
 #include "data/spread.h"
 
 /* What the records mean. The same on every rank. */
@@ -62,6 +63,10 @@ bool kr_data_replicate(kr_context *context, const kr_data *data, const int64_t *
 /* Collective. As kr_data_select, but each team of base/team.h gets them all. */
 bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order, int64_t count,
                   kr_context *team, kr_data **copy);
+
+/* Collective. For all samples, on every rank: the atoms before each, and the total. NULL on
+ * failure. */
+int64_t *kr_data_atom_starts(kr_context *context, kr_pool *pool, const kr_data *data);
 
 /* Collective. A hash of the samples and their order, the same on any number of ranks. */
 int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data);

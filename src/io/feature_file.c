@@ -6,28 +6,45 @@
 #include "data/record.h"
 #include "data/schema.h"
 #include "io/formats.h"
+#include "io/store_ragged.h"
 #include "io/write.h"
 
 #include <stdio.h>
 
 enum { MAX_COPIED_COLUMNS = 256 };
 
-static bool write_features(kr_context *context, kr_store *store, const kr_spread *samples,
-                           int64_t width, kr_feature_source source, void *user) {
-  int64_t mine = samples->local.count, most = kr_largest(context, mine);
-  int64_t step = kr_min(most, kr_slab_rows(width));
-  double *slab = kr_allocate(context, step * width, sizeof *slab);
-  bool ok = kr_agree(context) &&
-            kr_store_define(context, store, "features", KR_FLOAT64, samples->total, width);
-  for (int64_t done = 0; ok && done < most; done += step) {
-    int64_t first = kr_min(done, mine), count = kr_min(step, mine - first);
-    ok = source(context, user, first, count, slab) &&
-         kr_store_write_rows(context, store, "features", KR_FLOAT64, samples->first + first, count,
-                             slab);
-    kr_progress(context, "writing features", (double)kr_min(done + step, most) / (double)most);
+static int64_t rows_of(const kr_data *data, bool per_atom, int64_t index) {
+  return per_atom ? kr_data_sample(data, index).atom_count : 1;
+}
+
+static bool write_features(kr_context *context, kr_store *store, const kr_data *data, int64_t width,
+                           bool per_atom, kr_feature_source source, void *user) {
+  const char *name = per_atom ? "atom_features" : "features";
+  int64_t mine = data->samples.local.count, all_rows = 0, largest = 1;
+  for (int64_t i = 0; i < mine; i++) {
+    all_rows += rows_of(data, per_atom, i);
+    largest = kr_max(largest, rows_of(data, per_atom, i));
   }
-  kr_free(slab);
-  return ok;
+  int64_t room = kr_max(largest, kr_min(all_rows, kr_slab_rows(width)));
+  kr_pool pool = {0};
+  int64_t *starts = KR_TAKE(context, &pool, int64_t, context->ranks + 1);
+  double *slab = KR_TAKE(context, &pool, double, room *width);
+  bool ok = kr_agree(context);
+  if (ok)
+    kr_starts(context, all_rows, starts);
+  ok = ok && kr_store_define(context, store, name, KR_FLOAT64, starts[context->ranks], width);
+  for (int64_t end = 0, written = 0; ok && kr_largest(context, mine - end);) {
+    int64_t first = end, rows = 0;
+    while (end < mine && rows + rows_of(data, per_atom, end) <= room)
+      rows += rows_of(data, per_atom, end++);
+    ok = source(context, user, first, end - first, slab) &&
+         kr_store_write_rows(context, store, name, KR_FLOAT64, starts[context->rank] + written,
+                             rows, slab);
+    written += rows;
+    kr_progress(context, "writing features", (double)end / (double)kr_max(mine, 1));
+  }
+  kr_pool_release(&pool);
+  return ok && (!per_atom || kr_write_atom_counts(context, store, data));
 }
 
 /* A vector for one name, else a matrix. A cell that holds no number is NaN. */
@@ -71,28 +88,6 @@ static bool write_copies(kr_context *context, kr_store *store, const kr_data *da
   return ok;
 }
 
-static bool write_stripped_records(kr_context *context, kr_store *store, const kr_spread *samples,
-                                   const kr_ragged *records) {
-  kr_pool pool = {0};
-  int64_t *starts = KR_TAKE(context, &pool, int64_t, context->ranks + 1);
-  int64_t *ends = KR_TAKE(context, &pool, int64_t, records->count);
-  int64_t length = records->count ? records->offsets[records->count] : 0;
-  bool ok = kr_agree(context);
-  if (ok) {
-    kr_starts(context, length, starts);
-    for (int64_t i = 0; i < records->count; i++)
-      ends[i] = starts[context->rank] + records->offsets[i + 1];
-  }
-  ok = ok && kr_store_define(context, store, "samples/ends", KR_INT64, samples->total, 0) &&
-       kr_store_write_rows(context, store, "samples/ends", KR_INT64, samples->first, records->count,
-                           ends) &&
-       kr_store_define(context, store, "samples/records", KR_FLOAT64, starts[context->ranks], 0) &&
-       kr_store_write_rows(context, store, "samples/records", KR_FLOAT64, starts[context->rank],
-                           length, records->values);
-  kr_pool_release(&pool);
-  return ok;
-}
-
 /* Without any features that the data came with. */
 static bool write_records(kr_context *context, kr_store *store, const kr_data *data) {
   kr_ragged stripped = {0};
@@ -101,15 +96,15 @@ static bool write_records(kr_context *context, kr_store *store, const kr_data *d
     kr_sample sample = kr_data_sample(data, i);
     kr_sample_append(context, &stripped, &sample, 0);
   }
-  bool ok = write_stripped_records(context, store, &data->samples,
-                                   must_strip ? &stripped : &data->samples.local);
+  bool ok = kr_store_write_ragged(context, store, "samples", &data->samples,
+                                  must_strip ? &stripped : &data->samples.local);
   kr_ragged_release(&stripped);
   return ok;
 }
 
 bool kr_write_feature_file(kr_context *context, const kr_data *data, const json_t *representation,
-                           int64_t feature_count, kr_feature_source source, void *user,
-                           const char *path) {
+                           int64_t feature_count, bool per_atom, kr_feature_source source,
+                           void *user, const char *path) {
   kr_store *store = NULL;
   json_t *schema = kr_schema_to_json(&data->schema);
   bool ok = kr_store_create(context, path, "features", KR_FEATURES_FORMAT, &store) &&
@@ -119,7 +114,7 @@ bool kr_write_feature_file(kr_context *context, const kr_data *data, const json_
             (!data->schema.energy_unit ||
              kr_store_write_text(context, store, "energy_unit", data->schema.energy_unit)) &&
             write_copies(context, store, data) && write_records(context, store, data) &&
-            write_features(context, store, &data->samples, feature_count, source, user) &&
+            write_features(context, store, data, feature_count, per_atom, source, user) &&
             kr_store_commit(context, store);
   kr_store_close(store);
   json_decref(schema);
@@ -148,27 +143,10 @@ static bool read_schema(kr_context *context, kr_store *store, kr_schema *schema)
 /* Collective. The records first up to first + count, checked. */
 static bool read_records(kr_context *context, kr_store *store, const kr_data *data, int64_t first,
                          int64_t count, kr_ragged *records) {
-  int64_t length, columns, before = first > 0;
-  int64_t *offsets = records->offsets = kr_allocate(context, count + 1, sizeof *offsets);
-  if (!kr_store_shape(context, store, "samples/records", &length, &columns) ||
-      !check_sound(context, data, !columns) ||
-      !kr_store_read_rows(context, store, "samples/ends", KR_INT64, first - before, count + before,
-                          offsets + 1 - before))
+  bool is_sound = true;
+  if (!kr_store_read_ragged(context, store, "samples", first, count, records, &is_sound))
     return false;
-  int64_t start = offsets[0];
-  bool is_sound = start >= 0 && offsets[count] <= length;
-  for (int64_t i = 0; i < count; i++)
-    is_sound &= offsets[i] <= offsets[i + 1];
-  if (!check_sound(context, data, is_sound))
-    return false;
-  for (int64_t i = 0; i <= count; i++)
-    offsets[i] -= start;
-  kr_records_reserve(context, records, offsets[count]);
-  if (!kr_store_read_rows(context, store, "samples/records", KR_FLOAT64, start, offsets[count],
-                          records->values))
-    return false;
-  records->count = count;
-  for (int64_t i = 0; i < count; i++)
+  for (int64_t i = 0; i < records->count; i++)
     is_sound &= kr_record_is_sound(&data->schema, records, i);
   return check_sound(context, data, is_sound);
 }
@@ -176,13 +154,14 @@ static bool read_records(kr_context *context, kr_store *store, const kr_data *da
 static void join_features(kr_context *context, kr_store *store, const kr_ragged *records,
                           int64_t first, kr_data *data) {
   int64_t width = data->schema.feature_count, most = kr_largest(context, records->count);
-  int64_t step = kr_min(most, kr_slab_rows(width));
+  int64_t step = kr_min(most, kr_slab_rows(kr_max(width, 1)));
   double *slab = kr_allocate(context, step * width, sizeof *slab);
   kr_records_reserve(context, &data->samples.local,
                      records->offsets[records->count] + records->count * width);
   for (int64_t done = 0; done < most; done += step) {
     int64_t count = kr_max(0, kr_min(step, records->count - done));
-    if (!kr_store_read_rows(context, store, "features", KR_FLOAT64, first + done, count, slab))
+    if (width &&
+        !kr_store_read_rows(context, store, "features", KR_FLOAT64, first + done, count, slab))
       break;
     for (int64_t i = 0; i < count && context->status == KR_OK; i++) {
       kr_sample sample = kr_sample_view(records, done + i, 0);
@@ -195,11 +174,16 @@ static void join_features(kr_context *context, kr_store *store, const kr_ragged 
 }
 
 void kr_read_feature_store(kr_context *context, kr_store *store, int64_t limit, kr_data *data) {
-  int64_t rows, ends, columns;
+  int64_t rows, columns;
   if (!read_schema(context, store, &data->schema) ||
-      !kr_store_shape(context, store, "features", &rows, &data->schema.feature_count) ||
-      !kr_store_shape(context, store, "samples/ends", &ends, &columns) ||
-      !check_sound(context, data, data->schema.feature_count && ends == rows && !columns))
+      !kr_store_shape(context, store, "samples/ends", &rows, &columns) ||
+      !check_sound(context, data, !columns))
+    return;
+  int64_t described = rows;
+  if (!json_object_get(data->schema.representation,
+                       "settings") && /* those of atoms are made anew */
+      (!kr_store_shape(context, store, "features", &described, &data->schema.feature_count) ||
+       !check_sound(context, data, data->schema.feature_count && described == rows)))
     return;
   int64_t total = kr_min(rows, limit), first = kr_share_start(total, context->rank, context->ranks);
   int64_t count = kr_share_start(total, context->rank + 1, context->ranks) - first;

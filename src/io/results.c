@@ -29,19 +29,29 @@ static bool write_shared(kr_context *context, kr_store *store, const char *name,
                               values);
 }
 
-static bool write_forces(kr_context *context, kr_store *store, const kr_data *data,
-                         const double *forces) {
+bool kr_write_atom_counts(kr_context *context, kr_store *store, const kr_data *data) {
   const kr_spread *samples = &data->samples;
-  int64_t *counts = kr_allocate(context, samples->local.count, sizeof *counts), atoms = 0;
+  int64_t *counts = kr_allocate(context, samples->local.count, sizeof *counts);
   for (int64_t i = 0; counts && i < samples->local.count; i++)
-    atoms += counts[i] = kr_data_sample(data, i).atom_count;
+    counts[i] = kr_data_sample(data, i).atom_count;
   bool ok = kr_agree(context) &&
-            write_shared(context, store, "forces", forces, kr_total(context, atoms), 3) &&
             kr_store_define(context, store, "atom_counts", KR_INT64, samples->total, 0) &&
             kr_store_write_rows(context, store, "atom_counts", KR_INT64, samples->first,
                                 samples->local.count, counts);
   kr_free(counts);
   return ok;
+}
+
+static bool write_atoms(kr_context *context, kr_store *store, const kr_data *data,
+                        const kr_results *results) {
+  int64_t atoms = 0;
+  for (int64_t i = 0; i < data->samples.local.count; i++)
+    atoms += kr_data_sample(data, i).atom_count;
+  atoms = kr_total(context, atoms);
+  return kr_write_atom_counts(context, store, data) &&
+         (!results->forces || write_shared(context, store, "forces", results->forces, atoms, 3)) &&
+         (!results->atom_energies ||
+          write_shared(context, store, "energies", results->atom_energies, atoms, 1));
 }
 
 static bool write_extras(kr_context *context, kr_store *store, const kr_results *results,
@@ -69,7 +79,8 @@ static bool write_hdf5(kr_context *context, const kr_data *data, const kr_result
       (!results->values || (kr_store_write_json(context, store, "label_names", results->labels) &&
                             write_shared(context, store, "prediction", results->values, rows,
                                          kr_name_count(results->labels)))) &&
-      (!results->forces || write_forces(context, store, data, results->forces)) &&
+      ((!results->forces && !results->atom_energies) ||
+       write_atoms(context, store, data, results)) &&
       write_extras(context, store, results, rows) && kr_store_commit(context, store);
   kr_store_close(store);
   return ok;

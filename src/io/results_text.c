@@ -84,21 +84,22 @@ typedef struct {
   FILE *file;
   const kr_results *results;
   double length_in_angstrom;
-  bool adds_energy;     /* the first label is an energy, and no label has that very name */
-  const double *forces; /* of the next atom, or NULL */
+  bool adds_energy; /* the first label is an energy, and no label has that very name */
+  const double *forces, *energies; /* of the next atom, or NULL */
 } frame_writer;
 
 static bool adds_energy(const kr_results *results) {
   for (int64_t j = 0; j < kr_name_count(results->labels); j++)
     if (strcmp(kr_name_at(results->labels, j), "energy") == 0)
       return false;
-  return results->forces || (results->values && kr_is_energy_name(kr_name_at(results->labels, 0)));
+  return results->forces || results->atom_energies ||
+         (results->values && kr_is_energy_name(kr_name_at(results->labels, 0)));
 }
 
 static void put_pair(FILE *file, const char *key, double value, bool is_written_as_energy) {
   static const char *const reserved[] = {
-      "Properties",       "Lattice",    "pbc",    "energy_unit", "length_unit",
-      "kernridge_format", "prediction", "forces", "stress",      NULL};
+      "Properties", "Lattice", "pbc",    "energy_unit", "length_unit", "kernridge_format",
+      "prediction", "forces",  "stress", "virial",      "energies",    NULL};
   bool is_respelt_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
   if (is_respelt_energy && is_written_as_energy)
     return;
@@ -119,8 +120,8 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
   const double *values = labels ? results->values + index * labels : NULL;
   for (int i = 0; sample->cell && i < 9; i++)
     put_number(file, i ? " " : "Lattice=\"", sample->cell[i] / self->length_in_angstrom);
-  fprintf(file, "%sProperties=species:S:1:pos:R:3%s", sample->cell ? "\" " : "",
-          self->forces ? ":forces:R:3" : "");
+  fprintf(file, "%sProperties=species:S:1:pos:R:3%s%s", sample->cell ? "\" " : "",
+          self->forces ? ":forces:R:3" : "", self->energies ? ":energies:R:1" : "");
   if (values && self->adds_energy)
     put_number(file, " energy=", values[0]);
   if (values)
@@ -128,6 +129,8 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
   for (int64_t j = 0; j < labels; j++)
     put_pair(file, kr_name_at(results->labels, j), values[j], j == 0 && self->adds_energy);
   for (int j = 0; j < results->extra_count; j++) {
+    if (results->extras[j].width == 9 && isnan(results->extras[j].values[9 * index]))
+      continue; /* a molecule's stress */
     const char *quote = results->extras[j].width > 1 ? "\"" : "";
     fprintf(file, " %s=", results->extras[j].name);
     put_extra(file, results->extras[j], index, quote, " ");
@@ -150,6 +153,8 @@ static void put_frame(frame_writer *self, const kr_sample *sample, int64_t index
       put_number(self->file, " ", sample->positions[3 * atom + i] / self->length_in_angstrom);
     for (int i = 0; self->forces && i < 3; i++)
       put_number(self->file, " ", *self->forces++);
+    if (self->energies)
+      put_number(self->file, " ", *self->energies++);
     fputc('\n', self->file);
   }
 }
@@ -159,8 +164,12 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
   text_output text = {0};
   kr_ragged chunk = {0};
   bool ok = start(context, path, &text);
-  frame_writer writer = {text.file, results, data->schema.length_in_angstrom, adds_energy(results),
-                         results->forces};
+  frame_writer writer = {text.file,
+                         results,
+                         data->schema.length_in_angstrom,
+                         adds_energy(results),
+                         results->forces,
+                         results->atom_energies};
   int64_t total = kr_data_count(data), longest = 0;
   for (int64_t i = 0; i < data->samples.local.count; i++)
     longest = kr_max(longest, kr_record_length(&data->samples.local, i));
@@ -179,21 +188,15 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
   return finish(context, &text);
 }
 
-bool kr_append_frame(kr_context *context, const char *path, int64_t atoms, const int32_t *numbers,
-                     const double *positions, double extrapolation) {
+bool kr_append_frame(kr_context *context, const char *path, const kr_sample *frame,
+                     double extrapolation) {
   FILE *file = fopen(path, "ae");
-  if (file) {
-
-    fprintf(file,
-            "%lld\nProperties=species:S:1:pos:R:3 extrapolation=%.6g kernridge_format=%d pbc=\"F F "
-            "F\"\n",
-            (long long)atoms, extrapolation < 1e300 ? extrapolation : 1e300, KR_PREDICTIONS_FORMAT);
-    for (int64_t atom = 0; atom < atoms; atom++) {
-      fputs(kr_element_symbol(numbers[atom]), file);
-      put_extra(file, (kr_extra){"pos", 3, positions}, atom, " ", " ");
-      fputc('\n', file);
-    }
-  }
+  kr_results results = {.extra_count = 1,
+                        .extras =
+                            &(kr_extra){"extrapolation", 1, &(double){fmin(extrapolation, 1e300)}}};
+  if (file)
+    put_frame(&(frame_writer){.file = file, .results = &results, .length_in_angstrom = 1}, frame,
+              0);
   return (file && !(ferror(file) | fclose(file))) ||
          kr_fail(context, KR_ERROR_OUTPUT, "cannot add the frame to %s: %s", path, strerror(errno));
 }

@@ -31,7 +31,9 @@ static int64_t packed_size(const kr_operator *self, const kr_piece *pieces, int6
   return kr_packed_size(packing_of(self), count, longest(pieces, count));
 }
 
-static void pack(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block) {
+static void pack(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block,
+                 double *scratch) {
+  (void)scratch;
   kr_packed *packed = kr_packed_start(packing_of(self), count, longest(pieces, count), block);
   for (int64_t i = 0; i < count; i++)
     kr_packed_set(packing_of(self), packed, i, pieces[i].record, pieces[i].length);

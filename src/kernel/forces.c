@@ -118,7 +118,9 @@ static void fold(const variant *self, const piece_view *piece, int64_t first, in
                  source + KR_SOURCES * (1 + width), KR_SOURCES);
 }
 
-static void pack(const kr_operator *op, const kr_piece *pieces, int64_t count, double *memory) {
+static void pack(const kr_operator *op, const kr_piece *pieces, int64_t count, double *memory,
+                 double *scratch) {
+  (void)scratch;
   const variant *self = (const variant *)op;
   int64_t width = self->space.maps.width;
   block_head *block = memset(memory, 0, (size_t)packed_size(op, pieces, count) * sizeof *memory);

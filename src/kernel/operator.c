@@ -65,6 +65,7 @@ bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int
   int64_t *samples = KR_TAKE(context, &pool, int64_t, rows.count);
   int64_t *starts = KR_TAKE(context, &pool, int64_t, blocks + 1);
   int64_t *sizes = KR_TAKE(context, &pool, int64_t, blocks);
+  double *scratch = KR_TAKE(context, &pool, double, op->pack_scratch_size * context->threads);
   bool ok = kr_agree(context);
   if (ok)
     count = cut_pieces(rows, block, pieces, samples, starts);
@@ -82,7 +83,8 @@ bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int
   if (ok) {
 #pragma omp parallel for schedule(dynamic) if (blocks > 1)
     for (int64_t b = 0; b < blocks; b++)
-      op->pack(op, pieces + starts[b], starts[b + 1] - starts[b], kr_record(&strip->blocks, b));
+      op->pack(op, pieces + starts[b], starts[b + 1] - starts[b], kr_record(&strip->blocks, b),
+               scratch + op->pack_scratch_size * omp_get_thread_num());
   }
   strip->count = rows.count;
 

@@ -25,9 +25,17 @@ typedef struct {
 typedef struct {
   double fill, multiply;   /* for each entry of K */
   double row_size;         /* doubles of record, and as many packed, for each row */
-  int64_t rows_per_sample; /* at most: blocks that are multiples of it split few samples */
+  int64_t rows_per_sample; /* as a rule: blocks that are multiples of it split few samples */
   double rough;            /* `multiply` of the rough operator, or zero */
 } kr_operator_cost;
+
+/* The rows of a set of samples, or a selection from them. A view: it owns nothing. */
+typedef struct {
+  const kr_spread *records;
+  const int64_t *starts; /* the first row of every sample, and the total; NULL for values alone */
+  const int64_t *list;   /* NULL for all the rows in order */
+  int64_t count;
+} kr_rows;
 
 typedef struct kr_operator kr_operator;
 
@@ -37,7 +45,8 @@ struct kr_operator {
   int64_t (*row_count)(const kr_operator *self, const double *record);
   /* Doubles, in whole cache lines. */
   int64_t (*packed_size)(const kr_operator *self, const kr_piece *pieces, int64_t count);
-  void (*pack)(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block);
+  void (*pack)(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block,
+               double *scratch);
   void (*fill)(const kr_operator *self, const void *rows, const void *columns, double *tile,
                int64_t stride, double *scratch);
   /* NULL, unless products are cheaper than filling tiles: then an operator with blocks of its own,
@@ -49,19 +58,14 @@ struct kr_operator {
    * largest norm. Its K is still a kernel matrix, so an iteration can use it until the last check.
    */
   const kr_operator *rough;
-  int64_t scratch_size; /* doubles */
+  /* NULL, unless whole products are cheaper still: then it does what kr_product would. */
+  bool (*product)(kr_context *context, const kr_operator *self, kr_rows rows, kr_rows columns,
+                  const double *x, double *y);
+  int64_t scratch_size, pack_scratch_size; /* doubles */
   const kr_tiles *tiles;
   kr_kernel kernel;
   kr_operator_cost cost;
 };
-
-/* The rows of a set of samples, or a selection from them. A view: it owns nothing. */
-typedef struct {
-  const kr_spread *records;
-  const int64_t *starts; /* the first row of every sample, and the total; NULL for values alone */
-  const int64_t *list;   /* NULL for all the rows in order */
-  int64_t count;
-} kr_rows;
 
 /* Collective. All the rows of these samples, with `starts` in the pool. */
 bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const kr_spread *records,

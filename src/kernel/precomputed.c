@@ -19,7 +19,9 @@ static int64_t packed_size(const kr_operator *self, const kr_piece *pieces, int6
   return kr_round_up(HEAD + count * length_of(self), HEAD);
 }
 
-static void pack(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block) {
+static void pack(const kr_operator *self, const kr_piece *pieces, int64_t count, double *block,
+                 double *scratch) {
+  (void)scratch;
   block[0] = (double)count;
   for (int64_t i = 0; i < count; i++)
     memcpy(block + HEAD + i * length_of(self), pieces[i].record,

@@ -64,6 +64,12 @@ static void visit(void *user, const kr_tile *tile) {
 
 static bool sweep_product(kr_context *context, kr_sweep sweep, const double *x, int64_t count,
                           double *y) {
+  if (sweep.op->product) {
+    for (int64_t v = 0; v < count && !context->status; v++)
+      sweep.op->product(context, sweep.op, sweep.rows, sweep.columns, x + v * sweep.columns.count,
+                        y + v * sweep.rows.count);
+    return context->status == KR_OK;
+  }
   const kr_operator *op = sweep.op = sweep.op->for_products ? sweep.op->for_products : sweep.op;
   int64_t length = sweep.rows.count, size = count * length;
   /* Apart from y, since one thread's rows are another's columns. */

@@ -2,6 +2,8 @@
 #ifndef KR_KERNEL_TILES_H
 #define KR_KERNEL_TILES_H
 
+#include "kernel/coupling.h"
+#include "kernel/environment.h"
 #include "kernel/packed.h"
 #include "kernel/response.h"
 
@@ -10,6 +12,18 @@ typedef struct {
   const double *from;
   double *to;
 } kr_flow;
+
+/* out[i] = or += the sum over k of factors[i, k] vectors[k], with `width` a multiple of 8. */
+typedef struct {
+  int64_t rows, width, depth;
+  const double *factors;
+  int64_t row_step, depth_step;
+  const double *vectors;
+  int64_t vector_step;
+  double *out;
+  int64_t out_step;
+  bool adds;
+} kr_mixture;
 
 typedef struct {
   const char *name;
@@ -27,6 +41,17 @@ typedef struct {
                   int64_t panels, kr_response *response);
   /* entries[8 i + j]: what place j of a response gives along the directed source i of a panel. */
   void (*project)(int64_t width, const double *panel, const kr_response *response, double *entries);
+  void (*mix)(const kr_mixture *job);
+  void (*describe)(const kr_environment *job);
+  /* Takes the sources, with their squared norms, and lowers `nearest`. */
+  void (*couple)(kr_coupling *self, const double *points, const double *norms, int64_t count,
+                 bool with_slopes);
+  /* Adds to `span` values. Unless NULL, each query's gradient is added to or set. */
+  void (*excite)(kr_coupling *self, const kr_excitation *row, double *values, double *gradients,
+                 bool adds);
+  /* entries[KR_SLOTS i + j]: the gradients of slot j along row i of the bundle. */
+  void (*contract)(const kr_bundle *bundle, int64_t width, const double *gradients,
+                   int64_t slot_step, double *entries);
 } kr_tiles;
 
 /* The widest that the processor runs, but no wider than the variable KERNRIDGE_SIMD names. */

@@ -74,6 +74,21 @@ void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *w
   dsyev_("N", "L", INT(n), a, STRIDE(lda), values, work, STRIDE(3 * n), &info);
 }
 
+bool kr_eigenvectors(kr_context *context, int64_t n, double *a, double *values) {
+  int64_t size = 1 + 70 * n + 2 * n * n, integers = 3 + 5 * n;
+  double *work = kr_allocate(context, size + integers, sizeof *work);
+  int info = 0;
+  if (work)
+    dsyevd_("V", "L", INT(n), a, STRIDE(n), values, work, INT(size), (int *)(work + size),
+            INT(integers), &info);
+  kr_free(work);
+  return work && (!info || kr_fail(context, KR_ERROR_NUMERIC, "LAPACK found no eigenvectors"));
+}
+
+void kr_add_outer_products(int64_t n, int64_t count, double alpha, const double *a, double *c) {
+  dsyrk_("L", "N", INT(n), INT(count), &alpha, a, STRIDE(n), &(double){1}, c, STRIDE(n));
+}
+
 double kr_dot(int64_t count, const double *a, const double *b) {
   /* Not BLAS: every rank must get the same bits, whatever its processor and threads. */
   double sums[4] = {0};

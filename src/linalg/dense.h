@@ -33,6 +33,12 @@ int64_t kr_grams_size(const int64_t *starts, int64_t count);
 /* Ascending, of a symmetric matrix, which is destroyed. `work` has room for 3 n doubles. */
 void kr_eigenvalues(int64_t n, double *a, int64_t lda, double *values, double *work);
 
+/* The same, with the vectors in the place of the lower triangle. Fails locally. */
+bool kr_eigenvectors(kr_context *context, int64_t n, double *a, double *values);
+
+/* The lower triangle of C += alpha A A^T, with A n x count. */
+void kr_add_outer_products(int64_t n, int64_t count, double alpha, const double *a, double *c);
+
 double kr_dot(int64_t count, const double *a, const double *b);
 
 /* The BLAS in use, with its kernels where it tells. */

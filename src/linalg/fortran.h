@@ -32,6 +32,8 @@ syrk_routine dsyrk_;
 gemm_routine sgemm_, dgemm_;
 gemv_routine sgemv_, dgemv_;
 
+void dsyevd_(flag, flag, integer n, double *a, integer lda, double *values, double *work,
+             integer work_size, int *integers, integer integer_count, int *info);
 void dsyev_(flag, flag, integer n, double *a, integer lda, double *values, double *work,
             integer work_size, int *info);
 

@@ -23,7 +23,8 @@ static double weighted_mean(const kr_context *context, int64_t count, const doub
 /* The normal equations for what `fitted` leaves: their matrix, then their right side. */
 static void accumulate(const kr_context *context, const kr_data *data,
                        const kr_composition *composition, const double *values,
-                       const double *weights, const double *fitted, double *equations) {
+                       const double *weights, const double *fitted, const double *pinned,
+                       double *equations) {
   int64_t size = composition->element_count, counts[KR_LAST_ELEMENT + 1];
   memset(equations, 0, (size_t)(size * (size + 1)) * sizeof *equations);
   for (int64_t i = 0; i < data->samples.local.count; i++) {
@@ -33,6 +34,8 @@ static void accumulate(const kr_context *context, const kr_data *data,
     for (int64_t a = 0; a < size; a++)
       line[a] = (double)counts[composition->elements[a]];
     line[size] = values[i] - kr_dot(size, line, fitted);
+    for (int64_t a = 0; a < size; a++)
+      line[a] = pinned[a] > 0 ? 0 : line[a];
     for (int64_t b = 0; b <= size; b++)
       for (int64_t a = 0; a < size; a++)
         equations[a + b * size] += weights[i] * line[a] * line[b];
@@ -48,26 +51,68 @@ void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *
   kr_solve_lower('T', size, 1, matrix, size, right, size);
 }
 
-static json_t *fit_elements(kr_context *context, const kr_data *data, const double *values,
-                            const double *weights) {
+/* The mean value of each element's isolated atoms, and their weight. */
+static void pin_isolated(const kr_context *context, const kr_data *data,
+                         const kr_composition *composition, const kr_fchl19 *atoms,
+                         const double *values, const double *weights, double *fitted,
+                         double *pinned) {
+  for (int64_t i = 0; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    for (int a = 0; sample.atom_count == 1 && a < composition->element_count; a++)
+      if (sample.numbers[0] == composition->elements[a] && kr_is_isolated_atom(atoms, &sample)) {
+        fitted[a] += weights[i] * values[i];
+        pinned[a] += weights[i];
+      }
+  }
+  kr_sum(context, fitted, composition->element_count);
+  kr_sum(context, pinned, composition->element_count);
+  for (int a = 0; a < composition->element_count; a++)
+    fitted[a] = pinned[a] > 0 ? fitted[a] / pinned[a] : 0;
+}
 
+static json_t *fit_elements(kr_context *context, const kr_data *data, const kr_fchl19 *atoms,
+                            const double *values, const double *weights) {
   kr_composition composition = kr_composition_survey(context, data);
   int64_t size = composition.element_count;
-  double fitted[KR_LAST_ELEMENT] = {0};
+  double fitted[KR_LAST_ELEMENT] = {0}, pinned[KR_LAST_ELEMENT] = {0};
   double *equations = kr_allocate(context, size * (size + 1), sizeof *equations);
-  json_t *elements = kr_agree(context) ? json_object() : NULL;
+  json_t *elements = kr_agree(context) ? json_object() : NULL, *isolated = json_array();
+  if (atoms)
+    pin_isolated(context, data, &composition, atoms, values, weights, fitted, pinned);
   for (int pass = 0; elements && pass < KR_DAMPED_PASSES; pass++) {
-    accumulate(context, data, &composition, values, weights, fitted, equations);
+    accumulate(context, data, &composition, values, weights, fitted, pinned, equations);
     double *step = equations + size * size;
     kr_solve_damped(size, equations, equations, step);
     for (int64_t a = 0; a < size; a++)
       fitted[a] += step[a];
     kr_broadcast(context, fitted, sizeof fitted, 0);
   }
-  for (int64_t a = 0; elements && a < size; a++)
-    json_object_set_new(elements, kr_element_symbol(composition.elements[a]), json_real(fitted[a]));
+  for (int64_t a = 0; elements && a < size; a++) {
+    const char *symbol = kr_element_symbol(composition.elements[a]);
+    json_object_set_new(elements, symbol, json_real(fitted[a]));
+    if (pinned[a] > 0)
+      json_array_append_new(isolated, json_string(symbol));
+  }
   kr_free(equations);
-  return elements;
+  return json_pack("{ss so so}", "kind", "elements", "elements", elements, "isolated", isolated);
+}
+
+void kr_baseline_join(const kr_context *context, json_t *baseline, const json_t *other) {
+  const char *symbol;
+  json_t *value, *elements = json_object_get(other, "elements");
+  if (!elements) {
+    double constant = json_number_value(json_object_get(baseline, "constant")) +
+                      json_number_value(json_object_get(other, "constant"));
+    kr_broadcast(context, &constant, sizeof constant, 0);
+    json_object_set_new(baseline, "constant", json_real(constant));
+    return;
+  }
+  json_object_foreach(elements, symbol, value) {
+    json_real_set(value, json_number_value(value) +
+                             json_number_value(
+                                 json_object_get(json_object_get(baseline, "elements"), symbol)));
+  }
+  json_object_set(baseline, "elements", elements);
 }
 
 bool kr_baseline_is_key(const char *kind) {
@@ -83,7 +128,7 @@ double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbe
 }
 
 json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
-                        const double *values, const double *weights) {
+                        const kr_fchl19 *atoms, const double *values, const double *weights) {
   json_t *baseline = NULL;
   if (strcasecmp(kind, "none") == 0)
     baseline = json_pack("{ss}", "kind", "none");
@@ -97,8 +142,7 @@ json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *ki
             "the baseline '%s' is not none, mean or elements, nor a key or column of %s", kind,
             data->schema.source);
   else if (data->schema.has_structures)
-    baseline = json_pack("{ss so}", "kind", "elements", "elements",
-                         fit_elements(context, data, values, weights));
+    baseline = fit_elements(context, data, atoms, values, weights);
   else
     kr_fail(context, KR_ERROR_INPUT, "%s holds no structures, which --baseline elements needs",
             data->schema.source);

@@ -2,14 +2,19 @@
 #ifndef KR_MODEL_BASELINE_H
 #define KR_MODEL_BASELINE_H
 
-#include "represent/composition.h"
+#include "represent/fchl19.h"
 
 /* Collective, as are all. A baseline is a JSON object: its `kind` as the user names it, and any of
- * a `constant`, a value for each of some `elements`, and the `key` of a column.
+ * a `constant`, a value for each of some `elements`, the list of those that are `isolated`, and the
+ * `key` of a column.
  *
- * Fits to this rank's values, with these weights. NULL on failure. */
+ * Fits to this rank's values, with these weights. Unless `atoms` is NULL, an element that
+ * comes as an isolated atom gets that atom's value. NULL on failure. */
 json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
-                        const double *values, const double *weights);
+                        const kr_fchl19 *atoms, const double *values, const double *weights);
+
+/* Adds the constant and the elements of another. */
+void kr_baseline_join(const kr_context *context, json_t *baseline, const json_t *other);
 
 /* Adds `sign` times the baseline to this rank's values. A key's column is multiplied by `unit`. */
 bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data *data, double sign,

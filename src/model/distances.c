@@ -19,6 +19,10 @@ kr_operator *kr_model_distances(kr_context *context, const kr_model *model) {
 
 bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance) {
   enum { SAMPLES = 64 };
+  if (kr_is_atomic(model)) {
+    *distance = model->encoder.basis.spread;
+    return true;
+  }
   int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES], order[SAMPLES * SAMPLES];
   double distances[SAMPLES * SAMPLES];
   kr_stratified_sample(0, model->records.total, count, chosen);

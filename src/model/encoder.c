@@ -2,6 +2,7 @@
 
 #include "base/comm.h"
 #include "base/sort.h"
+#include "kernel/describer.h"
 #include "kernel/features.h"
 #include "represent/geometry.h"
 
@@ -36,8 +37,48 @@ static bool append_record(kr_context *context, void *user, int64_t sample, const
   return record != NULL;
 }
 
+bool kr_append_structure(kr_context *context, const kr_representation *representation,
+                         const kr_data *data, int64_t index, bool value, bool forces, bool strain,
+                         kr_ragged *bare) {
+  kr_sample sample = kr_data_sample(data, index);
+  double *record = kr_representation_check(context, representation, data, &sample, NULL)
+                       ? kr_ragged_append(context, bare, kr_bare_length(sample.atom_count))
+                       : NULL;
+  if (record)
+    kr_structure_write(&representation->fchl19, &sample, value, forces, strain, record);
+  return record != NULL;
+}
+
+static bool list_structures(kr_context *context, const kr_encoder *encoder, const kr_data *data,
+                            kr_spread *bare) {
+  for (int64_t i = 0; i < data->samples.local.count && !context->status; i++)
+    kr_append_structure(context, &encoder->representation, data, i, true, false, false,
+                        &bare->local);
+  return kr_spread_join(context, bare);
+}
+
+bool kr_encode_bare(kr_context *context, const kr_encoder *encoder, const kr_ragged *bare,
+                    kr_spread *records, kr_spread *structures) {
+  if (!context->status)
+    kr_describe_structures(context, &encoder->basis, bare, structures ? &structures->local : NULL,
+                           encoder->scale, records ? &records->local : NULL);
+  return (!records || kr_spread_join(context, records)) &&
+         (!structures || kr_spread_join(context, structures));
+}
+
+bool kr_encode_atoms(kr_context *context, const kr_encoder *encoder, const kr_data *data,
+                     kr_spread *records, kr_spread *structures) {
+  kr_spread bare = {0};
+  bool ok = list_structures(context, encoder, data, &bare) &&
+            kr_encode_bare(context, encoder, &bare.local, records, structures);
+  kr_spread_release(&bare);
+  return ok;
+}
+
 bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
                kr_spread *records) {
+  if (encoder->representation.is_atomic)
+    return kr_encode_atoms(context, encoder, data, records, NULL);
   encoding self = {encoder, data, &records->local,
                    kr_allocate(context, encoder->representation.width + 1, sizeof(double))};
   bool ok = kr_agree(context) &&
@@ -135,17 +176,27 @@ static bool is_kernel_matrix(kr_context *context, const kr_data *data, bool stan
   return kr_agree(context);
 }
 
-bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
-                    kr_spread *records) {
+static bool fit_atoms(kr_context *context, kr_encoder *encoder, const kr_data *data,
+                      bool standardize, kr_spread *records, kr_spread *structures) {
+  if (standardize || encoder->metric != KR_SQUARED_EUCLIDEAN)
+    return kr_fail(
+        context, KR_ERROR_ARGUMENT,
+        "fchl19 takes the kernels gaussian, matern32 and matern52, and no --standardize");
+  kr_spread bare = {0};
+  encoder->basis = kr_basis_start(&encoder->representation.fchl19);
+  bool ok = list_structures(context, encoder, data, &bare) &&
+            kr_basis_fit(context, &encoder->pool, &bare, &encoder->basis) &&
+            kr_encode_bare(context, encoder, &bare.local, records, structures);
+  kr_spread_release(&bare);
+  return ok;
+}
+
+static bool fit_scaling(kr_context *context, kr_encoder *encoder, const kr_data *data,
+                        bool standardize, kr_spread *records) {
   int64_t width = encoder->representation.width;
   kr_spread raw = {0};
-  encoder->origin = KR_TAKE(context, &encoder->pool, double, width);
-  encoder->scale = KR_TAKE(context, &encoder->pool, double, width);
   double *features = kr_allocate(context, 2 * width + 1, sizeof *features);
-  for (int64_t j = 0; encoder->scale && j < width; j++)
-    encoder->scale[j] = 1;
-  bool ok = kr_agree(context) && kr_encoder_find_maps(context, encoder) &&
-            kr_encode(context, encoder, data, &raw) &&
+  bool ok = kr_agree(context) && kr_encode(context, encoder, data, &raw) &&
             (encoder->metric == KR_PRECOMPUTED
                  ? is_kernel_matrix(context, data, standardize)
                  : choose_scaling(context, encoder, data, &raw, standardize));
@@ -161,6 +212,31 @@ bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *dat
   return ok && kr_spread_join(context, records);
 }
 
+bool kr_encoder_fit(kr_context *context, kr_encoder *encoder, const kr_data *data, bool standardize,
+                    kr_spread *records, kr_spread *structures) {
+  int64_t width = encoder->representation.width;
+  encoder->origin = KR_TAKE(context, &encoder->pool, double, width);
+  encoder->scale = KR_TAKE(context, &encoder->pool, double, width);
+  for (int64_t j = 0; encoder->scale && j < width; j++)
+    encoder->scale[j] = 1;
+  return kr_agree(context) && kr_encoder_find_maps(context, encoder) &&
+         (encoder->representation.is_atomic
+              ? fit_atoms(context, encoder, data, standardize, records, structures)
+              : fit_scaling(context, encoder, data, standardize, records));
+}
+
+/* Users count an atom's features in the published order. */
+static void mute_axes(const bool *muted, kr_encoder *encoder) {
+  kr_basis *basis = &encoder->basis;
+  for (int64_t j = 0; j < basis->features; j++)
+    if (muted[kr_fchl19_published_place(&basis->settings, j)]) {
+      encoder->scale[j] = 0;
+      for (int kind = 0; kind < basis->settings.kinds; kind++)
+        memset(basis->axes[kind] + j * basis->widths[kind], 0,
+               (size_t)basis->widths[kind] * sizeof(double));
+    }
+}
+
 bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool *muted,
                      kr_encoder *copy) {
   int64_t width = encoder->representation.width;
@@ -172,11 +248,14 @@ bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool 
   copy->representation.composition = encoder->representation.composition;
   copy->origin = KR_TAKE(context, &copy->pool, double, width);
   copy->scale = KR_TAKE(context, &copy->pool, double, width);
+  kr_basis_copy(context, &copy->pool, &encoder->basis, &copy->basis);
   if (!kr_agree(context))
     return false;
   memcpy(copy->origin, encoder->origin, (size_t)width * sizeof(double));
   memcpy(copy->scale, encoder->scale, (size_t)width * sizeof(double));
-  for (int64_t j = 0; muted && j < width; j++)
+  if (muted && encoder->representation.is_atomic)
+    mute_axes(muted, copy);
+  for (int64_t j = 0; muted && !encoder->representation.is_atomic && j < width; j++)
     for (int64_t g = 0; muted[j] && g < maps.count; g++)
       copy->scale[g ? maps.maps[g * maps.width + j] : j] = 0;
   return kr_encoder_find_maps(context, copy);
@@ -188,7 +267,13 @@ void kr_encoder_release(kr_encoder *encoder) {
   *encoder = (kr_encoder){0};
 }
 
-bool kr_sort_records(kr_context *context, kr_spread *records, int64_t *ids) {
+bool kr_order_records(kr_context *context, const kr_encoder *encoder, kr_spread *records,
+                      int64_t *ids) {
+  if (encoder->representation.is_atomic) { /* each block is sorted by element inside */
+    for (int64_t i = 0; i < records->total; i++)
+      ids[i] = i;
+    return true;
+  }
   kr_spread sorted = {0};
   double *keys = kr_allocate(context, records->total, sizeof *keys);
   bool ok = kr_agree(context);

@@ -1,16 +1,35 @@
 #include "model/file.h"
 
 #include "base/comm.h"
+#include "base/lists.h"
 #include "data/record.h"
 #include "data/units.h"
 #include "io/store.h"
+#include "io/store_ragged.h"
 #include "kernel/forces.h"
+#include "model/atomic_surface.h"
 #include "represent/rigid.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MODEL_FORMAT = 1, SLAB = 1 << 20 };
+
+static json_t *list_widths(const kr_basis *basis) {
+  json_t *widths = json_object();
+  for (int kind = 0; kind < basis->settings.kinds; kind++)
+    json_object_set_new(widths, kr_element_symbol(basis->settings.numbers[kind]),
+                        json_integer(basis->widths[kind]));
+  return widths;
+}
+
+static kr_word axes_name(const kr_basis *basis, int kind) {
+  kr_word name;
+  snprintf(name.text, sizeof name.text, "axes/%s",
+           kr_element_symbol(basis->settings.numbers[kind]));
+  return name;
+}
 
 json_t *kr_model_summary(const kr_model *model) {
   json_t *kinds = json_array(), *baseline;
@@ -23,7 +42,7 @@ json_t *kr_model_summary(const kr_model *model) {
       (json_int_t)model->encoder.representation.width, "labels", model->labels, "baselines", kinds,
       "energy_unit", model->energy_unit, "representation", model->encoder.representation.name,
       "kernel", model->kernel.function->name, "sigma", model->kernel.sigma);
-  if (model->encoder.representation.part_count)
+  if (kr_describes_structures(&model->encoder.representation))
     json_object_set_new(summary, "length_unit",
                         json_string(kr_length_unit_name(model->length_in_angstrom)));
   if (kr_is_surface(&model->encoder.representation))
@@ -31,6 +50,11 @@ json_t *kr_model_summary(const kr_model *model) {
                            json_pack("{sI sI}", "atoms",
                                      (json_int_t)model->encoder.representation.molecule.atoms,
                                      "permutations", (json_int_t)model->encoder.maps.count));
+  if (kr_is_atomic(model))
+    json_object_update_new(summary, json_pack("{so so sb}", "settings",
+                                              kr_fchl19_full_name(&model->encoder.basis.settings),
+                                              "axes", list_widths(&model->encoder.basis), "core",
+                                              kr_has_core(model)));
   json_object_update_missing(summary, model->history);
   return summary;
 }
@@ -87,19 +111,44 @@ static bool write_geometry(kr_context *context, kr_store *store, const kr_model 
          move_records(context, store, "geometry", &model->geometry, geometry_width(model), true);
 }
 
+/* The structures alone, since their points are soon made again. */
+static bool write_atoms(kr_context *context, kr_store *store, const kr_model *model) {
+  const kr_basis *basis = &model->encoder.basis;
+  const kr_ragged *whole = &model->geometry.local;
+  kr_ragged bare = {0};
+  for (int64_t i = 0; i < whole->count && !context->status; i++) {
+    int64_t length = kr_bare_length((int64_t)kr_record(whole, i)[KR_ATOM_COUNT]);
+    double *record = kr_ragged_append(context, &bare, length);
+    if (record)
+      memcpy(record, kr_record(whole, i), (size_t)length * sizeof *record);
+  }
+  bool ok = kr_store_write_ragged(context, store, "structures", &model->geometry, &bare);
+  for (int kind = 0; ok && kind < basis->settings.kinds; kind++)
+    ok = kr_store_write_whole(context, store, axes_name(basis, kind).text, KR_FLOAT64,
+                              basis->features + 1, basis->widths[kind], basis->axes[kind]);
+  kr_ragged_release(&bare);
+  return ok;
+}
+
+static bool write_samples(kr_context *context, kr_store *store, const kr_model *model) {
+  return kr_is_atomic(model) ? write_atoms(context, store, model)
+                             : (!model->fits_forces || write_geometry(context, store, model)) &&
+                                   write_records(context, store, &model->records);
+}
+
 kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path) {
   kr_begin(context, NULL);
   const kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   kr_store *store = NULL;
   json_t *description = json_pack(
-      "{so ss sf sO sO sb sb sb sf ss? ss sO sO*}", "representation",
+      "{so ss sf sO sO sb sb sb sb sf ss? ss sO sO*}", "representation",
       kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
       "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
       "learns_energy", model->learns_energy, "fits_energy", model->fits_energy, "fits_forces",
-      model->fits_forces, "reach", model->reach, "energy_unit", model->energy_unit, "length_unit",
-      kr_length_unit_name(model->length_in_angstrom), "history", model->history, "calibration",
-      model->calibration);
+      model->fits_forces, "fits_virial", model->fits_virial, "reach", model->reach, "energy_unit",
+      model->energy_unit, "length_unit", kr_length_unit_name(model->length_in_angstrom), "history",
+      model->history, "calibration", model->calibration);
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       kr_store_write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -109,8 +158,7 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
                            model->rows.count, model->coefficients) &&
       kr_store_write_whole(context, store, "ridge", KR_FLOAT64, model->rows.count, 0,
                            model->ridge) &&
-      (!model->fits_forces || write_geometry(context, store, model)) &&
-      write_records(context, store, &model->records))
+      write_samples(context, store, model))
     kr_store_commit(context, store);
   kr_store_close(store);
   json_decref(description);
@@ -213,6 +261,66 @@ static bool read_geometry(reader self, kr_model *model) {
   return require(self, sound, "geometry");
 }
 
+static bool read_axes(reader self, kr_encoder *encoder) {
+  kr_basis *basis = &encoder->basis;
+  for (int kind = 0; kind < basis->settings.kinds; kind++) {
+    kr_word name = axes_name(basis, kind);
+    int64_t rows, width;
+    if (!kr_store_shape(self.context, self.store, name.text, &rows, &width) ||
+        !require(self, width > 0 && width % 8 == 0 && width < basis->features + 8, name.text) ||
+        !(basis->axes[kind] =
+              read_whole(self, &encoder->pool, name.text, KR_FLOAT64, basis->features + 1, width)))
+      return false;
+    basis->widths[kind] = width;
+    basis->widest = kr_max(basis->widest, width);
+  }
+  return true;
+}
+
+static bool read_atoms(reader self, kr_model *model) {
+  kr_context *context = self.context;
+  int64_t total, columns;
+  if (!read_axes(self, &model->encoder) ||
+      !kr_store_shape(context, self.store, "structures/ends", &total, &columns) ||
+      !require(self, total > 0 && !columns, "structures"))
+    return false;
+  int64_t first = kr_share_start(total, context->rank, context->ranks);
+  kr_ragged bare = {0};
+  bool sound = true,
+       ok = kr_store_read_ragged(context, self.store, "structures", first,
+                                 kr_share_start(total, context->rank + 1, context->ranks) - first,
+                                 &bare, &sound);
+  for (int64_t i = 0; sound && i < bare.count; i++) {
+    const double *record = kr_record(&bare, i);
+    sound =
+        kr_structure_is_sound(&model->encoder.basis.settings, record, kr_record_length(&bare, i)) &&
+        (kr_fits_slopes(model) || record[KR_FORCE_ROWS] + record[KR_STRAIN_ROWS] == 0);
+  }
+  ok = ok && require(self, sound, "structures") &&
+       kr_encode_bare(context, &model->encoder, &bare, &model->records, &model->geometry);
+  kr_ragged_release(&bare);
+  return ok;
+}
+
+static bool read_samples(reader self, kr_model *model) {
+  int64_t width = model->encoder.representation.width;
+  bool precomputed = model->encoder.metric == KR_PRECOMPUTED;
+  if (kr_is_atomic(model))
+    return read_atoms(self, model);
+  return read_records(self, width + precomputed, &model->records) &&
+         (!precomputed || has_numbers(self, &model->records.local, width)) &&
+         (!model->fits_forces || read_geometry(self, model));
+}
+
+/* Starts the basis too. */
+static bool is_consistent(kr_model *model) {
+  if (kr_is_atomic(model))
+    model->encoder.basis = kr_basis_start(&model->encoder.representation.fchl19);
+  return (kr_is_atomic(model) ? model->encoder.metric == KR_SQUARED_EUCLIDEAN
+                              : !model->fits_virial) &&
+         (kr_lacks_forces(model) ? model->fits_energy && !kr_fits_slopes(model) : model->reach > 0);
+}
+
 static bool unpack_description(json_t *description, kr_model *model) {
   json_t *representation, *labels, *baselines, *unit, *history, *label;
   const char *kernel, *length_unit;
@@ -229,6 +337,7 @@ static bool unpack_description(json_t *description, kr_model *model) {
   model->learns_energy = learns_energy;
   model->fits_energy = fits_energy;
   model->fits_forces = fits_forces;
+  model->fits_virial = json_is_true(json_object_get(description, "fits_virial"));
   model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != NULL;
   model->labels = json_incref(labels);
   model->baselines = json_incref(baselines);
@@ -245,7 +354,7 @@ static bool unpack_description(json_t *description, kr_model *model) {
     return false;
   model->encoder.metric = model->kernel.function->metric;
   return kr_representation_from_json(representation, &model->encoder.representation) &&
-         (kr_lacks_forces(model) ? fits_energy && !fits_forces : model->reach > 0);
+         is_consistent(model);
 }
 
 static bool read_contents(reader self, kr_model *model) {
@@ -257,14 +366,11 @@ static bool read_contents(reader self, kr_model *model) {
   kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   encoder->origin = read_whole(self, &encoder->pool, "origin", KR_FLOAT64, width, 0);
-  bool precomputed = encoder->metric == KR_PRECOMPUTED;
+
   if (encoder->origin)
     encoder->scale = read_whole(self, &encoder->pool, "scale", KR_FLOAT64, width, 0);
   if (!encoder->scale || !kr_encoder_find_maps(self.context, encoder) ||
-      !read_records(self, width + precomputed, &model->records) ||
-      (precomputed && !has_numbers(self, &model->records.local, width)) ||
-      (model->fits_forces && !read_geometry(self, model)) ||
-      !kr_model_set_kernel(self.context, model, model->kernel))
+      !read_samples(self, model) || !kr_model_set_kernel(self.context, model, model->kernel))
     return false;
   model->ids = read_whole(self, &model->pool, "ids", KR_INT64, model->records.total, 0);
   if (model->ids)
@@ -272,7 +378,8 @@ static bool read_contents(reader self, kr_model *model) {
                                      kr_model_label_count(model), model->rows.count);
   if (model->coefficients)
     model->ridge = read_whole(self, &model->pool, "ridge", KR_FLOAT64, model->rows.count, 0);
-  return model->ridge && (!model->fits_forces || kr_model_fold(self.context, model));
+  return model->ridge &&
+         (!model->fits_forces || kr_is_atomic(model) || kr_model_fold(self.context, model));
 }
 
 bool kr_model_read(kr_context *context, const char *path, kr_model **model) {

@@ -25,9 +25,35 @@ static bool find_frame(kr_context *context, const kr_model *model, const kr_data
   return true;
 }
 
+static bool append_structure(kr_context *context, const kr_model *model, const kr_data *data,
+                             int64_t index, bool has_energy, const double *forces,
+                             const double *virial, kr_ragged *records, kr_ragged *gradients) {
+  if (!kr_append_structure(context, &model->encoder.representation, data, index, has_energy, forces,
+                           virial, records))
+    return false;
+  kr_structure structure = kr_structure_view(kr_record(records, records->count - 1));
+  int64_t length = 3 * structure.sample.atom_count, rows = kr_slope_rows(&structure);
+  double *moves = kr_allocate(context, length + KR_STRAINS, sizeof *moves);
+  double *gradient = kr_ragged_append(context, gradients, rows);
+  if (moves && gradient) {
+    if (forces)
+      memcpy(moves, forces, (size_t)length * sizeof *moves);
+    if (virial)
+      kr_tensor_to_strains(virial, moves + length);
+    kr_moves_to_rows(&structure, moves, gradient);
+    for (int64_t i = 0; i < rows; i++)
+      gradient[i] = -gradient[i];
+  }
+  kr_free(moves);
+  return context->status == KR_OK;
+}
+
 bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_data *data,
-                        int64_t index, bool has_energy, const double *forces, kr_ragged *records,
-                        kr_ragged *gradients) {
+                        int64_t index, bool has_energy, const double *forces, const double *virial,
+                        kr_ragged *records, kr_ragged *gradients) {
+  if (kr_is_atomic(model))
+    return append_structure(context, model, data, index, has_energy, forces, virial, records,
+                            gradients);
   frame self;
   double internal[3 * KR_MOST_ATOMS], *record;
   if (!find_frame(context, model, data, index, &self) ||
@@ -47,8 +73,37 @@ bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_dat
   return context->status == KR_OK;
 }
 
+void kr_moves_to_forces(int64_t atoms, const double *moves, double factor, double *forces,
+                        double *virial) {
+  for (int64_t i = 0; forces && i < 3 * atoms; i++)
+    forces[i] = -factor * moves[i];
+  if (virial)
+    kr_strains_to_tensor(moves + 3 * atoms, virial);
+  for (int i = 0; virial && i < 9; i++)
+    virial[i] *= -factor;
+}
+
+static bool unpack_structure(kr_context *context, kr_structure structure, const double *values,
+                             double *forces, double *virial) {
+  int64_t atoms = structure.sample.atom_count;
+  double *moves = kr_allocate(context, kr_move_count(atoms), sizeof *moves);
+  if (!moves)
+    return false;
+  kr_rows_to_moves(&structure, values, moves);
+  /* The rows have been divided by the root of the atoms, and now once more. */
+  for (int i = 0; i < KR_STRAINS; i++)
+    moves[3 * atoms + i] *= (double)atoms;
+  kr_moves_to_forces(atoms, moves, 1, structure.force_rows ? forces : NULL,
+                     structure.strain_rows ? virial : NULL);
+  kr_free(moves);
+  return true;
+}
+
 bool kr_forces_from_rows(kr_context *context, const kr_model *model, const kr_data *data,
-                         int64_t index, const double *values, double *forces) {
+                         int64_t index, const double *values, double *forces, double *virial) {
+  if (kr_is_atomic(model))
+    return unpack_structure(context, kr_structure_view(kr_record(&model->geometry.local, index)),
+                            values, forces, virial);
   frame self;
   double gradient[3 * KR_MOST_ATOMS] = {0};
   if (!find_frame(context, model, data, index, &self))
@@ -62,9 +117,11 @@ bool kr_forces_from_rows(kr_context *context, const kr_model *model, const kr_da
 
 bool kr_model_queries(kr_context *context, const kr_model *model, const kr_data *data,
                       kr_spread *records) {
+  if (kr_is_atomic(model))
+    return kr_encode_atoms(context, &model->encoder, data, NULL, records);
   if (model->fits_forces) {
     for (int64_t i = 0; i < data->samples.local.count && !context->status; i++)
-      kr_append_geometry(context, model, data, i, true, NULL, &records->local, NULL);
+      kr_append_geometry(context, model, data, i, true, NULL, NULL, &records->local, NULL);
     return kr_spread_join(context, records);
   }
   bool ok = kr_encode(context, &model->encoder, data, records);
@@ -76,11 +133,15 @@ bool kr_model_queries(kr_context *context, const kr_model *model, const kr_data 
 
 void kr_count_components(const kr_context *context, const kr_model *model, double *components) {
   const kr_spread *geometry = &model->geometry;
-  for (int64_t i = 0; i < geometry->local.count; i++) {
-    double rows = kr_record(&geometry->local, i)[KR_FORCE_ROWS];
-    int64_t end = model->rows.starts[geometry->first + i + 1];
-    for (int64_t row = end - (int64_t)rows; row < end; row++)
-      components[row] = (double)(kr_record_length(&geometry->local, i) - KR_POSITIONS) / rows;
+  for (int64_t i = 0; kr_fits_slopes(model) && i < geometry->local.count; i++) {
+    const double *record = kr_record(&geometry->local, i);
+    double atoms = kr_is_atomic(model) ? record[KR_ATOM_COUNT]
+                                       : (double)model->encoder.representation.molecule.atoms;
+    const int64_t *starts = model->rows.starts + geometry->first + i;
+    int64_t first = starts[0] + (int64_t)record[KR_ENERGY_ROWS];
+    for (int64_t row = first; row < starts[1]; row++)
+      components[row] =
+          row < first + (int64_t)record[KR_FORCE_ROWS] ? 3 * atoms / record[KR_FORCE_ROWS] : -1;
   }
   kr_sum(context, components, model->rows.count);
 }

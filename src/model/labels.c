@@ -28,6 +28,8 @@ json_t *kr_training_labels(kr_context *context, const kr_data *data, const kr_op
 static const char *baseline_kind(const kr_model *model, const kr_options *options, int64_t label) {
   if (options->baselines.count)
     return options->baselines.names[options->baselines.count > 1 ? label : 0];
+  if (kr_is_atomic(model)) /* a constant would not grow with the structure */
+    return model->encoder.basis.settings.mean != 0 ? "mean" : "elements";
   const kr_composition *composition = &model->encoder.representation.composition;
   bool mixed = composition->element_count && !composition->uniform;
   return mixed && (label ? kr_is_energy_name(kr_name_at(model->labels, label))
@@ -37,8 +39,10 @@ static const char *baseline_kind(const kr_model *model, const kr_options *option
 }
 
 const char *kr_lacks_forces(const kr_model *model) {
-  if (!kr_is_surface(&model->encoder.representation))
-    return "only the representation inverse-distance has continuous forces";
+  if (!kr_is_surface(&model->encoder.representation) && !kr_is_atomic(model))
+    return "only the representations inverse-distance and fchl19 have continuous forces";
+  if (model->encoder.basis.settings.mean != 0)
+    return "the label is a mean over the atoms (fchl19:mean=0 makes it their sum)";
   if (model->kernel.function->metric == KR_MANHATTAN)
     return "the laplacian kernel has no continuous forces";
   if (kr_model_label_count(model) > 1)
@@ -49,42 +53,80 @@ const char *kr_lacks_forces(const kr_model *model) {
 }
 
 static bool parse_fit(kr_context *context, const char *list, kr_model *model) {
-  static const char *const words[] = {"energy", "forces", "virial"};
+  static const char *const words[] = {"energy", "forces", "virial", "stress"};
   kr_word word;
-  model->fits_energy = model->fits_forces = false;
+  model->fits_energy = model->fits_forces = model->fits_virial = false;
   for (bool first = true; kr_next_item(&list, &word) || first; first = false) {
     int choice = KR_CHOOSE(context, "word for --fit", word.text, words);
-    if (choice == 2)
+    if (choice >= 2 && !(kr_is_atomic(model) && model->encoder.representation.composition.periodic))
       kr_fail(context, KR_ERROR_ARGUMENT,
-              "a virial needs a periodic model; --fit takes energy and forces here");
+              "a virial needs periodic structures and fchl19; --fit takes energy and forces here");
     model->fits_energy |= choice == 0;
     model->fits_forces |= choice == 1;
+    model->fits_virial |= choice >= 2;
   }
   return context->status == KR_OK;
+}
+
+static bool has_any_virial(kr_context *context, const kr_data *data) {
+  bool found = false;
+  double virial[9];
+  for (int64_t i = 0; !found && i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    found = kr_read_virial(context, data, &sample, virial);
+  }
+  return kr_largest(context, found);
+}
+
+/* One kernel serves all the labels. */
+static bool check_pooling(kr_context *context, const kr_model *model) {
+  bool mean = model->encoder.basis.settings.mean != 0;
+  for (int64_t j = 1; kr_is_atomic(model) && !strstr(model->encoder.representation.name, "mean=") &&
+                      j < kr_model_label_count(model);
+       j++) {
+    const char *label = kr_name_at(model->labels, j);
+    if (mean ? kr_is_extensive_name(label, &(kr_options){0}) : kr_is_intensive_name(label))
+      return kr_fail(
+          context, KR_ERROR_ARGUMENT,
+          "of '%s' and '%s', one is a sum over the atoms and one a mean; train a model for each",
+          kr_name_at(model->labels, 0), label);
+  }
+  return true;
 }
 
 bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model *model) {
   const char *label = kr_name_at(model->labels, 0);
   bool has_forces = kr_forces_find(data) >= 0;
-  if (options->fit && !parse_fit(context, options->fit, model))
+  if ((options->fit && !parse_fit(context, options->fit, model)) || !check_pooling(context, model))
     return false;
-  model->learns_energy = kr_is_energy_name(label) || model->fits_forces ||
+  model->learns_energy = kr_is_energy_name(label) || kr_fits_slopes(model) ||
                          (options->energy_unit && kr_model_label_count(model) == 1);
   model->has_key_baseline = kr_baseline_is_key(baseline_kind(model, options, 0));
+  bool has_virial =
+      kr_is_atomic(model) && (!options->fit || model->fits_virial) && has_any_virial(context, data);
+  if (!kr_agree(context))
+    return false;
   if (!options->fit) {
     /* Of several energies, the forces are taken to belong to the one called just that. */
     int64_t plain = kr_column_find(data, "energy");
-    model->fits_forces = has_forces && kr_is_energy_name(label) && !kr_lacks_forces(model) &&
-                         (plain < 0 || plain == kr_column_find(data, label));
-    model->fits_energy = !model->fits_forces || kr_column_find(data, label) >= 0;
+    bool belong = kr_is_energy_name(label) && !kr_lacks_forces(model) &&
+                  (plain < 0 || plain == kr_column_find(data, label));
+    model->fits_forces = has_forces && belong;
+    model->fits_virial = has_virial && belong;
+    model->fits_energy = !kr_fits_slopes(model) || kr_column_find(data, label) >= 0;
   }
-  if (model->fits_forces && kr_lacks_forces(model))
+  if (kr_fits_slopes(model) && kr_lacks_forces(model))
     return kr_fail(context, KR_ERROR_ARGUMENT, "cannot fit forces: %s", kr_lacks_forces(model));
+  if (model->fits_virial && !has_virial)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "%s has no virial or stress, or several that may be; name one `virial` or "
+                   "`stress`, or leave it out of --fit",
+                   data->schema.source);
   return !model->fits_forces || has_forces ||
          kr_fail(context, KR_ERROR_INPUT,
-                 "%s has no forces, or several arrays that may be; name one "
-                 "`forces`, or use --fit energy",
+                 "%s has no forces, or several arrays that may be; name one `forces`, or use --fit "
+                 "energy",
                  data->schema.source);
 }
 
@@ -110,6 +152,27 @@ bool kr_read_forces(kr_context *context, const kr_data *data, const kr_sample *s
   return given != NULL;
 }
 
+double kr_sample_volume(const kr_data *data, const kr_sample *sample) {
+  return sample->periodic ? kr_cell_volume(sample->cell) / pow(data->schema.length_in_angstrom, 3)
+                          : 0;
+}
+
+bool kr_read_virial(kr_context *context, const kr_data *data, const kr_sample *sample,
+                    double *virial) {
+  static const int voigt[] = {0, 5, 4, 5, 1, 3, 4, 3, 2};
+  bool is_stress;
+  int64_t array = kr_virial_find(data, &is_stress);
+  const double *full = kr_sample_array(sample, array, 9), *six = kr_sample_array(sample, array, 6);
+  double volume = kr_sample_volume(data, sample);
+  if ((!full && !six) || !sample->periodic || (is_stress && volume == 0))
+    return false;
+  for (int i = 0; i < 9; i++)
+    if (!isfinite(virial[i] = (is_stress ? -volume : 1) * (full ? full[i] : six[voigt[i]])))
+      return kr_fail_at(context, data, sample, "the %s is NaN or infinite; correct or remove it",
+                        is_stress ? "stress" : "virial");
+  return true;
+}
+
 /* Fits one baseline to the samples that have the label, and takes it off. All samples, in data
  * order. */
 static bool remove_baseline(kr_context *context, kr_model *model, const kr_data *data,
@@ -123,9 +186,12 @@ static bool remove_baseline(kr_context *context, kr_model *model, const kr_data 
       known++;
     }
   known = kr_total(context, known);
-  json_t *baseline = kr_agree(context)
-                         ? kr_baseline_fit(context, data, known ? kind : "none", work, work + count)
-                         : NULL;
+  json_t *baseline =
+      kr_agree(context)
+          ? kr_baseline_fit(context, data, known ? kind : "none",
+                            kr_is_atomic(model) ? &model->encoder.basis.settings : NULL, work,
+                            work + count)
+          : NULL;
   kr_free(work);
   json_array_append_new(model->baselines, baseline);
   if (!baseline || !kr_baseline_add(context, baseline, data, -1, 1, values + first))
@@ -148,7 +214,7 @@ static bool read_labels(kr_context *context, kr_model *model, const kr_data *dat
   bool ok = true;
   for (int64_t label = 0; ok && label < labels; label++) {
     double *column = values + label * samples;
-    ok = (model->fits_forces
+    ok = (kr_fits_slopes(model)
               ? kr_gather_energies(context, model, data, column)
               : kr_column_gather(context, data, kr_name_at(model->labels, label), false, column)) &&
          (label || kr_read_weights(context, data, options, column, weights)) &&
@@ -169,44 +235,61 @@ static bool allocate_targets(kr_context *context, kr_model *model, kr_targets *t
   return kr_agree(context);
 }
 
+static void append_labelled(kr_context *context, const kr_model *model, const kr_data *data,
+                            const kr_options *options, int64_t index, double energy,
+                            kr_ragged *records, kr_ragged *gradients) {
+  kr_sample sample = kr_data_sample(data, index);
+  double *forces = kr_allocate(context, 3 * sample.atom_count, sizeof *forces), virial[9];
+  bool has_energy = model->fits_energy && !isnan(energy);
+  bool has_forces = forces && model->fits_forces &&
+                    kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces);
+  bool has_virial = model->fits_virial && kr_read_virial(context, data, &sample, virial);
+  /* An isolated atom feels no force, whether or not the file says so. */
+  has_forces |= !has_energy && kr_is_atomic(model) &&
+                kr_is_isolated_atom(&model->encoder.basis.settings, &sample);
+  if (!has_energy && !has_forces && !has_virial)
+    kr_fail_at(context, data, &sample, "the structure has no %s%s; remove it%s",
+               model->fits_forces ? "forces" : "virial", model->fits_energy ? " and no energy" : "",
+               model->fits_energy ? "" : ", or fit energies too");
+  kr_append_geometry(context, model, data, index, has_energy, has_forces ? forces : NULL,
+                     has_virial ? virial : NULL, records, gradients);
+  kr_free(forces);
+}
+
 /* Samples with forces keep the order of the data. */
 static bool collect_force_rows(kr_context *context, kr_model *model, const kr_data *data,
-                               const kr_options *options, const double *weights,
-                               kr_targets *targets) {
-  int64_t first = data->samples.first, count = data->samples.local.count;
-  kr_ragged gradients = {0};
-  for (int64_t i = 0; !context->status && i < count; i++) {
-    kr_sample sample = kr_data_sample(data, i);
-    double forces[3 * KR_MOST_ATOMS];
-    bool has_energy = model->fits_energy && !isnan(targets->energies[first + i]);
-    bool has_forces = kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces);
-    if (!has_energy && !has_forces)
-      kr_fail_at(context, data, &sample, "the structure has no forces%s; remove it%s",
-                 model->fits_energy ? " and no energy" : "",
-                 model->fits_energy ? "" : ", or fit energies too");
-    kr_append_geometry(context, model, data, i, has_energy, has_forces ? forces : NULL,
-                       &model->geometry.local, &gradients);
-  }
-  bool ok = kr_spread_join(context, &model->geometry) &&
-            kr_model_set_kernel(context, model, model->kernel) &&
-            allocate_targets(context, model, targets);
+                               const kr_options *options, kr_targets *targets) {
+  int64_t first = data->samples.first;
+  kr_ragged gradients = {0}, bare = {0};
+  for (int64_t i = 0; !context->status && i < data->samples.local.count; i++)
+    append_labelled(context, model, data, options, i, targets->energies[first + i],
+                    kr_is_atomic(model) ? &bare : &model->geometry.local, &gradients);
+  model->rows = (kr_rows){0};
+  bool ok =
+      (kr_is_atomic(model) ? kr_encode_bare(context, &model->encoder, &bare, NULL, &model->geometry)
+                           : kr_spread_join(context, &model->geometry)) &&
+      kr_model_set_kernel(context, model, model->kernel) &&
+      allocate_targets(context, model, targets);
+  if (ok)
+    kr_count_components(context, model, targets->components);
   double force_weight = options->force_lambda != 0 ? options->lambda / options->force_lambda : 1;
-  for (int64_t i = 0; ok && i < gradients.count; i++) {
-    int64_t row = model->rows.starts[first + i], end = model->rows.starts[first + i + 1];
-    if (kr_record(&model->geometry.local, i)[KR_ENERGY_ROWS] != 0) {
-      targets->weights[row] = weights[first + i];
-      targets->values[row++] = targets->energies[first + i];
-    }
-    for (const double *gradient = kr_record(&gradients, i); row < end; row++) {
-      targets->weights[row] = weights[first + i] * force_weight;
-      targets->values[row] = *gradient++;
+  double virial_weight =
+      options->virial_lambda != 0 ? options->lambda / options->virial_lambda : force_weight;
+  for (int64_t i = 0, sample = first; ok && i < gradients.count; i++, sample++) {
+    const double *gradient = kr_record(&gradients, i);
+    for (int64_t row = model->rows.starts[sample]; row < model->rows.starts[sample + 1]; row++) {
+      double kind = targets->components[row];
+      targets->weights[row] = targets->sample_weights[sample] * (kind == 0  ? 1
+                                                                 : kind > 0 ? force_weight
+                                                                            : virial_weight);
+      targets->values[row] = kind == 0 ? targets->energies[sample] : *gradient++;
     }
   }
   if (ok) {
     kr_sum(context, targets->values, model->rows.count);
     kr_sum(context, targets->weights, model->rows.count);
-    kr_count_components(context, model, targets->components);
   }
+  kr_ragged_release(&bare);
   kr_ragged_release(&gradients);
   return ok;
 }
@@ -215,15 +298,17 @@ bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *dat
                         const kr_options *options, kr_targets *targets) {
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
   kr_pool pool = {0};
-  double *weights = KR_TAKE(context, &pool, double, samples);
-  double *values =
-      KR_TAKE(context, model->fits_forces ? &targets->pool : &pool, double, samples *labels);
-  if (options->force_lambda != 0 && options->lambda == 0)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--force-lambda needs --lambda, which is for the energies");
+  kr_pool *owner = kr_fits_slopes(model) ? &targets->pool : &pool;
+  double *weights = KR_TAKE(context, owner, double, samples);
+  double *values = KR_TAKE(context, owner, double, samples *labels);
+  if ((options->force_lambda != 0 || options->virial_lambda != 0) && options->lambda == 0)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--%s-lambda needs --lambda, which is for the energies",
+            options->force_lambda != 0 ? "force" : "virial");
   bool ok = kr_agree(context) && read_labels(context, model, data, options, values, weights);
-  if (ok && model->fits_forces) {
+  if (ok && kr_fits_slopes(model)) {
+    targets->sample_weights = weights;
     targets->energies = values;
-    ok = collect_force_rows(context, model, data, options, weights, targets);
+    ok = collect_force_rows(context, model, data, options, targets);
     for (int64_t i = 0; i < samples; i++)
       values[i] = weights[i] > 0 ? values[i] : NAN;
   } else if (ok && (ok = allocate_targets(context, model, targets))) {

@@ -7,7 +7,7 @@
 /* Collective, as are all. As kr_label_names, but structures may carry forces alone. */
 json_t *kr_training_labels(kr_context *context, const kr_data *data, const kr_options *options);
 
-/* Decides whether the model fits energies, forces or both. */
+/* Decides whether the model fits energies, forces and virials. */
 bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model *model);
 
@@ -19,6 +19,13 @@ bool kr_gather_energies(kr_context *context, const kr_model *model, const kr_dat
  * failure. Not collective. */
 bool kr_read_forces(kr_context *context, const kr_data *data, const kr_sample *sample,
                     int64_t array, const kr_options *options, double *forces);
+
+/* The same for its virial, from that or from its stress. Only a periodic structure has one. */
+bool kr_read_virial(kr_context *context, const kr_data *data, const kr_sample *sample,
+                    double *virial);
+
+/* In the cube of the data's length unit; zero unless the structure is periodic. */
+double kr_sample_volume(const kr_data *data, const kr_sample *sample);
 
 /* Fits the baselines, and fills the targets for the model's samples and rows. */
 bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *data,

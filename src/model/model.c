@@ -1,10 +1,13 @@
 #include "model/model.h"
 
 #include "base/comm.h"
+#include "kernel/atomic.h"
 #include "kernel/features.h"
 #include "kernel/forces.h"
 #include "kernel/precomputed.h"
 #include "kernel/product.h"
+#include "model/atomic_surface.h"
+#include "model/baseline.h"
 #include "model/labels.h"
 #include "model/potential.h"
 
@@ -39,12 +42,18 @@ bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel)
   model->kernel = kernel;
   const kr_encoder *encoder = &model->encoder;
   const kr_spread *records = model->geometry.total ? &model->geometry : &model->records;
-  model->op = model->geometry.total
-                  ? kr_forces_operator(context, kernel, encoder->representation.molecule.atoms,
-                                       encoder->scale, encoder->maps)
-              : encoder->metric == KR_PRECOMPUTED
-                  ? kr_precomputed_operator(context, kernel, encoder->representation.width)
-                  : kr_features_operator(context, kernel, encoder->maps, records);
+  if (kr_is_distance(kernel.function->radial)) /* between whole structures */
+    records = &model->records;
+  if (kr_is_atomic(model) && records == &model->geometry)
+    model->op =
+        kr_atomic_operator(context, kernel, &encoder->basis, records, kr_fits_slopes(model));
+  else if (records == &model->geometry)
+    model->op = kr_forces_operator(context, kernel, encoder->representation.molecule.atoms,
+                                   encoder->scale, encoder->maps);
+  else if (encoder->metric == KR_PRECOMPUTED)
+    model->op = kr_precomputed_operator(context, kernel, encoder->representation.width);
+  else
+    model->op = kr_features_operator(context, kernel, encoder->maps, records);
   return kr_agree(context) && (model->rows.records == records ||
                                kr_rows_of(context, &model->pool, model->op, records, &model->rows));
 }
@@ -70,8 +79,9 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
   kr_model *self = *model;
   return kr_representation_fit(context, data, settings.representation, labels, options,
                                &self->encoder.representation) &&
-         kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records) &&
-         kr_sort_records(context, &self->records, self->ids) &&
+         kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records,
+                        &self->geometry) &&
+         kr_order_records(context, &self->encoder, &self->records, self->ids) &&
          kr_model_set_kernel(context, self, settings.kernel) &&
          (!targets || (kr_choose_fit(context, data, options, self) &&
                        kr_collect_targets(context, self, data, options, targets)));
@@ -87,9 +97,12 @@ bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data 
   self->has_key_baseline = parent->has_key_baseline;
   self->fits_energy = parent->fits_energy;
   self->fits_forces = parent->fits_forces;
+  self->fits_virial = parent->fits_virial;
   bool ok = kr_encoder_copy(context, &parent->encoder, muted, &self->encoder) &&
-            kr_encode(context, &self->encoder, data, &self->records) &&
-            kr_sort_records(context, &self->records, self->ids) &&
+            (kr_is_atomic(self)
+                 ? kr_encode_atoms(context, &self->encoder, data, &self->records, &self->geometry)
+                 : kr_encode(context, &self->encoder, data, &self->records)) &&
+            kr_order_records(context, &self->encoder, &self->records, self->ids) &&
             kr_model_set_kernel(context, self, parent->kernel) &&
             kr_collect_targets(context, self, data, options, targets);
   /* An element that these data lack keeps its value, so that all the parent's have a prediction. */
@@ -109,26 +122,27 @@ kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lam
       seed,      NULL};
 }
 
-/* Forces leave a constant open: it makes the mean error of the training energies zero. */
-static bool fit_offset(kr_context *context, kr_model *model, const kr_targets *targets) {
-  const double *energies = targets->energies;
-  int64_t samples = model->records.total;
-  double *predicted = kr_allocate(context, samples, sizeof *predicted), sum = 0, total = 0;
+/* Forces leave a constant open, or one for each element: those fit the training energies. */
+static bool fit_offset(kr_context *context, kr_model *model, const kr_data *data,
+                       const kr_targets *targets) {
+  int64_t samples = model->records.total, first = data->samples.first, known = 0;
+  double *errors = kr_allocate(context, 2 * samples, sizeof *errors), *weights = errors + samples;
   bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->geometry),
-                                            model->rows, model->coefficients, 1, predicted, NULL);
-  for (int64_t i = 0; ok && i < samples; i++)
-    if (!isnan(energies[i])) {
-      double weight = targets->weights[model->rows.starts[i]];
-      sum += weight * (energies[i] - predicted[i]);
-      total += weight;
-    }
-  json_t *baseline = json_array_get(model->baselines, 0);
-  double constant =
-      json_number_value(json_object_get(baseline, "constant")) + (total > 0 ? sum / total : 0);
-  kr_broadcast(context, &constant, sizeof constant, 0);
-  json_object_set_new(baseline, "constant", json_real(constant));
-  kr_free(predicted);
-  return ok;
+                                            model->rows, model->coefficients, 1, errors, NULL);
+  for (int64_t i = 0; ok && i < samples; i++) {
+    bool has_energy = !isnan(targets->energies[i]);
+    errors[i] = has_energy ? targets->energies[i] - errors[i] : 0;
+    weights[i] = has_energy ? targets->sample_weights[i] : 0;
+    known += has_energy;
+  }
+  json_t *offset = known ? kr_baseline_fit(context, data, kr_is_atomic(model) ? "elements" : "mean",
+                                           NULL, errors + first, weights + first)
+                         : NULL;
+  if (offset)
+    kr_baseline_join(context, json_array_get(model->baselines, 0), offset);
+  json_decref(offset);
+  kr_free(errors);
+  return kr_agree(context);
 }
 
 bool kr_model_fold(kr_context *context, kr_model *model) {
@@ -151,8 +165,12 @@ bool kr_model_fold(kr_context *context, kr_model *model) {
   return true;
 }
 
-bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets) {
-  return (model->fits_energy || fit_offset(context, model, targets)) &&
-         (!model->fits_forces || kr_model_fold(context, model)) &&
+bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
+                     const kr_targets *targets) {
+  if (!model->fits_energy && !fit_offset(context, model, data, targets))
+    return false;
+  if (kr_is_atomic(model))
+    return kr_lacks_forces(model) || kr_measure_atomic_reach(context, model);
+  return (!model->fits_forces || kr_model_fold(context, model)) &&
          (kr_lacks_forces(model) || kr_measure_reach(context, model));
 }

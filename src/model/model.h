@@ -10,7 +10,7 @@
 
 /* What defines a model beyond the user's options. */
 typedef struct {
-  char representation[64];
+  char representation[KR_LONGEST_NAME];
   bool standardize;
   kr_kernel kernel;
   double lambda;
@@ -23,17 +23,18 @@ struct kr_model {
   double length_in_angstrom;  /* of the training data's unit */
   bool learns_energy;         /* as its first label, whatever that is called */
   bool has_key_baseline;      /* for its first label */
-  bool fits_energy, fits_forces;
+  bool fits_energy, fits_forces, fits_virial;
   kr_kernel kernel;
   kr_spread records;
-  kr_spread geometry; /* if it fits forces: the records of kernel/forces.h */
+  kr_spread geometry; /* the operator's records, if not those: of kernel/forces.h or structure.h */
   int64_t *ids;       /* each record's place in the training data */
   kr_operator *op;
   kr_rows rows;
   /* The arrays are whole on every rank. */
   double *coefficients; /* rows x labels */
   double *ridge;        /* what each row added to the diagonal */
-  /* With forces, all the rows of a sample fold into one source of kernel/response.h. Else NULL. */
+  /* With forces on one molecule, all the rows of a sample fold into one source of
+   * kernel/response.h. Else NULL. */
   double *folded;      /* each sample's weight */
   double *slopes;      /* samples x features, row-major */
   double reach;        /* see kr_measure_reach */
@@ -42,14 +43,23 @@ struct kr_model {
   kr_pool pool;
 };
 
+static inline bool kr_is_atomic(const kr_model *model) {
+  return model->encoder.representation.is_atomic;
+}
+
+static inline bool kr_fits_slopes(const kr_model *model) {
+  return model->fits_forces || model->fits_virial;
+}
+
 /* What is to be learnt, on every rank. Starts as `{0}`. */
 typedef struct {
   double *values;     /* rows x labels, less the baselines */
   double *weights;    /* a row's ridge is lambda over this */
-  double *components; /* zero for a label's row; else the Cartesian forces that it stands for */
+  double *components; /* zero for a label's row, -1 for a virial's; else the Cartesian forces that
+                         it stands for */
 
-  const double *energies; /* with forces: each sample's, less the baseline; NaN if it has none, or
-                             no weight */
+  /* With forces: each sample's energy less the baseline, NaN if it has none or no weight */
+  const double *energies, *sample_weights;
   kr_pool pool;
 } kr_targets;
 
@@ -80,14 +90,16 @@ bool kr_model_queries(kr_context *context, const kr_model *model, const kr_data 
  * kr_free. */
 kr_operator *kr_model_distances(kr_context *context, const kr_model *model);
 
-/* The median distance between some of the model's samples, or 1 if they are all equal. */
+/* The median distance between some of the model's samples, or 1 if they are all equal; for a sum
+ * over atoms, the typical one between those. */
 bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance);
 
 /* Fills `folded` and `slopes`. */
 bool kr_model_fold(kr_context *context, kr_model *model);
 
-/* Completes a model that has its coefficients. */
-bool kr_model_finish(kr_context *context, kr_model *model, const kr_targets *targets);
+/* Completes a model of these data that has its coefficients. */
+bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
+                     const kr_targets *targets);
 
 /* NULL if the model gives continuous forces, else why not. Not collective. */
 const char *kr_lacks_forces(const kr_model *model);

@@ -36,7 +36,20 @@ static void copy_sources(const kr_model *model, kr_potential *self) {
   }
 }
 
+static kr_potential *potential_of_atoms(kr_context *context, const kr_model *model) {
+  kr_pool pool = {0};
+  kr_potential *self = KR_TAKE(context, &pool, kr_potential, 1);
+  const kr_atomic_potential *atomic = kr_atomic_potential_of(context, &pool, model);
+  if (atomic && self)
+    *self = (kr_potential){.atomic = atomic, .pool = pool};
+  else
+    kr_pool_release(&pool);
+  return atomic ? self : NULL;
+}
+
 kr_potential *kr_potential_of(kr_context *context, const kr_model *model) {
+  if (kr_is_atomic(model))
+    return potential_of_atoms(context, model);
   const kr_encoder *encoder = &model->encoder;
   kr_feature_maps maps = encoder->maps;
   kr_pool pool = {0};
@@ -76,6 +89,8 @@ void kr_potential_destroy(kr_potential **potential) {
 }
 
 int64_t kr_potential_work_size(const kr_potential *potential) {
+  if (potential->atomic)
+    return kr_atomic_work_size(potential->atomic, &potential->structure);
   return KR_SOURCES + kr_response_size(&potential->space) + 3 * potential->space.maps.width +
          6 * potential->atoms;
 }
@@ -94,6 +109,11 @@ static double respond(const kr_potential *self, const double *point, double floo
 
 double kr_potential_energy(const kr_potential *self, const int32_t *order, const double *positions,
                            double *work, double *forces, double *distance) {
+  if (self->atomic) {
+    kr_sample structure = self->structure;
+    structure.positions = positions;
+    return kr_atomic_evaluate(self->atomic, &structure, 1, work, forces, NULL, NULL).energy;
+  }
   int64_t atoms = self->atoms, width = self->space.maps.width;
   work += -((uintptr_t)work / sizeof *work) % KR_SOURCES; /* to a cache line */
   kr_response *response = (kr_response *)work;
@@ -111,6 +131,11 @@ double kr_potential_energy(const kr_potential *self, const int32_t *order, const
   for (int64_t i = 0; i < 3 * atoms; i++)
     forces[3L * order[i / 3] + i % 3] = -gradient[i];
   return energy;
+}
+
+double kr_reach_from(const double *distances, int64_t count, int64_t *order) {
+  kr_order_by_key(order, count, distances);
+  return fmax(REACH_FACTOR * distances[order[(int64_t)(REACH_QUANTILE * (double)count)]], 1e-10);
 }
 
 bool kr_measure_reach(kr_context *context, kr_model *model) {
@@ -134,9 +159,7 @@ bool kr_measure_reach(kr_context *context, kr_model *model) {
     distances[i] = isfinite(distance) ? distance : 0;
   }
   kr_sum(context, distances, count);
-  kr_order_by_key(chosen, count, distances);
-  model->reach =
-      fmax(REACH_FACTOR * distances[chosen[(int64_t)(REACH_QUANTILE * (double)count)]], 1e-10);
+  model->reach = kr_reach_from(distances, count, chosen);
   kr_potential_destroy(&self);
   return ok;
 }
@@ -146,10 +169,16 @@ static bool match_structure(kr_context *context, const kr_model *model, const kr
   kr_data *first = NULL;
   if (kr_data_replicate(context, structure, &(int64_t){0}, 1, &first)) {
     kr_sample sample = kr_data_sample(first, 0);
-    if (kr_representation_check(context, &model->encoder.representation, first, &sample,
-                                self->order))
-      for (int64_t i = 0; i < self->atoms; i++)
-        self->numbers[i] = (int32_t)sample.numbers[i];
+    double *kept = KR_TAKE(context, &self->pool, double, 9 + sample.atom_count);
+    if (kept && kr_representation_check(context, &model->encoder.representation, first, &sample,
+                                        self->order)) {
+      self->atoms = sample.atom_count;
+      self->structure = (kr_sample){
+          .atom_count = self->atoms,
+          .numbers = memcpy(kept + 9, sample.numbers, (size_t)self->atoms * sizeof *kept),
+          .cell = sample.periodic ? memcpy(kept, sample.cell, 9 * sizeof *kept) : NULL,
+          .periodic = sample.periodic};
+    }
   }
   kr_data_destroy(&first);
   return kr_agree(context);
@@ -185,23 +214,55 @@ int64_t kr_potential_atom_count(const kr_potential *potential) {
   return potential->atoms;
 }
 
+static kr_sample frame_of(const kr_potential *self, const double *positions, const double *cell) {
+  kr_sample frame = self->structure;
+  frame.positions = positions;
+  frame.cell = cell && frame.periodic ? cell : frame.cell;
+  return frame;
+}
+
+static kr_conclusion evaluate_molecule(const kr_potential *self, const double *positions,
+                                       double *work, double *forces, double *virial,
+                                       double *energies) {
+  double distance,
+      energy = kr_potential_energy(self, self->order, positions, work, forces, &distance);
+  for (int64_t i = 0; i < 3 * self->atoms; i++)
+    forces[i] *= self->unit;
+  if (virial)
+    memset(virial, 0, 9 * sizeof *virial);
+  for (int64_t i = 0; virial && i < 9 * self->atoms; i++)
+    virial[i % 9] += forces[i / 3] * positions[i / 9 * 3 + i % 3];
+  for (int64_t atom = 0; energies && atom < self->atoms; atom++)
+    energies[atom] = NAN;
+  return (kr_conclusion){energy * self->unit, distance / self->reach, 0};
+}
+
+double kr_potential_evaluate_in_cell(const kr_potential *potential, const double *positions,
+                                     const double *cell, double *work, double *forces,
+                                     double *virial, double *energies, double *extrapolation) {
+  kr_sample frame = frame_of(potential, positions, cell);
+  kr_conclusion result =
+      potential->atomic ? kr_atomic_evaluate(potential->atomic, &frame, potential->unit, work,
+                                             forces, virial, energies)
+                        : evaluate_molecule(potential, positions, work, forces, virial, energies);
+  /* Coincident atoms and NaN positions are as far out as can be. */
+  *extrapolation = isfinite(result.energy + forces[0]) ? result.extrapolation : INFINITY;
+  return result.energy;
+}
+
 double kr_potential_evaluate(const kr_potential *potential, const double *positions, double *work,
                              double *forces, double *extrapolation) {
-  double distance;
-  double energy =
-      kr_potential_energy(potential, potential->order, positions, work, forces, &distance);
-  for (int64_t i = 0; i < 3 * potential->atoms; i++)
-    forces[i] *= potential->unit;
-  /* Coincident atoms and NaN positions are as far out as can be. */
-  *extrapolation = isfinite(energy + forces[0]) ? distance / potential->reach : INFINITY;
-  return energy * potential->unit;
+  return kr_potential_evaluate_in_cell(potential, positions, NULL, work, forces, NULL, NULL,
+                                       extrapolation);
 }
 
 kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
-                                  const double *positions, double extrapolation, const char *path) {
+                                  const double *positions, const double *cell, double extrapolation,
+                                  const char *path) {
   kr_begin(context, NULL);
+  kr_sample frame = frame_of(potential, positions, cell);
   if (context->rank == 0)
-    kr_append_frame(context, path, potential->atoms, potential->numbers, positions, extrapolation);
+    kr_append_frame(context, path, &frame, extrapolation);
   kr_agree(context);
   return context->status;
 }

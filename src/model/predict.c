@@ -17,12 +17,17 @@ double kr_label_factor(const kr_model *model, int64_t label, const char *from, c
 }
 
 bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data) {
-  return !model->encoder.representation.part_count || model->length_in_angstrom == 1 ||
-         !data->schema.assumes_angstrom ||
+  return !kr_describes_structures(&model->encoder.representation) ||
+         model->length_in_angstrom == 1 || !data->schema.assumes_angstrom ||
          kr_fail(context, KR_ERROR_INPUT,
                  "the model was trained on lengths in %s, and %s states no unit; give it with "
                  "--length-unit",
                  kr_length_unit_name(model->length_in_angstrom), data->schema.source);
+}
+
+bool kr_wants_forces(const kr_options *options, const kr_data *data) {
+  return options->hessian || !options->skip_forces || kr_forces_find(data) >= 0 ||
+         kr_virial_find(data, NULL) >= 0;
 }
 
 static bool choose_unit(kr_context *context, const kr_options *options, kr_predictions *self) {
@@ -71,7 +76,7 @@ static bool predict_values(kr_context *context, kr_predictions *self) {
   self->values = KR_TAKE(context, &self->pool, double, samples *labels);
   bool ok = kr_agree(context) && kr_model_queries(context, model, self->data, &records) &&
             evaluate_baselines(context, model, self->data, baselines) &&
-            kr_sort_records(context, &records, ids) &&
+            kr_order_records(context, &model->encoder, &records, ids) &&
             kr_product(context, model->op, kr_value_rows(&records), model->rows,
                        model->coefficients, labels, learnt, "predicting");
   for (int64_t label = 0; ok && label < labels; label++) {
@@ -91,7 +96,10 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
     return kr_fail(context, KR_ERROR_INPUT, "this model has no Hessian: %s", lack);
   return choose_unit(context, options, self) &&
          kr_check_length_unit(context, self->model, self->data) &&
-         (lack ? predict_values(context, self) : kr_predict_surface(context, options, self));
+         (lack ? predict_values(context, self)
+               : (kr_is_atomic(self->model) ? kr_predict_atoms
+                                            : kr_predict_surface)(context, options, self)) &&
+         (!options->hessian || kr_predict_vibrations(context, self));
 }
 
 bool kr_make_predictions(kr_context *context, const kr_model *model, const kr_data *data,
@@ -158,6 +166,14 @@ const double *kr_predictions_forces(const kr_predictions *predictions) {
   return predictions->forces;
 }
 
+const double *kr_predictions_atom_energies(const kr_predictions *predictions) {
+  return predictions->atom_energies;
+}
+
+const int64_t *kr_predictions_atom_starts(const kr_predictions *predictions) {
+  return predictions->atom_starts;
+}
+
 const double *kr_predictions_extrapolation(const kr_predictions *predictions) {
   return predictions->extrapolation;
 }
@@ -168,6 +184,7 @@ kr_status kr_predictions_write(kr_context *context, const kr_predictions *predic
   kr_results results = {.labels = predictions->model->labels,
                         .values = predictions->values,
                         .forces = predictions->forces,
+                        .atom_energies = predictions->atom_energies,
                         .energy_unit = predictions->energy_unit,
                         .extra_count = predictions->extra_count,
                         .extras = predictions->extras};

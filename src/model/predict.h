@@ -15,7 +15,8 @@ struct kr_predictions {
   double *values;          /* samples x labels, row-major */
                            /* If the model has forces, else NULL; in the length unit of the data. */
   double *forces, *extrapolation;
-  double *hessians, *frequencies; /* if asked for */
+  double *atom_energies, *core_energies; /* of a sum over atoms */
+  int64_t *atom_starts;                  /* wherever there are numbers for atoms */
   int extra_count;
   kr_extra extras[KR_MOST_EXTRAS];
   kr_model *own_model; /* NULL unless they end with the predictions */
@@ -36,7 +37,18 @@ double kr_label_factor(const kr_model *model, int64_t label, const char *from, c
 /* Fails where it is doubtful that the data are in angstrom. */
 bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data);
 
+bool kr_wants_forces(const kr_options *options, const kr_data *data);
+
 /* Collective. For a model that has forces; the model, the data and the unit are set. */
 bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self);
+/* The same for a sum over atoms. */
+bool kr_predict_atoms(kr_context *context, const kr_options *options, kr_predictions *self);
+
+/* Collective. Adds the extras "hessian" and "frequencies" to those. */
+bool kr_predict_vibrations(kr_context *context, kr_predictions *self);
+
+/* Collective. Adds the extras "virial" and "stress", if a structure is periodic. Each rank has put
+ * the virials of its own samples among zeros. */
+bool kr_add_stresses(kr_context *context, kr_predictions *self, const double *virials);
 
 #endif

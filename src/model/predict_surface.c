@@ -1,9 +1,7 @@
 /* Predictions with forces: each rank takes its own structures through the potential. */
 #include "base/comm.h"
-#include "data/columns.h"
-#include "data/units.h"
+#include "model/potential.h"
 #include "model/predict.h"
-#include "model/vibrations.h"
 
 #include <math.h>
 #include <omp.h>
@@ -25,20 +23,6 @@ static void add_part(const kr_potential *part, const int32_t *order, int64_t loc
     self->forces[index * length + i] += factor * self->data->schema.length_in_angstrom * forces[i];
 }
 
-static void add_vibrations(const kr_potential *potential, const int32_t *order, int64_t local,
-                           double *work, kr_predictions *self) {
-  kr_sample sample = kr_data_sample(self->data, local);
-  int64_t index = self->data->samples.first + local, length = 3 * potential->atoms;
-  double *hessian = self->hessians + index * length * length;
-  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit) *
-                  pow(self->data->schema.length_in_angstrom, 2);
-  kr_hessian(potential, order, sample.positions, work, hessian);
-  kr_frequencies(&sample, hessian, kr_energy_factor(self->model->energy_unit, kr_energy_unit("eV")),
-                 work, self->frequencies + index * length);
-  for (int64_t i = 0; i < length * length; i++)
-    hessian[i] *= factor;
-}
-
 /* This rank's structures from `first` up to `end`. Each thread has `step` doubles of work space. */
 static void predict_run(const kr_potential *potential, const int32_t *orders, int64_t first,
                         int64_t end, double *work, int64_t step, kr_predictions *self) {
@@ -57,42 +41,33 @@ static void predict_run(const kr_potential *potential, const int32_t *orders, in
       for (int64_t i = first; i < end; i++)
         add_part(&part, orders + i * part.atoms, i, mine, self);
     }
-#pragma omp for schedule(dynamic)
-    for (int64_t i = first; i < (self->hessians ? end : first); i++)
-      add_vibrations(potential, orders + i * part.atoms, i, mine, self);
   }
 }
 
 bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self) {
   const kr_data *data = self->data;
-  bool hessians = options->hessian,
-       forces = hessians || !options->skip_forces || kr_forces_find(data) >= 0;
-  if (hessians && !self->model->energy_unit)
-    return kr_fail(context, KR_ERROR_INPUT,
-                   "frequencies need the model's energy unit; train it with --energy-unit");
+  bool forces = kr_wants_forces(options, data);
   kr_potential *potential = kr_potential_of(context, self->model);
   if (!potential)
     return false;
   int64_t samples = data->samples.total, count = data->samples.local.count;
   int64_t atoms = potential->atoms, length = 3 * atoms;
-  int64_t step =
-      hessians ? kr_vibration_work_size(potential) : length + kr_potential_work_size(potential);
+  int64_t step = length + kr_potential_work_size(potential);
   int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, count * atoms);
   double *work = KR_TAKE(context, &potential->pool, double, step * context->threads);
   /* One array, so that one sum joins the ranks' parts. */
-  int64_t size = samples * (2 + (forces ? length : 0) + (hessians ? length * (1 + length) : 0));
+  int64_t size = samples * (2 + (forces ? length : 0));
   self->values = KR_TAKE(context, &self->pool, double, size);
   for (int64_t i = 0; i < count && !context->status; i++) {
     kr_sample sample = kr_data_sample(data, i);
     kr_representation_check(context, &self->model->encoder.representation, data, &sample,
                             orders + i * atoms);
   }
-  bool ok = kr_agree(context);
+  bool ok = kr_agree(context) &&
+            (!forces || (self->atom_starts = kr_data_atom_starts(context, &self->pool, data)));
   if (ok) {
     self->extrapolation = self->values + samples;
     self->forces = forces ? self->extrapolation + samples : NULL;
-    self->frequencies = hessians ? self->forces + samples * length : NULL;
-    self->hessians = hessians ? self->frequencies + samples * length : NULL;
     for (int64_t done = 0, run = (int64_t)RUN * context->threads; done < count; done += run) {
       kr_progress(context, "predicting", (double)done / (double)count);
       predict_run(potential, orders, done, kr_min(count, done + run), work, step, self);
@@ -100,9 +75,7 @@ bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predi
     kr_progress(context, "predicting", 1);
     kr_sum(context, self->values, size);
     self->extras[0] = (kr_extra){"extrapolation", 1, self->extrapolation};
-    self->extras[1] = (kr_extra){"frequencies", length, self->frequencies};
-    self->extras[2] = (kr_extra){"hessian", length * length, self->hessians};
-    self->extra_count = hessians ? 3 : 1;
+    self->extra_count = 1;
   }
   kr_potential_destroy(&potential);
   return ok;

@@ -12,7 +12,7 @@ enum { ENERGY_WINDOWS = 5, MOST_GROUPS = 1000 };
 
 /* Of one sample, or of several. */
 typedef struct {
-  kr_error_sums label, forces;
+  kr_error_sums label, forces, stress, per_atom;
 } errors;
 
 static void merge(kr_error_sums *sums, kr_error_sums more) {
@@ -49,20 +49,30 @@ bool kr_true_labels(kr_context *context, const kr_predictions *predictions, int6
 
 int64_t kr_compared_forces(const kr_predictions *predictions) {
   return predictions->forces && kr_forces_find(predictions->data) >= 0
-             ? 3 * predictions->model->encoder.representation.molecule.atoms
+             ? 3 * predictions->atom_starts[predictions->data->samples.total]
              : 0;
 }
 
-bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
-                    const kr_options *options, int64_t index, double *forces) {
+/* Those of this rank's sample `index`. */
+static void read_forces(kr_context *context, const kr_predictions *predictions,
+                        const kr_options *options, int64_t index, double *forces) {
   const kr_data *data = predictions->data;
   kr_sample sample = kr_data_sample(data, index);
-  if (!kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces))
-    return false;
-  double factor = factor_from_data(predictions, 0) * data->schema.length_in_angstrom;
+  double factor = kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces)
+                      ? factor_from_data(predictions, 0) * data->schema.length_in_angstrom
+                      : NAN;
   for (int64_t k = 0; k < 3 * sample.atom_count; k++)
     forces[k] *= factor;
-  return true;
+}
+
+bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
+                    const kr_options *options, double *forces) {
+  const kr_spread *samples = &predictions->data->samples;
+  for (int64_t i = 0; i < samples->local.count; i++)
+    read_forces(context, predictions, options, i,
+                forces + 3 * predictions->atom_starts[samples->first + i]);
+  kr_sum(context, forces, kr_compared_forces(predictions));
+  return kr_agree(context);
 }
 
 /* Adds to `entry`, and returns it: the errors of the samples in one group, or of all. */
@@ -74,14 +84,19 @@ static json_t *summarize(json_t *entry, const errors *each, int64_t samples, con
     if (!groups || groups[i] == group) {
       merge(&total.label, each[i].label);
       merge(&total.forces, each[i].forces);
+      merge(&total.stress, each[i].stress);
+      merge(&total.per_atom, each[i].per_atom);
       count++;
     }
-  static const char *const keys[2][3] = {{"mae", "rmse", "max_error"},
-                                         {"force_mae", "force_rmse", "force_max_error"}};
+  static const char *const keys[][3] = {{"mae", "rmse", "max_error"},
+                                        {"force_mae", "force_rmse", "force_max_error"},
+                                        {"stress_mae", "stress_rmse", "stress_max_error"},
+                                        {"mae_per_atom", "rmse_per_atom", "max_error_per_atom"}};
+  kr_error_sums kinds[] = {total.label, total.forces, total.stress, total.per_atom};
   if (groups)
     json_object_set_new(entry, "samples", json_integer(count));
-  for (int kind = 0; kind < 2; kind++) {
-    kr_error_sums sums = kind ? total.forces : total.label;
+  for (int kind = 0; kind < KR_COUNT(kinds); kind++) {
+    kr_error_sums sums = kinds[kind];
     if (sums.count > 0)
       json_object_update_new(
           entry, json_pack("{sf sf sf}", keys[kind][0], sums.absolute / sums.count, keys[kind][1],
@@ -90,15 +105,33 @@ static json_t *summarize(json_t *entry, const errors *each, int64_t samples, con
   return entry;
 }
 
-static bool compare_forces(kr_context *context, const kr_predictions *self,
+static void compare_stress(kr_context *context, const kr_predictions *self, int64_t index,
+                           const double *stress, errors *own) {
+  kr_sample sample = kr_data_sample(self->data, index);
+  double virial[9];
+  if (kr_read_virial(context, self->data, &sample, virial))
+    for (int k = 0; k < 9; k++)
+      kr_add_error(&own->stress, stress[k] + factor_from_data(self, 0) * virial[k] /
+                                                 kr_sample_volume(self->data, &sample));
+}
+
+static bool compare_slopes(kr_context *context, const kr_predictions *self,
                            const kr_options *options, errors *each) {
   const kr_data *data = self->data;
-  int64_t length = kr_compared_forces(self);
-  double given[3 * KR_MOST_ATOMS];
-  for (int64_t i = 0, index = data->samples.first; i < data->samples.local.count; i++, index++)
-    if (kr_true_forces(context, self, options, i, given))
-      for (int64_t k = 0; k < length; k++)
-        kr_add_error(&each[index].forces, self->forces[index * length + k] - given[k]);
+  const double *stresses = kr_predictions_extra(self, "stress", NULL);
+  bool has_forces = kr_compared_forces(self) > 0;
+  double *given = NULL;
+  for (int64_t i = 0, index = data->samples.first; i < data->samples.local.count; i++, index++) {
+    const int64_t *starts = self->atom_starts + index;
+    int64_t length = 3 * (starts[1] - starts[0]);
+    if (has_forces && (given = kr_grow(context, given, length, sizeof *given)))
+      read_forces(context, self, options, i, given);
+    for (int64_t k = 0; given && k < length; k++)
+      kr_add_error(&each[index].forces, self->forces[3 * starts[0] + k] - given[k]);
+    if (stresses)
+      compare_stress(context, self, i, stresses + 9 * index, &each[index]);
+  }
+  kr_free(given);
   kr_sum(context, (double *)each, data->samples.total * (int64_t)(sizeof *each / sizeof(double)));
   return kr_agree(context);
 }
@@ -176,14 +209,17 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
   errors *each = KR_TAKE(context, &pool, errors, samples);
   int64_t *groups = KR_TAKE(context, &pool, int64_t, samples);
   json_t *all = json_array(), *report = json_object();
-  bool ok =
-      kr_agree(context) && (!has_forces || compare_forces(context, predictions, options, each));
+  bool ok = kr_agree(context) &&
+            (!predictions->forces || compare_slopes(context, predictions, options, each));
   for (int64_t label = 0; ok && label < labels; label++) {
     const char *name = kr_name_at(model->labels, label);
     ok = kr_true_labels(context, predictions, label, has_forces, truth);
     for (int64_t i = 0; ok && i < samples; i++) {
+      const int64_t *starts = kr_is_atomic(model) ? predictions->atom_starts : NULL;
+      double error = predictions->values[i * labels + label] - truth[i];
       each[i].label = (kr_error_sums){0};
-      kr_add_error(&each[i].label, predictions->values[i * labels + label] - truth[i]);
+      kr_add_error(&each[i].label, error);
+      kr_add_error(&each[i].per_atom, starts ? error / (double)(starts[i + 1] - starts[i]) : NAN);
     }
     json_array_append_new(all, summarize(json_pack("{ss}", "label", name), each, samples, NULL, 0));
     if (ok && label == 0) {

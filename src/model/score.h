@@ -23,12 +23,12 @@ const char *kr_label_unit(const kr_predictions *predictions, int64_t label);
 bool kr_true_labels(kr_context *context, const kr_predictions *predictions, int64_t label,
                     bool allow_missing, double *truth);
 
-/* A sample's force components, if both the predictions and the data have forces; else 0. */
+/* All the samples' force components, if both the predictions and the data have forces; else 0. */
 int64_t kr_compared_forces(const kr_predictions *predictions);
 
-/* The forces of this rank's sample `index`. False if it has none, and after a local failure. */
+/* Collective. Fills those, on every rank; NaN where a sample has none. */
 bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
-                    const kr_options *options, int64_t index, double *forces);
+                    const kr_options *options, double *forces);
 
 /* Collective. The errors as a new object; `in_detail`, also by energy and by group. NULL on
  * failure. */

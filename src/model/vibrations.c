@@ -1,9 +1,14 @@
-#include "model/vibrations.h"
+/* Second derivatives of a potential, and harmonic frequencies. */
+#include "base/comm.h"
+#include "data/units.h"
+#include "model/potential.h"
+#include "model/predict.h"
 
 #include "linalg/dense.h"
 #include "represent/rigid.h"
 
 #include <math.h>
+#include <omp.h>
 #include <string.h>
 
 /* In angstrom. With four points the truncation is about 1e-9 of the result, and rounding in the
@@ -12,13 +17,9 @@
 /* The wavenumber of 1 eV / (angstrom^2 dalton), from CODATA 2018. */
 #define PER_CENTIMETRE 521.470898
 
-int64_t kr_vibration_work_size(const kr_potential *potential) {
-  int64_t length = 3 * potential->atoms;
-  return kr_potential_work_size(potential) + length * (length + KR_RIGID_MOTIONS + 4);
-}
-
-void kr_hessian(const kr_potential *potential, const int32_t *order, const double *positions,
-                double *work, double *hessian) {
+/* In the model's energy unit per square angstrom, from the forces at displaced positions. */
+static void find_hessian(const kr_potential *potential, const int32_t *order,
+                         const double *positions, double *work, double *hessian) {
   static const double offsets[] = {-2, -1, 1, 2}, weights[] = {1, -8, 8, -1};
   int64_t length = 3 * potential->atoms;
   double *moved = memcpy(work, positions, (size_t)length * sizeof *work), *forces = moved + length,
@@ -38,8 +39,10 @@ void kr_hessian(const kr_potential *potential, const int32_t *order, const doubl
   }
 }
 
-void kr_frequencies(const kr_sample *molecule, const double *hessian, double to_electronvolt,
-                    double *work, double *wavenumbers) {
+/* 3 x atoms wavenumbers in 1/cm: zeros for the rigid motions, then the others in ascending order,
+ * negative where imaginary. `to_electronvolt` converts the Hessian's energy unit. */
+static void find_frequencies(const kr_sample *molecule, const double *hessian,
+                             double to_electronvolt, double *work, double *wavenumbers) {
   int64_t atoms = molecule->atom_count, length = 3 * atoms;
   double *matrix = work, *reflections = matrix + length * length;
   double *roots = reflections + KR_RIGID_MOTIONS * length;
@@ -62,4 +65,67 @@ void kr_frequencies(const kr_sample *molecule, const double *hessian, double to_
   kr_eigenvalues(length - rigid, matrix + rigid * (length + 1), length, wavenumbers + rigid, roots);
   for (int64_t i = rigid; i < length; i++)
     wavenumbers[i] = copysign(PER_CENTIMETRE * sqrt(fabs(wavenumbers[i])), wavenumbers[i]);
+}
+
+static void add_vibrations(kr_potential potential, const int32_t *order, int64_t local,
+                           double *work, const kr_predictions *self, double *hessians,
+                           double *frequencies) {
+  kr_sample sample = potential.structure = kr_data_sample(self->data, local);
+  int64_t index = self->data->samples.first + local, length = 3 * sample.atom_count;
+  double *hessian = hessians + index * length * length;
+  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit) *
+                  pow(self->data->schema.length_in_angstrom, 2);
+  potential.atoms = sample.atom_count;
+  find_hessian(&potential, order, sample.positions, work, hessian);
+  find_frequencies(&sample, hessian,
+                   kr_energy_factor(self->model->energy_unit, kr_energy_unit("eV")), work,
+                   frequencies + index * length);
+  for (int64_t i = 0; i < length * length; i++)
+    hessian[i] *= factor;
+}
+
+/* Fills each structure's order, and returns the doubles of work space that a thread needs. */
+static int64_t admit(kr_context *context, const kr_predictions *self, kr_potential *potential,
+                     int64_t atoms, int32_t *orders) {
+  int64_t size = 0;
+  for (int64_t i = 0; i < self->data->samples.local.count && !context->status; i++) {
+    kr_sample sample = potential->structure = kr_data_sample(self->data, i);
+    if (sample.periodic || sample.atom_count != atoms || atoms > KR_MOST_ATOMS)
+      kr_fail_at(
+          context, self->data, &sample,
+          "--hessian takes molecules of one size, with at most %d atoms and no periodic cell",
+          KR_MOST_ATOMS);
+    else
+      kr_representation_check(context, &self->model->encoder.representation, self->data, &sample,
+                              orders + i * atoms);
+    size = kr_max(size, kr_potential_work_size(potential));
+  }
+  return size + 3 * atoms * (3 * atoms + KR_RIGID_MOTIONS + 4);
+}
+
+bool kr_predict_vibrations(kr_context *context, kr_predictions *self) {
+  if (!self->model->energy_unit)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "frequencies need the model's energy unit; train it with --energy-unit");
+  kr_potential *potential = kr_potential_of(context, self->model);
+  if (!potential)
+    return false;
+  const kr_spread *samples = &self->data->samples;
+  int64_t atoms = self->atom_starts[1], length = 3 * atoms;
+  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, samples->local.count * atoms);
+  int64_t step = admit(context, self, potential, atoms, orders);
+  bool ok = kr_agree(context);
+  double *work = ok ? KR_TAKE(context, &potential->pool, double, step * context->threads) : NULL;
+  double *frequencies = ok ? kr_add_extra(context, self, "frequencies", length) : NULL;
+  double *hessians = ok ? kr_add_extra(context, self, "hessian", length * length) : NULL;
+  if (kr_agree(context) && work && hessians && frequencies) {
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t i = 0; i < samples->local.count; i++)
+      add_vibrations(*potential, orders + i * atoms, i, work + step * omp_get_thread_num(), self,
+                     hessians, frequencies);
+    kr_sum(context, frequencies, samples->total * length);
+    kr_sum(context, hessians, samples->total * length * length);
+  }
+  kr_potential_destroy(&potential);
+  return context->status == KR_OK;
 }

@@ -158,26 +158,12 @@ static void draw_comparison(const kr_page *page, comparison self) {
   kr_free(cells);
 }
 
-static bool gather_forces(kr_context *context, const kr_predictions *predictions,
-                          const kr_options *options, double *truth) {
-  const kr_spread *samples = &predictions->data->samples;
-  int64_t length = kr_compared_forces(predictions);
-  for (int64_t i = 0; i < samples->local.count; i++) {
-    double *own = truth + (samples->first + i) * length;
-    if (!kr_true_forces(context, predictions, options, i, own))
-      for (int64_t k = 0; k < length; k++)
-        own[k] = NAN;
-  }
-  kr_sum(context, truth, samples->total * length);
-  return kr_agree(context);
-}
-
 bool kr_draw_predictions(const kr_page *page, const kr_predictions *predictions,
                          const kr_options *options) {
   kr_context *context = page->context;
   int64_t samples = kr_data_count(predictions->data);
   int64_t labels = kr_model_label_count(predictions->model);
-  int64_t components = samples * kr_compared_forces(predictions);
+  int64_t components = kr_compared_forces(predictions);
   kr_pool pool = {0};
   double *truth = KR_TAKE(context, &pool, double, samples);
   double *forces = KR_TAKE(context, &pool, double, components);
@@ -191,7 +177,7 @@ bool kr_draw_predictions(const kr_page *page, const kr_predictions *predictions,
                                          .predicted = predictions->values + label,
                                          .count = samples,
                                          .stride = labels});
-  if (ok && components && gather_forces(context, predictions, options, forces))
+  if (ok && components && kr_true_forces(context, predictions, options, forces))
     draw_comparison(page, (comparison){.name = "force",
                                        .unit = page->force_unit.text,
                                        .counted = "components",

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-/* In angstrom: no two nuclei of a real structure are this close. */
-#define COINCIDENT 1e-3
-
 void kr_count_elements(const kr_sample *sample, int64_t counts[KR_LAST_ELEMENT + 1]) {
   memset(counts, 0, (KR_LAST_ELEMENT + 1) * sizeof *counts);
   for (int64_t atom = 0; atom < sample->atom_count; atom++)
@@ -27,16 +24,17 @@ static void order_elements(kr_composition *self) {
 
 kr_composition kr_composition_survey(const kr_context *context, const kr_data *data) {
   double most[KR_LAST_ELEMENT + 1] = {0}; /* of all atoms at index 0 */
-  int64_t atoms = 0, counts[KR_LAST_ELEMENT + 1];
+  int64_t atoms = 0, periodic = 0, counts[KR_LAST_ELEMENT + 1];
   for (int64_t i = 0; i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
     kr_count_elements(&sample, counts);
     atoms += counts[0] = sample.atom_count;
+    periodic |= sample.periodic;
     for (int number = 0; number <= KR_LAST_ELEMENT; number++)
       most[number] = (double)counts[number] > most[number] ? (double)counts[number] : most[number];
   }
   kr_maximize(context, most, KR_LAST_ELEMENT + 1);
-  kr_composition self = {.most_atoms = (int64_t)most[0]};
+  kr_composition self = {.most_atoms = (int64_t)most[0], .periodic = kr_largest(context, periodic)};
   int64_t all_at_once = 0;
   for (int number = 1; number <= KR_LAST_ELEMENT; number++)
     all_at_once += self.most[number] = (int64_t)most[number];
@@ -83,12 +81,19 @@ bool kr_fail_new_element(kr_context *context, const kr_data *data, const kr_samp
                     kr_element_symbol(number));
 }
 
+bool kr_fail_coincident(kr_context *context, const kr_data *data, const kr_sample *sample,
+                        int64_t atom, int64_t other) {
+  return kr_fail_at(context, data, sample,
+                    "atoms %ld and %ld are coincident; correct or remove this structure",
+                    (long)atom + 1, (long)other + 1);
+}
+
 bool kr_check_molecule(kr_context *context, const kr_data *data, const kr_sample *sample,
                        const kr_composition *composition) {
   if (sample->periodic)
     return kr_fail_at(context, data, sample,
-                      "the structure is periodic, and this representation describes molecules; if "
-                      "the cell is only a box around one, add pbc=\"F F F\"");
+                      "the structure is periodic, and this representation describes molecules; use "
+                      "fchl19 or, if the cell is only a box around one, add pbc=\"F F F\"");
   if (sample->atom_count < 1 || sample->atom_count > KR_MOST_ATOMS)
     return kr_fail_at(context, data, sample, "%ld atoms; a molecule may have from 1 to %d",
                       (long)sample->atom_count, KR_MOST_ATOMS);
@@ -96,10 +101,8 @@ bool kr_check_molecule(kr_context *context, const kr_data *data, const kr_sample
     if (!composition->most[(int)sample->numbers[i]])
       return kr_fail_new_element(context, data, sample, (int)sample->numbers[i]);
     for (int64_t j = 0; j < i; j++)
-      if (kr_squared_distance(sample->positions, i, j) < COINCIDENT * COINCIDENT)
-        return kr_fail_at(context, data, sample,
-                          "atoms %ld and %ld are coincident; correct or remove this structure",
-                          (long)j + 1, (long)i + 1);
+      if (kr_squared_distance(sample->positions, i, j) < KR_COINCIDENT * KR_COINCIDENT)
+        return kr_fail_coincident(context, data, sample, j, i);
   }
   return true;
 }

@@ -3,6 +3,7 @@
 #include "base/choice.h"
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/names.h"
 
 #include <omp.h>
 #include <stdio.h>
@@ -15,9 +16,14 @@ static const struct {
 } choices[] = {{"features", NULL},
                {"coulomb", &kr_coulomb},
                {"bob", &kr_bag_of_bonds},
-               {"inverse-distance", &kr_inverse_distance}};
+               {"inverse-distance", &kr_inverse_distance},
+               {"fchl19", NULL}};
 
 static bool parse_name(kr_context *context, const char *name, kr_representation *self) {
+  if ((self->is_atomic = kr_names_fchl19(name)))
+    return snprintf(self->name, sizeof self->name, "fchl19%s", name + strcspn(name, ":")) <
+               KR_LONGEST_NAME - 1 ||
+           kr_fail(context, KR_ERROR_ARGUMENT, "the settings of fchl19 are too long");
   for (const char *rest = name;; rest++) {
     char word[sizeof self->name];
     size_t length = strcspn(rest, "+"), used = strlen(self->name);
@@ -29,7 +35,8 @@ static bool parse_name(kr_context *context, const char *name, kr_representation 
     if (strstr(self->name, choices[choice].name) ||
         (!choices[choice].descriptor && (used || *rest)))
       return kr_fail(context, KR_ERROR_ARGUMENT,
-                     "cannot join '%s': only different representations of molecules join", name);
+                     "cannot join '%s': only different representations of whole molecules join",
+                     name);
     snprintf(self->name + used, sizeof self->name - used, "%s%s", used ? "+" : "",
              choices[choice].name);
     if (choices[choice].descriptor)
@@ -50,6 +57,20 @@ bool kr_is_surface(const kr_representation *self) {
   return self->part_count == 1 && self->parts[0] == &kr_inverse_distance;
 }
 
+bool kr_is_intensive_name(const char *label) {
+  static const char *const words[] = {"gap",     "homo",  "lumo",     "fermi",    "per_atom",
+                                      "peratom", "/atom", "per atom", "per-atom", "excitation"};
+  for (int i = 0; i < KR_COUNT(words); i++)
+    if (strcasestr(label, words[i]) && !strcasestr(label, "gap_energy")) /* of the potential GAP */
+      return true;
+  return false;
+}
+
+bool kr_is_extensive_name(const char *label, const kr_options *options) {
+  return !kr_is_intensive_name(label) &&
+         (kr_is_energy_name(label) || (options->fit && strcasestr(options->fit, "force")));
+}
+
 bool kr_names_symmetry_file(const kr_options *options) {
   return options->symmetry && strcasecmp(options->symmetry, "auto") != 0 &&
          strcasecmp(options->symmetry, "none") != 0;
@@ -62,12 +83,19 @@ static bool fixes_atoms(const kr_representation *self) {
   return false;
 }
 
+static bool fail_no_structures(kr_context *context, const kr_representation *self,
+                               const kr_data *data) {
+  return kr_fail(context, KR_ERROR_INPUT,
+                 "%s holds no structures, which the representation %s needs", data->schema.source,
+                 self->name);
+}
+
 bool kr_representation_check(kr_context *context, const kr_representation *self,
                              const kr_data *data, const kr_sample *sample, int32_t *order) {
   if (!data->schema.has_structures)
-    return kr_fail(context, KR_ERROR_INPUT,
-                   "%s holds no structures, which the representation %s needs", data->schema.source,
-                   self->name);
+    return fail_no_structures(context, self, data);
+  if (self->is_atomic)
+    return kr_fchl19_check(context, &self->fchl19, data, sample, NULL);
   return kr_check_molecule(context, data, sample, &self->composition) &&
          (!self->molecule.atoms ||
           kr_molecule_match(context, &self->molecule, data, sample, order));
@@ -94,6 +122,21 @@ static bool fit_descriptors(kr_context *context, const kr_data *data, const char
                            &self->molecule));
 }
 
+static bool fit_atoms(kr_context *context, const kr_data *data, const json_t *labels,
+                      const kr_options *options, kr_representation *self) {
+  bool for_forces = options->fit
+                        ? strcasestr(options->fit, "force") || strcasestr(options->fit, "virial") ||
+                              strcasestr(options->fit, "stress")
+                        : kr_forces_find(data) >= 0;
+  bool mean = kr_name_count(labels) && !kr_is_extensive_name(kr_name_at(labels, 0), options);
+  if (!data->schema.has_structures)
+    return fail_no_structures(context, self, data);
+  if (!kr_fchl19_parse(context, self->name, for_forces, mean, &self->composition, &self->fchl19))
+    return false;
+  self->width = kr_fchl19_width(&self->fchl19);
+  return !self->composition.periodic || kr_core_fit(context, &self->fchl19, data, &self->core);
+}
+
 bool kr_representation_fit(kr_context *context, const kr_data *data, const char *name,
                            const json_t *labels, const kr_options *options,
                            kr_representation *self) {
@@ -107,8 +150,9 @@ bool kr_representation_fit(kr_context *context, const kr_data *data, const char 
                    symmetry);
   if (data->schema.has_structures)
     self->composition = kr_composition_survey(context, data);
-  if (self->part_count) {
-    if (!fit_descriptors(context, data, symmetry, self))
+  if (kr_describes_structures(self)) {
+    if (!(self->is_atomic ? fit_atoms(context, data, labels, options, self)
+                          : fit_descriptors(context, data, symmetry, self)))
       return false;
   } else if (data->schema.feature_count) {
     self->width = data->schema.feature_count;
@@ -131,9 +175,14 @@ void kr_representation_release(kr_representation *self) {
 
 json_t *kr_representation_to_json(const kr_representation *self) {
   json_t *molecule = self->molecule.atoms ? kr_molecule_to_json(&self->molecule) : NULL;
-  return json_pack("{ss sI so so* sO*}", "name", self->name, "width", (json_int_t)self->width,
-                   "composition", kr_composition_to_json(&self->composition), "molecule", molecule,
-                   "columns", self->columns);
+  json_t *json = json_pack(
+      "{ss sI so so* sO*}", "name", self->name, "width", (json_int_t)self->width, "composition",
+      kr_composition_to_json(&self->composition), "molecule", molecule, "columns", self->columns);
+  if (self->is_atomic)
+    json_object_update_new(json,
+                           json_pack("{so so}", "settings", kr_fchl19_full_name(&self->fchl19),
+                                     "core", kr_core_to_json(&self->core, self->fchl19.kinds)));
+  return json;
 }
 
 bool kr_representation_from_json(json_t *json, kr_representation *self) {
@@ -150,6 +199,12 @@ bool kr_representation_from_json(json_t *json, kr_representation *self) {
       (self->part_count && self->composition.most_atoms > KR_MOST_ATOMS))
     return false;
   self->width = width;
+  const char *settings = json_string_value(json_object_get(json, "settings"));
+  if (self->is_atomic)
+    return settings &&
+           kr_fchl19_parse(&quiet, settings, false, false, &self->composition, &self->fchl19) &&
+           self->fchl19.kinds && width == kr_fchl19_width(&self->fchl19) &&
+           kr_core_from_json(json_object_get(json, "core"), self->fchl19.kinds, &self->core);
   self->columns = json_incref(columns);
   json_array_foreach(columns, i, entry) {
     if (!json_is_string(entry))

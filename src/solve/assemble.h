@@ -5,6 +5,14 @@
 #include "linalg/triangle.h"
 #include "solve/head.h"
 
+enum { KR_PROBES = 8 };
+
+/* Random vectors, and the assembled matrix times them. */
+typedef struct {
+double *vectors, *images;
+bool taken; /* not if the factorisation had begun before a checkpoint */
+} kr_probes;
+
 typedef struct {
   const kr_system *system;
   const kr_head *head; /* NULL for K + ridge itself, else its Schur complement */
@@ -15,6 +23,7 @@ typedef struct {
   bool (*advanced)(kr_context *context, void *user, int64_t column);
   int64_t first_column;
   void *user;
+kr_probes *probes; /* or NULL; for kr_stored_build */
 } kr_assembly;
 
 /* Collective. Computes in fp64, whatever the matrix's precision. The matrix is either spread over

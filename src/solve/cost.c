@@ -89,7 +89,8 @@ static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *
   kr_triangle_shape shape = kr_triangle_plan(job->rows, kr_job_grid(job, 0), strategy->full, false);
   double rows = (double)job->rows;
   add_factorization(shape, setup);
-  add_product(job, true, setup);
+if (!kr_probing_pays(job->cost, job->rows))
+add_product(job, true, setup);
   setup->flops += 2 * rows * rows * (double)job->labels;
   return add_matrix(job, shape, strategy, setup) +
          fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));

@@ -58,6 +58,11 @@ static inline kr_triangle_shape kr_job_triangle(const kr_job *job, int rank) {
                           false);
 }
 
+/* Whether a direct solve is checked by random vectors, and not by a second pass over the kernel. */
+static inline bool kr_probing_pays(kr_operator_cost cost, int64_t rows) {
+return cost.multiply > 1000 && rows > 100;
+}
+
 /* Fills in the cost of a strategy, at these rates. */
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy);
 

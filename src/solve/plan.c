@@ -89,9 +89,9 @@ kr_job kr_job_on(const kr_job *job, int ranks) {
 }
 
 static bool may_iterate(const kr_job *job) {
-  return job->solver != KR_CHOLESKY &&
-         (job->solver != KR_AUTO || job->rows >= ROWS_WORTH_ITERATING ||
-          !kr_best_for(job, KR_CHOLESKY, 0).fits);
+/* Every solver makes one pass over the kernel, and only `cholesky` needs no more. */
+bool factoring_counts = job->rows >= ROWS_WORTH_ITERATING && (double)job->rows > fmin(job->cost.fill, job->cost.multiply) / 2;
+return job->solver != KR_CHOLESKY && (job->solver != KR_AUTO || factoring_counts || !kr_best_for(job, KR_CHOLESKY, 0).fits);
 }
 
 bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job) {

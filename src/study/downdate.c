@@ -1,6 +1,7 @@
 #include "study/downdate.h"
 
 #include "base/comm.h"
+#include "data/names.h"
 #include "linalg/dense.h"
 #include "model/baseline.h"
 
@@ -8,6 +9,15 @@
 
 static bool has_part(const kr_model *model, int64_t label, const char *part) {
   return json_object_get(json_array_get(model->baselines, (size_t)label), part) != NULL;
+}
+
+/* An isolated atom fixes its element's value, whichever samples leave. */
+static bool is_pinned(const kr_model *model, int number) {
+  const json_t *isolated = json_object_get(json_array_get(model->baselines, 0), "isolated");
+  bool found = false;
+  for (int64_t i = 0; i < kr_name_count(isolated); i++)
+    found |= strcmp(kr_name_at(isolated, i), kr_element_symbol(number)) == 0;
+  return found;
 }
 
 static void fill_design(kr_context *context, const kr_model *model, const kr_targets *targets,
@@ -22,7 +32,10 @@ static void fill_design(kr_context *context, const kr_model *model, const kr_tar
     if (self->terms > 1)
       kr_count_elements(&sample, counts);
     for (int64_t term = 0; term < self->terms; term++)
-      self->design[row + term * rows] = term ? (double)counts[elements[term - 1]] : 1;
+      self->design[row + term * rows] = !term ? 1
+                                        : is_pinned(model, elements[term - 1])
+                                            ? 0
+                                            : (double)counts[elements[term - 1]];
   }
   kr_sum(context, self->design, rows * self->terms);
 }

@@ -2,6 +2,7 @@
 #include "base/comm.h"
 #include "data/names.h"
 #include "kernel/product.h"
+#include "model/atomic_surface.h"
 #include "model/baseline.h"
 #include "model/predict.h"
 #include "neighbors/nearest.h"
@@ -54,6 +55,8 @@ static bool report_contributions(kr_context *context, explanation *self) {
       others += shares[order[i]];
   kr_report_all(context, json_pack("{sf so sf}", "baseline", self->unit * baseline, "contributions",
                                    list, "others", others));
+  if (kr_is_atomic(model) && kr_has_core(model))
+    kr_report(context, "core", json_real(self->predicted->core_energies[0]));
   return true;
 }
 
@@ -156,7 +159,7 @@ static bool report_atoms(kr_context *context, explanation *self) {
     return false;
   kr_sample sample = kr_data_sample(own, 0);
   double *gradient = KR_TAKE(context, &self->pool, double, 3 * sample.atom_count);
-  const double *forces = self->predicted->forces;
+  const double *forces = self->predicted->forces, *energies = self->predicted->atom_energies;
   bool ok = kr_agree(context) &&
             (forces || differentiate(context, self, 3 * sample.atom_count, gradient));
   for (int64_t k = 0; ok && forces && k < 3 * sample.atom_count; k++)
@@ -164,8 +167,9 @@ static bool report_atoms(kr_context *context, explanation *self) {
   json_t *list = json_array();
   for (int64_t atom = 0; ok && atom < sample.atom_count; atom++, gradient += 3)
     json_array_append_new(list,
-                          json_pack("{sI ss sf sf sf sf}", "atom", (json_int_t)atom, "element",
-                                    kr_element_symbol((int)sample.numbers[atom]), "x", gradient[0],
+                          json_pack("{sI ss so* sf sf sf sf}", "atom", (json_int_t)atom, "element",
+                                    kr_element_symbol((int)sample.numbers[atom]), "energy",
+                                    energies ? json_real(energies[atom]) : NULL, "x", gradient[0],
                                     "y", gradient[1], "z", gradient[2], "norm",
                                     sqrt(kr_norm(KR_SQUARED_EUCLIDEAN, gradient, 3))));
   kr_report(context, "atoms", list);
@@ -197,9 +201,9 @@ static bool explain(kr_context *context, const kr_data *data, explanation *self)
                                    self->predicted->values[self->label]));
   return report_contributions(context, self) &&
          (model->encoder.metric == KR_PRECOMPUTED ||
-          (report_nearest(context, self) &&
-           (model->encoder.representation.part_count ? report_atoms : report_features)(context,
-                                                                                       self)));
+          (report_nearest(context, self) && (kr_describes_structures(&model->encoder.representation)
+                                                 ? report_atoms
+                                                 : report_features)(context, self)));
 }
 
 kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *data,

@@ -92,9 +92,9 @@ bool kr_nest_fit(kr_context *context, const kr_nest *self, int64_t size, const b
   bool ok = kr_data_select(context, self->data, self->order, size, &subset) &&
             kr_model_derive(context, self->parent, subset, self->options, muted, model, &targets);
   context->quiet--;
-  kr_data_destroy(&subset);
   ok = ok && solve(context, self, !muted, *model, &targets) &&
-       kr_model_finish(context, *model, &targets);
+       kr_model_finish(context, *model, subset, &targets);
+  kr_data_destroy(&subset);
   for (int64_t i = 0; ok && i < size; i++)
     (*model)->ids[i] = self->order[(*model)->ids[i]];
   kr_pool_release(&targets.pool);

@@ -142,7 +142,7 @@ static kr_verdict judge(const kr_scanner *self) {
   double absolute = 0, squared = 0, count = 0, force_squared = 0, components = 0;
   for (int64_t i = 0; i < self->model->rows.count; i++) {
     double residual = self->holdout.residuals[i];
-    if (isnan(residual) || self->targets.weights[i] == 0)
+    if (isnan(residual) || self->targets.weights[i] == 0 || self->targets.components[i] < 0)
       continue;
     bool is_force = self->targets.components[i] != 0;
     *(is_force ? &force_squared : &squared) += residual * residual;
@@ -197,7 +197,7 @@ static int64_t run_round(kr_context *context, kr_scanner *self, int64_t first) {
 enum { VERDICT_SIZE = sizeof(kr_verdict) / sizeof(double) };
 
 typedef struct {
-  char text[192];
+  char text[KR_LONGEST_NAME + 128];
 } trial_key;
 
 /* With fewer digits than rounding could change. */

@@ -159,7 +159,7 @@ static double scale_of(const kr_uncertainty *self, const evidence *found, const 
         (self->exact && components[first] != 0))
       continue;
     for (int64_t row = first; row < kr_first_row(model->rows, i + 1); row++)
-      if ((components[row] != 0) == of_forces)
+      if (of_forces ? components[row] > 0 : components[row] == 0)
         found->work[count++] = fabs(found->residuals[row + label * model->rows.count]) /
                                sqrt(found->variances[first] * (of_forces ? components[row] : 1));
   }

@@ -106,8 +106,7 @@ static bool compare(kr_context *context, const kr_options *options, bool has_ene
     changes[i] = has_energies ? after->values[i] - earlier[i] : NAN;
     kr_add_error(&sums, i % labels ? NAN : changes[i]);
   }
-  for (int64_t i = 0;
-       after->forces && i < 3 * samples * after->model->encoder.representation.molecule.atoms; i++)
+  for (int64_t i = 0; after->forces && i < 3 * after->atom_starts[samples]; i++)
     kr_add_error(&forces, after->forces[i] - before->forces[i]);
   kr_report_all(context, json_pack("{sI ss*}", "test_samples", (json_int_t)samples, "energy_unit",
                                    after->energy_unit));

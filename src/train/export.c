@@ -3,10 +3,12 @@
 #include "data/columns.h"
 #include "io/store.h"
 #include "io/write.h"
+#include "kernel/describer.h"
 #include "kernel/sweep.h"
 #include "study/definite.h"
 #include "train/choose.h"
 
+#include <omp.h>
 #include <string.h>
 
 typedef struct {
@@ -34,6 +36,40 @@ static bool fill_slab(kr_context *context, void *user, int64_t first, int64_t co
                                    copy_features, slab);
 }
 
+static void describe_atoms(const kr_basis *basis, const double *record, double *work,
+                           double *features) {
+  kr_describer describer = kr_describer_start(basis, kr_structure_view(record), work);
+  for (int64_t atom = 0; atom < describer.structure.sample.atom_count;
+       atom++, features += basis->features) {
+    kr_describer_visit(&describer, atom);
+    kr_describe(&describer, NULL, false);
+    for (int64_t j = 0; j < basis->features; j++)
+      features[kr_fchl19_published_place(&basis->settings, j)] = describer.features[j];
+  }
+}
+
+static bool fill_atom_slab(kr_context *context, void *user, int64_t first, int64_t count,
+                           double *features) {
+  const feature_slab *slab = user;
+  kr_basis basis = kr_basis_start(&slab->representation->fchl19);
+  kr_ragged bare = {0};
+  for (int64_t i = first; i < first + count && !context->status; i++)
+    kr_append_structure(context, slab->representation, slab->data, i, true, false, false, &bare);
+  int64_t step = kr_describer_size(&basis, kr_most_atoms(&bare));
+  double *work = kr_allocate(context, step * context->threads, sizeof *work);
+  bool ok = kr_agree(context);
+#pragma omp parallel for schedule(dynamic)
+  for (int64_t i = 0; i < (ok ? count : 0); i++) {
+    int64_t atoms_before =
+        (bare.offsets[i] - i * kr_bare_length(0)) / (kr_bare_length(1) - kr_bare_length(0));
+    describe_atoms(&basis, kr_record(&bare, i), work + step * omp_get_thread_num(),
+                   features + atoms_before * basis.features);
+  }
+  kr_free(work);
+  kr_ragged_release(&bare);
+  return ok;
+}
+
 /* Only a table's features depend on which columns are labels. NULL on failure. */
 static json_t *labels_to_leave_out(kr_context *context, const kr_data *data,
                                    const kr_options *options) {
@@ -51,8 +87,9 @@ kr_status kr_write_features(kr_context *context, const kr_data *data, const kr_o
   if (labels && kr_first_choice(context, data, options, &choice) &&
       kr_representation_fit(context, data, choice.representation, labels, options, &representation))
     description = kr_representation_to_json(&representation);
-  if (description && kr_write_feature_file(context, data, description, representation.width,
-                                           fill_slab, &slab, path))
+  if (description && kr_write_feature_file(
+                         context, data, description, representation.width, representation.is_atomic,
+                         representation.is_atomic ? fill_atom_slab : fill_slab, &slab, path))
     kr_report_all(context, json_pack("{sI ss sI}", "samples", (json_int_t)data->samples.total,
                                      "representation", representation.name, "features",
                                      (json_int_t)representation.width));
@@ -92,7 +129,7 @@ static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_sto
   for (int64_t done = 0; ok && done < order; done += step * context->ranks) {
     kr_progress(context, "writing the matrix", (double)done / (double)order);
     int64_t first = kr_min(order, done + step * context->rank), count = kr_min(step, order - first);
-    kr_rows all = kr_value_rows(&model->records);
+    kr_rows all = kr_value_rows(model->rows.records);
     kr_sweep sweep = {.op = model->op,
                       .rows = all,
                       .columns = kr_rows_select(all, places + first, count),

@@ -9,6 +9,18 @@ static bool discard(kr_context *context, void *user, int64_t sample, const doubl
   return true;
 }
 
+static bool can_describe(kr_context *context, const kr_representation *representation,
+                         const kr_data *data) {
+  int64_t count = data->samples.local.count;
+  if (!representation->is_atomic)
+    return kr_representation_compute(context, representation, data, 0, count, discard, NULL);
+  for (int64_t i = 0; i < count && !context->status; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    kr_representation_check(context, representation, data, &sample, NULL);
+  }
+  return kr_agree(context);
+}
+
 kr_status kr_check_test_data(kr_context *context, const kr_data *training, const kr_data *test,
                              const kr_options *options) {
   options = kr_begin(context, options);
@@ -25,8 +37,8 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
   if (kr_agree(context) && kr_first_choice(context, training, options, &choice) &&
       kr_representation_fit(context, training, choice.representation, labels, options,
                             &representation) &&
-      kr_representation_compute(context, &representation, test, 0, count, discard, NULL))
-    if (!kr_is_surface(&representation) ||
+      can_describe(context, &representation, test))
+    if ((!kr_is_surface(&representation) && !representation.is_atomic) ||
         kr_forces_find(test) < 0) /* else a sample may lack its energy */
       kr_columns_read(context, test, needed, false, values, width);
   if (options->by && kr_column_find(test, options->by) < 0)

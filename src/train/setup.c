@@ -107,7 +107,7 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
   ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
        (!for_here || could_fit(context, &setup->job)) &&
        kr_check_symmetry(context, setup->model, data->schema.source, options->limit != 0) &&
-       (!setup->model->fits_forces || options->force_scale == 1 ||
+       (!setup->model->fits_forces || kr_is_atomic(setup->model) || options->force_scale == 1 ||
         kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
        settle(context, data, options, labels, &candidates, setup) &&
        start_job(context, options, setup);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "data/columns.h"
 #include "linalg/dense.h"
+#include "model/atomic_surface.h"
 #include "model/file.h"
 #include "solve/saved_solve.h"
 #include "solve/solve.h"
@@ -67,18 +68,25 @@ static json_t *if_given(double option) {
   return option != 0 ? json_real(option) : NULL;
 }
 
+static const char *describe_fit(const kr_model *model) {
+  static const char *const lists[] = {
+      "energy",        "forces",        "energy,forces",       "virial",
+      "energy,virial", "forces,virial", "energy,forces,virial"};
+  return model->learns_energy
+             ? lists[model->fits_energy + 2 * model->fits_forces + 4 * model->fits_virial - 1]
+             : "labels";
+}
+
 static json_t *history(const kr_context *context, const kr_data *data, const kr_options *options,
                        const kr_setup *setup, kr_strategy strategy, kr_outcome outcome) {
   const kr_model *model = setup->model;
   kr_grid grid = kr_job_grid(&setup->job, 0);
   json_t *used = kr_strategy_to_json(&setup->job, strategy);
   json_t *record = json_pack(
-      "{sf so* ss sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}", "lambda",
-      setup->settings.lambda, "force_lambda", if_given(options->force_lambda), "fit",
-      !model->fits_forces  ? (model->learns_energy ? "energy" : "labels")
-      : model->fits_energy ? "energy,forces"
-                           : "forces",
-      "rows", (json_int_t)setup->job.rows, "standardize", setup->settings.standardize, "weight",
+      "{sf so* so* ss sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}",
+      "lambda", setup->settings.lambda, "force_lambda", if_given(options->force_lambda),
+      "virial_lambda", if_given(options->virial_lambda), "fit", describe_fit(model), "rows",
+      (json_int_t)setup->job.rows, "standardize", setup->settings.standardize, "weight",
       options->weight, "energy_weight", if_given(options->energy_weight), "force_scale",
       if_given(options->force_scale), "chosen", setup->chosen, "seed", (json_int_t)options->seed,
       "data", json_string(data->schema.source), "solver", json_object_get(used, "solver"),
@@ -130,13 +138,17 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
     return kr_refuse(context, &setup->job, 0);
   if (!options->fit && kr_forces_find(data) >= 0)
     note_fit(context, setup->model);
+  if (kr_is_atomic(setup->model) && setup->model->encoder.representation.composition.periodic &&
+      !kr_lacks_forces(setup->model) && !kr_has_core(setup->model))
+    kr_note(context, "the model gets no repulsive core, since its energy unit is unknown; "
+                     "--energy-unit gives it");
   announce(context, setup, planned);
   kr_outcome outcome;
   double start = kr_now();
   if (!fit(context, options, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
-  if (!kr_model_finish(context, setup->model, &setup->targets))
+  if (!kr_model_finish(context, setup->model, data, &setup->targets))
     return false;
   if (outcome.residual > 1e-3)
     kr_note(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",

@@ -29,7 +29,7 @@ static bool fill_values(kr_context *context, validation *self) {
   predictions->values = KR_TAKE(context, &predictions->pool, double, samples *labels);
   for (int64_t label = 0; label < labels; label++) {
     if (!kr_agree(context) ||
-        !kr_true_labels(context, predictions, label, model->fits_forces, truth))
+        !kr_true_labels(context, predictions, label, kr_fits_slopes(model), truth))
       return false;
     for (int64_t i = 0; i < samples; i++) {
       int64_t row = kr_first_row(model->rows, i), id = model->ids[i], at = id * labels + label;
@@ -49,26 +49,33 @@ static bool fill_forces(kr_context *context, validation *self) {
   const kr_model *model = predictions->model;
   const kr_data *data = predictions->data;
   const kr_targets *targets = &self->setup.targets;
-  int64_t length = 3 * model->encoder.representation.molecule.atoms;
-  predictions->forces = KR_TAKE(context, &predictions->pool, double, data->samples.total *length);
+  int64_t samples = data->samples.total;
+  const int64_t *starts = predictions->atom_starts =
+      kr_data_atom_starts(context, &predictions->pool, data);
+  if (!starts)
+    return false;
+  predictions->forces = KR_TAKE(context, &predictions->pool, double, 3 * starts[samples]);
   double *rows = KR_TAKE(context, &self->pool, double, model->rows.count);
+  double *virials = KR_TAKE(context, &self->pool, double, 9 * samples);
   for (int64_t row = 0; !context->status && row < model->rows.count; row++)
-    rows[row] =
-        (targets->values[row] - self->holdout.residuals[row]) * data->schema.length_in_angstrom;
+    rows[row] = (targets->values[row] - self->holdout.residuals[row]) *
+                (targets->components[row] > 0 ? data->schema.length_in_angstrom : 1);
   for (int64_t i = 0, sample = data->samples.first;
        !context->status && i < data->samples.local.count; i++, sample++) {
     int64_t first = model->rows.starts[sample];
     first += targets->components[first] == 0;
-    double *forces = predictions->forces + sample * length;
-    for (int64_t k = 0; k < length; k++)
-      forces[k] = NAN;
+    for (int64_t k = 3 * starts[sample]; k < 3 * starts[sample + 1]; k++)
+      predictions->forces[k] = NAN;
+    for (int k = 0; k < 9; k++)
+      virials[9 * sample + k] = NAN;
     if (first < model->rows.starts[sample + 1])
-      kr_forces_from_rows(context, model, data, i, rows + first, forces);
+      kr_forces_from_rows(context, model, data, i, rows + first,
+                          predictions->forces + 3 * starts[sample], virials + 9 * sample);
   }
   if (!kr_agree(context))
     return false;
-  kr_sum(context, predictions->forces, data->samples.total * length);
-  return true;
+  kr_sum(context, predictions->forces, 3 * starts[samples]);
+  return !model->fits_virial || kr_add_stresses(context, predictions, virials);
 }
 
 /* A residual over what its row's variance leads one to expect, or else as its weight has it. */
@@ -166,7 +173,7 @@ static bool validate(kr_context *context, const kr_data *data, const kr_options 
                        .energy_unit = model->learns_energy ? model->energy_unit : NULL,
                        .own_model = model};
   setup->model = NULL;
-  if (!fill_values(context, self) || (model->fits_forces && !fill_forces(context, self)) ||
+  if (!fill_values(context, self) || (kr_fits_slopes(model) && !fill_forces(context, self)) ||
       !fill_surprises(context, self))
     return false;
   kr_report_all(context, json_pack("{sI sb sI ss* so*}", "folds", (json_int_t)self->folds.count,

@@ -1,7 +1,9 @@
 /* Compiled once for each instruction set, with KR_SIMD as its name. */
 #include "kernel/tiles.h"
 
+#include "kernel/simd/couple.h"
 #include "kernel/simd/distances.h"
+#include "kernel/simd/fchl19.h"
 #include "kernel/simd/respond.h"
 
 /* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
@@ -105,7 +107,8 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
 }
 
 #define DEFINE_NAMED(level)                                                                        \
-  const kr_tiles kr_tiles_##level = {#level,     kernel_tile, radial_slopes,                       \
-                                     apply_tile, respond,     project}
+  const kr_tiles kr_tiles_##level = {#level,  kernel_tile, radial_slopes, apply_tile,              \
+                                     respond, project,     mix,           describe,                \
+                                     couple,  excite,      contract}
 #define DEFINE(level) DEFINE_NAMED(level)
 DEFINE(KR_SIMD);

@@ -13,6 +13,7 @@ enum { LANES = 8, REGISTERS = 32 };
 #define NATIVE_INTEGER_MIN(a, b) _mm512_min_epi32((__m512i)(a), (__m512i)(b))
 #define NATIVE_SQRT _mm512_sqrt_pd
 #define NATIVE_EXP Sleef_expd8_u10avx512f
+#define NATIVE_LOG Sleef_logd8_u35avx512f
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { LANES = 4, REGISTERS = 16 };
@@ -20,6 +21,7 @@ enum { LANES = 4, REGISTERS = 16 };
 #define NATIVE_INTEGER_MIN(a, b) _mm256_min_epi32((__m256i)(a), (__m256i)(b))
 #define NATIVE_SQRT _mm256_sqrt_pd
 #define NATIVE_EXP Sleef_expd4_u10avx2
+#define NATIVE_LOG Sleef_logd4_u35avx2
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 enum { LANES = 2, REGISTERS = 16 };
@@ -27,6 +29,7 @@ enum { LANES = 2, REGISTERS = 16 };
 #define NATIVE_INTEGER_MIN(a, b) ((b) ^ (((a) ^ (b)) & ((a) < (b))))
 #define NATIVE_SQRT _mm_sqrt_pd
 #define NATIVE_EXP Sleef_expd2_u10sse2
+#define NATIVE_LOG Sleef_logd2_u35sse2
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 enum { LANES = 2, REGISTERS = 32 };
@@ -34,6 +37,7 @@ enum { LANES = 2, REGISTERS = 32 };
 #define NATIVE_INTEGER_MIN vminq_s32
 #define NATIVE_SQRT vsqrtq_f64
 #define NATIVE_EXP Sleef_expd2_u10advsimd
+#define NATIVE_LOG Sleef_logd2_u35advsimd
 #else
 #error "kernridge runs on x86-64 and 64-bit Arm"
 #endif
@@ -90,6 +94,10 @@ SPECIALIZED vector vector_exp(vector value) {
   return NATIVE_EXP(value);
 }
 
+SPECIALIZED vector vector_log(vector value) {
+  return NATIVE_LOG(value);
+}
+
 SPECIALIZED vector vector_abs(vector value) {
   return (vector)((vector_bits)value & INT64_MAX);
 }
@@ -106,6 +114,34 @@ SPECIALIZED double vector_sum(vector value) {
     UNROLLED for (int lane = 0; lane < half; lane++) lanes[lane] += lanes[lane + half];
   }
   return lanes[0];
+}
+
+/* The even or the odd lanes of a, then of b. */
+SPECIALIZED vector every_second(vector a, vector b, int odd) {
+  vector picked;
+  UNROLLED for (int i = 0; i < LANES; i++) picked[i] =
+      i < LANES / 2 ? a[2 * i + odd] : b[2 * i + odd - LANES];
+  return picked;
+}
+
+/* Lane i is the sum of the lanes of values[i]. */
+SPECIALIZED vector vector_sums(const vector *values) {
+  vector sums[LANES];
+  UNROLLED for (int i = 0; i < LANES; i++) sums[i] = values[i];
+  UNROLLED for (int half = LANES / 2; half; half /= 2) {
+    UNROLLED for (int64_t i = 0; i < half; i++) sums[i] =
+        every_second(sums[2 * i], sums[2 * i + 1], 0) +
+        every_second(sums[2 * i], sums[2 * i + 1], 1);
+  }
+  return sums[0];
+}
+
+/* Keeps the compiler from loading a value again for each use. */
+SPECIALIZED vector in_register(vector value) {
+#ifdef __x86_64__
+  __asm__("" : "+v"(value));
+#endif
+  return value;
 }
 
 #endif
