@@ -7,25 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from . import atoms
 from .cluster import many_ranks, projections, slow_links
 from .grid import grid
 from .runner import Report, Runner, run_timed
 from .studies import leave_one_out, scanning, untuned
-from .table import Row, Target, speedup, within
-from .workloads import ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, TOLUENE, Workload
-
-PER_GIGABYTE = 1e-9
-MEV_PER_KCAL_MOL = 43.3641
+from .table import MEV_PER_KCAL_MOL, PER_GIGABYTE, Row, Target, gigabytes, scaled, speedup, within
+from .workloads import FCHL19_ETHANOL, FCHL19_QM9, SILICON, ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, TOLUENE, Workload
 
 Solvers = list[str]
-
-
-def scaled(report: Report, key: str, factor: float) -> float | None:
-    return float(report[key]) * factor if key in report else None
-
-
-def gigabytes(report: Report) -> float | None:
-    return scaled(report, "peak_memory", PER_GIGABYTE)
 
 
 def training(
@@ -185,10 +175,14 @@ CASES = {
     "loo-h2co": Case(H2CO, leave_one_out),
     "scan": Case(QM7_COULOMB, scanning),
     "untuned-qm7": Case(QM7_COULOMB, untuned),
+    "fchl19-qm9": Case(FCHL19_QM9, atoms.molecules),
 }
 # These run only when named.
 LARGE_CASES = {
     "grid": Case(QM9, grid),
+    "fchl19-curve": Case(replace(FCHL19_QM9, samples=20000), atoms.learning_curve),
+    "fchl19-ethanol": Case(FCHL19_ETHANOL, atoms.trajectory),
+    "silicon": Case(SILICON, atoms.silicon),
     "ranks": Case(replace(QM9, samples=10000), many_ranks),
     "links": Case(replace(QM9, samples=8000), slow_links),
     "projections": Case(QM9, projections),

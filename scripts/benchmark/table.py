@@ -3,6 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from .runner import Report
+
+PER_GIGABYTE = 1e-9
+MEV_PER_KCAL_MOL = 43.3641
+
 COLUMNS = {
     "case": 20,
     "measure": 30,
@@ -13,6 +18,14 @@ COLUMNS = {
     "target": 14,
     "met": 3,
 }
+
+
+def scaled(report: Report, key: str, factor: float) -> float | None:
+    return float(report[key]) * factor if key in report else None
+
+
+def gigabytes(report: Report) -> float | None:
+    return scaled(report, "peak_memory", PER_GIGABYTE)
 
 
 @dataclass(frozen=True)

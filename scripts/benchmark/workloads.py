@@ -30,9 +30,10 @@ class Workload:
             model += ("--standardize",)
         elif self.representation == "inverse-distance" and not self.forces:
             model = PLAIN_INVERSE_DISTANCE
+        baseline = "elements" if self.representation == "fchl19" else "mean"
         return (
             *model,
-            *(("--energy-unit", "kcal/mol") if self.forces else ("--baseline", "mean")),
+            *(("--energy-unit", "kcal/mol") if self.forces else ("--baseline", baseline)),
             *("--limit", str(self.samples), "--kernel", self.kernel),
             *("--sigma", str(self.sigma), "--lambda", str(self.regularization)),
         )
@@ -46,6 +47,11 @@ PROTEIN = Workload("protein-{}.csv.gz", 40000, "features", "gaussian", 0.6, 0.1,
 ETHANOL = Workload("ethanol-{}.npz", 1000, "inverse-distance", "matern52", 10, 1e-10, "sGDML", True)
 ASPIRIN = Workload("aspirin-{}.npz", 200, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
 TOLUENE = Workload("toluene-{}.npz", 1000, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
+
+FCHL19_QM9 = Workload("qm9-{}.xyz.gz", 5000, "fchl19", "gaussian", 4, 1e-8, "kernelforge")
+FCHL19_ETHANOL = Workload("ethanol-{}.npz", 1000, "fchl19", "gaussian", 2, 1e-9, "kernelforge", True)
+SILICON = Workload("silicon-{}.xyz.gz", 214, "fchl19", "gaussian", 0, 0, "GAP", True)  # untuned
+FCHL19_TEST_SAMPLES = 1000
 
 SCANNED_SIGMAS = [500 * 2**step for step in range(8)]
 SCANNED_LAMBDAS = [10.0**power for power in range(-12, 0)]

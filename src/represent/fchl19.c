@@ -12,27 +12,28 @@
 static const char title[] = "fchl19";
 
 #define FIELD(name) #name, offsetof(kr_fchl19, name)
+static const char *const sets[] = {"energy", "forces", "solids"};
 static const struct {
   const char *name;
   size_t offset;
-  double for_energies, for_forces; /* as published, but for the last three */
+  double values[KR_COUNT(sets)]; /* the first two as published, up to the weight */
   double least, most;
   bool whole;
 } settings[] = {
-    {FIELD(nrs2), 22, 24, 1, KR_MOST_RADIAL, true},
-    {FIELD(nrs3), 17, 20, 1, KR_MOST_RADIAL, true},
-    {FIELD(nfourier), 1, 1, 1, KR_MOST_HARMONICS, true},
-    {FIELD(eta2), 0.41, 0.32, 1e-3, 100, false},
-    {FIELD(eta3), 0.97, 2.7, 1e-3, 100, false},
-    {FIELD(zeta), M_PI, M_PI, 0, 10, false},
-    {FIELD(rcut), 8, 8, 1, 20, false},
-    {FIELD(acut), 8, 8, 1, 20, false},
-    {FIELD(two_body_decay), 2.4, 1.8, 0, 10, false},
-    {FIELD(three_body_decay), 2.4, 0.57, 0, 10, false},
-    {FIELD(three_body_weight), 45.8, 13.4, 0, 1e6, false},
-    {FIELD(smoothing), 0, 0, 0, 1, false},
-    {FIELD(tolerance), 1e-3, 1e-3, 0, 0.5, false},
-    {FIELD(mean), 0, 0, 0, 1, true},
+    {FIELD(nrs2), {22, 24, 24}, 1, KR_MOST_RADIAL, true},
+    {FIELD(nrs3), {17, 20, 16}, 1, KR_MOST_RADIAL, true},
+    {FIELD(nfourier), {1, 1, 3}, 1, KR_MOST_HARMONICS, true},
+    {FIELD(eta2), {0.41, 0.32, 0.8}, 1e-3, 100, false},
+    {FIELD(eta3), {0.97, 2.7, 4}, 1e-3, 100, false},
+    {FIELD(zeta), {M_PI, M_PI, 0.3}, 0, 10, false},
+    {FIELD(rcut), {8, 8, 5.2}, 1, 20, false},
+    {FIELD(acut), {8, 8, 5.2}, 1, 20, false},
+    {FIELD(two_body_decay), {2.4, 1.8, 1.8}, 0, 10, false},
+    {FIELD(three_body_decay), {2.4, 0.57, 0.3}, 0, 10, false},
+    {FIELD(three_body_weight), {45.8, 13.4, 0.12}, 0, 1e6, false},
+    {FIELD(smoothing), {0, 0, 0.3}, 0, 1, false},
+    {FIELD(tolerance), {1e-3, 1e-3, 3e-3}, 0, 0.5, false},
+    {FIELD(mean), {0}, 0, 1, true},
 };
 
 static double *setting_of(const kr_fchl19 *self, int index) {
@@ -44,21 +45,18 @@ bool kr_names_fchl19(const char *representation) {
          strncasecmp(representation, title, strlen(title)) == 0;
 }
 
-/* Takes "energy", "forces" or NAME=VALUE. */
-static bool parse_word(kr_context *context, char *word, bool *for_forces, kr_fchl19 *self) {
+/* Takes a set, or NAME=VALUE. */
+static bool parse_word(kr_context *context, char *word, int *set, kr_fchl19 *self) {
   char *equals = strchr(word, '='), *end = NULL;
-  if (strcasecmp(word, "energy") == 0 || strcasecmp(word, "forces") == 0) {
-    *for_forces = strcasecmp(word, "forces") == 0;
-    return true;
-  }
-  if (equals)
-    *equals = 0;
+  if (!equals)
+    return (*set = KR_CHOOSE(context, "set of fchl19", word, sets)) >= 0;
+  *equals = 0;
   int index = KR_CHOOSE(context, "setting of fchl19", word, settings);
   if (index < 0)
     return false;
-  double value = *setting_of(self, index) = equals ? strtod(equals + 1, &end) : NAN;
-  return (value >= settings[index].least && value <= settings[index].most && equals &&
-          end != equals + 1 && !*end && (!settings[index].whole || value == floor(value))) ||
+  double value = *setting_of(self, index) = strtod(equals + 1, &end);
+  return (value >= settings[index].least && value <= settings[index].most && end != equals + 1 &&
+          !*end && (!settings[index].whole || value == floor(value))) ||
          kr_fail(context, KR_ERROR_ARGUMENT, "fchl19 takes %s=X with a%s number from %g to %g",
                  word, settings[index].whole ? " whole" : "", settings[index].least,
                  settings[index].most);
@@ -70,15 +68,16 @@ bool kr_fchl19_parse(kr_context *context, const char *name, bool for_forces, boo
   for (int i = 0; i < KR_COUNT(settings); i++)
     *setting_of(self, i) = NAN;
   self->mean = mean;
+  int set = for_forces;
   for (const char *rest = strchr(name, ':'); rest; rest = strchr(rest + 1, ':')) {
     char word[64];
     snprintf(word, sizeof word, "%.*s", (int)strcspn(rest + 1, ":"), rest + 1);
-    if (!parse_word(context, word, &for_forces, self))
+    if (!parse_word(context, word, &set, self))
       return false;
   }
   for (int i = 0; i < KR_COUNT(settings); i++)
     if (isnan(*setting_of(self, i)))
-      *setting_of(self, i) = for_forces ? settings[i].for_forces : settings[i].for_energies;
+      *setting_of(self, i) = settings[i].values[set];
   if (self->eta3 * self->acut * self->acut > 1000) /* the radial terms would overflow */
     return kr_fail(context, KR_ERROR_ARGUMENT, "fchl19 needs eta3 x acut^2 to be at most 1000");
   if (composition->element_count > KR_MOST_KINDS)

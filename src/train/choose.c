@@ -1,6 +1,7 @@
 #include "train/choose.h"
 
 #include "data/columns.h"
+#include "train/choose_atoms.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -8,14 +9,15 @@
 static void add_kernels(const kr_options *options, const kr_function *given,
                         const char *representation, bool standardize, kr_candidates *list) {
   /* A surface must be smooth, and the sorted representations are not. */
-  bool surface = strcmp(representation, "inverse-distance") == 0;
+  bool atoms = kr_names_fchl19(representation),
+       surface = atoms || strcmp(representation, "inverse-distance") == 0;
   bool molecules = !surface && strcmp(representation, "features") != 0;
   for (int i = 0; i < KR_FUNCTION_COUNT; i++) {
     const kr_function *function = &kr_functions[molecules && i < 2 ? 1 - i : i];
     bool smooth = function->metric != KR_MANHATTAN && function->radial != KR_MATERN32;
     if (given ? function != given
               : function->metric == KR_PRECOMPUTED || (surface && !smooth) ||
-                    (molecules && function->radial == KR_MATERN52))
+                    ((molecules || atoms) && function->radial == KR_MATERN52))
       continue;
     double sigma =
         options->gamma != 0 ? kr_sigma_from_gamma(function, options->gamma) : options->sigma;
@@ -51,8 +53,8 @@ static void list_for_structures(kr_context *context, const kr_data *data, const 
   kr_molecule_release(&molecule);
 }
 
-bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
-                        kr_candidates *list) {
+static bool list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
+                            bool prefers_atoms, kr_candidates *list) {
   const kr_function *given = options->kernel ? kr_function_find(context, options->kernel) : NULL;
   if (options->sigma != 0 && options->gamma != 0)
     kr_fail(context, KR_ERROR_ARGUMENT, "give --sigma or --gamma, not both");
@@ -65,25 +67,40 @@ bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_optio
     names[0] = json_string_value(json_object_get(data->schema.representation, "name"));
   if (!names[0] && (!data->schema.has_structures || data->schema.feature_count))
     names[0] = "features";
+  if (!names[0] && kr_suits_atoms(context, data, options, prefers_atoms))
+    names[0] = "fchl19";
   if (!names[0] &&
       (kr_names_symmetry_file(options) || (options->fit && strcasestr(options->fit, "force"))))
     names[0] = "inverse-distance";
   if (!names[0])
     list_for_structures(context, data, names);
+  char completed[2][KR_LONGEST_NAME];
+  if (names[0] && kr_names_fchl19(names[0]))
+    for (int i = kr_name_atoms(context, data, options, names[0], completed) - 1; i >= 0; i--)
+      names[i] = completed[i];
+  else if (options->cutoff != 0)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "--cutoff is for the representation fchl19");
   for (int i = 0; i < 2 && names[i]; i++)
     add_kernels(options, given, names[i], options->standardize, list);
   /* A table's columns often have different units. A given width fixes the scale, though. */
   if (names[0] && strcmp(names[0], "features") == 0 && !options->standardize &&
       list->all[0].kernel.sigma == 0)
     add_kernels(options, given, names[0], true, list);
-  return true;
+  return context->status == KR_OK;
+}
+
+bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
+                        kr_candidates *list) {
+  return list_candidates(context, data, options, true, list);
 }
 
 bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options *options,
-                     kr_settings *choice) {
+                     bool as_in_training, kr_settings *choice) {
   kr_candidates list = {0};
-  if (!kr_list_candidates(context, data, options, &list))
+  if (!list_candidates(context, data, options, as_in_training, &list))
     return false;
-  *choice = list.all[0];
+  /* The last of fchl19's is the published one. */
+  *choice =
+      list.all[kr_names_fchl19(list.all[0].representation) && !as_in_training ? list.count - 1 : 0];
   return true;
 }

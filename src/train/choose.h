@@ -14,8 +14,9 @@ typedef struct {
 bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
                         kr_candidates *list);
 
-/* The likeliest, without validation. */
+/* The likeliest, without validation. Unless `as_in_training`, molecules are described whole: the
+ * features of all their atoms are many times as large. */
 bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options *options,
-                     kr_settings *choice);
+                     bool as_in_training, kr_settings *choice);
 
 #endif

@@ -84,7 +84,7 @@ kr_status kr_write_features(kr_context *context, const kr_data *data, const kr_o
   kr_representation representation = {0};
   feature_slab slab = {.representation = &representation, .data = data};
   json_t *labels = labels_to_leave_out(context, data, options), *description = NULL;
-  if (labels && kr_first_choice(context, data, options, &choice) &&
+  if (labels && kr_first_choice(context, data, options, false, &choice) &&
       kr_representation_fit(context, data, choice.representation, labels, options, &representation))
     description = kr_representation_to_json(&representation);
   if (description && kr_write_feature_file(
@@ -148,7 +148,7 @@ static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_sto
 static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_options *options,
                            kr_model **model) {
   kr_settings choice;
-  if (!kr_first_choice(context, data, options, &choice))
+  if (!kr_first_choice(context, data, options, false, &choice))
     return false;
   kr_kernel kernel = choice.kernel;
   if (options->distances && kernel.function->metric == KR_PRECOMPUTED)

@@ -12,7 +12,7 @@ enum { DEFAULT_COUNT = 10 };
 static bool describe_pool(kr_context *context, const kr_data *pool, const kr_options *options,
                           kr_model **model) {
   kr_settings choice;
-  if (!kr_first_choice(context, pool, options, &choice))
+  if (!kr_first_choice(context, pool, options, false, &choice))
     return false;
   kr_metric metric = options->kernel ? choice.kernel.function->metric : KR_SQUARED_EUCLIDEAN;
   if (metric == KR_PRECOMPUTED)

@@ -34,7 +34,7 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
       json_array_append_new(needed, json_string(options->baselines.names[i]));
   int64_t count = test->samples.local.count, width = (int64_t)json_array_size(needed);
   double *values = kr_allocate(context, count * width, sizeof *values);
-  if (kr_agree(context) && kr_first_choice(context, training, options, &choice) &&
+  if (kr_agree(context) && kr_first_choice(context, training, options, true, &choice) &&
       kr_representation_fit(context, training, choice.representation, labels, options,
                             &representation) &&
       can_describe(context, &representation, test))

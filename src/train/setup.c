@@ -2,6 +2,7 @@
 
 #include "model/labels.h"
 #include "study/definite.h"
+#include "train/choose_atoms.h"
 #include "train/consistency.h"
 #include "train/tune.h"
 
@@ -105,10 +106,12 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
   bool ok = labels && kr_list_candidates(context, data, options, &candidates);
   setup->settings = candidates.all[0];
   ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
-       (!for_here || could_fit(context, &setup->job)) &&
-       kr_check_symmetry(context, setup->model, data->schema.source, options->limit != 0) &&
-       (!setup->model->fits_forces || kr_is_atomic(setup->model) || options->force_scale == 1 ||
-        kr_check_forces(context, data, options, labels, setup->targets.energies)) &&
+       (!for_here || could_fit(context, &setup->job));
+  if (ok && for_here && kr_is_atomic(setup->model))
+    kr_note_long_job(context, setup->model, &setup->job);
+  ok = ok && kr_check_symmetry(context, setup->model, data->schema.source, options->limit != 0) &&
+       (!setup->model->fits_forces || options->force_scale == 1 ||
+        kr_check_forces(context, data, options, setup->model, setup->targets.energies)) &&
        settle(context, data, options, labels, &candidates, setup) &&
        start_job(context, options, setup);
   json_decref(labels);

@@ -9,6 +9,7 @@ from kernelforge.kernelmath import cho_solve_rfp
 
 from ..runner import Report
 from ..workloads import Workload
+from . import with_kernelforge_atoms
 from .measure import Array, measure_regression
 from .structures import energies, read_molecules
 
@@ -23,6 +24,8 @@ def read(path: Path, representation: str, count: int | None = None) -> tuple[Arr
 
 
 def fit(workload: Workload, shared: Path) -> Report:
+    if workload.representation == "fchl19":
+        return with_kernelforge_atoms.fit(workload, shared)
     x, labels = read(workload.path(shared, "train"), workload.representation, workload.samples)
     test_x, test_labels = read(workload.path(shared, "test"), workload.representation)
     if workload.representation == "features":

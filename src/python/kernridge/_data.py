@@ -21,7 +21,18 @@ def _structure_arrays(structures: Sequence[Any]) -> dict[str, NDArray[Any]]:
         "atom_counts": np.array([len(atoms) for atoms in structures], np.int64),
         "numbers": np.concatenate([atoms.numbers for atoms in structures]).astype(np.int32),
         "positions": np.concatenate([atoms.positions for atoms in structures]),
+        "cells": np.array([atoms.cell.array for atoms in structures]),
+        "periodic": np.array([atoms.pbc for atoms in structures]),
     }
+
+
+def _stress_tensors(stresses: Any, count: int) -> Array:
+    tensors = np.asarray(stresses, np.float64)
+    if tensors.shape == (count, 6):
+        return tensors[:, [0, 5, 4, 5, 1, 3, 4, 3, 2]]
+    if tensors.shape != (count, 3, 3):
+        raise InputError("stress needs 6, or 3 x 3, numbers for each structure")
+    return tensors
 
 
 def _sample_arrays(samples: Any, forces: Any, share: slice) -> dict[str, NDArray[Any]]:
@@ -30,8 +41,6 @@ def _sample_arrays(samples: Any, forces: Any, share: slice) -> dict[str, NDArray
         if features.ndim != 2:
             raise InputError("samples are a file, a matrix of features or a list of ASE's Atoms")
         return {"features": features[share]}
-    if any(atoms.pbc.any() for atoms in samples):
-        raise InputError("a structure is periodic; for a molecule in a box, set atoms.pbc = False")
     if forces is not None and [np.shape(f) for f in forces] != [(len(a), 3) for a in samples]:
         raise InputError("forces need three numbers for each atom of each structure")
     if not len(samples[share]):
@@ -48,11 +57,12 @@ def load(
     options: Mapping[str, object] | None = None,
     columns: Mapping[str, Any] | None = None,
     forces: Any = None,
+    stress: Any = None,
 ) -> Handle:
     """Every rank passes all the samples, and hands its share to the library."""
     columns = columns or {}
     if isinstance(samples, str | os.PathLike):
-        if columns or forces is not None:
+        if columns or forces is not None or stress is not None:
             raise InputError("a file brings its own labels and forces")
         settings = Options(context, options or {})
         return context.create("data", "kr_data_read", os.fsencode(samples), settings)[0]
@@ -61,6 +71,8 @@ def load(
         raise InputError(f"each column needs one number for each of the {count} samples")
     first, end = (count * rank // context.ranks for rank in (context.rank, context.rank + 1))
     arrays = _sample_arrays(samples, forces, slice(first, end))
+    if stress is not None:
+        arrays["stresses"] = _stress_tensors(stress, count)[first:end]
     if columns:
         arrays["columns"] = np.array(list(columns.values()), np.float64).T[first:end]
     arrays = {name: np.ascontiguousarray(values) for name, values in arrays.items()}

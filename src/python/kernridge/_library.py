@@ -25,9 +25,11 @@ for _name, _result, _arguments in [
     ("kr_predictions_values", ctypes.POINTER(c_double), [c_void_p]),
     ("kr_predictions_forces", ctypes.POINTER(c_double), [c_void_p]),
     ("kr_predictions_extrapolation", ctypes.POINTER(c_double), [c_void_p]),
+    ("kr_predictions_atom_energies", ctypes.POINTER(c_double), [c_void_p]),
+    ("kr_predictions_atom_starts", ctypes.POINTER(c_int64), [c_void_p]),
     ("kr_potential_work_size", c_int64, [c_void_p]),
-    ("kr_potential_evaluate", c_double, [c_void_p] * 5),
-    ("kr_potential_save_frame", c_int, [c_void_p] * 3 + [c_double, c_char_p]),
+    ("kr_potential_evaluate_in_cell", c_double, [c_void_p] * 8),
+    ("kr_potential_save_frame", c_int, [c_void_p] * 4 + [c_double, c_char_p]),
 ]:
     getattr(library, _name).restype = _result
     getattr(library, _name).argtypes = _arguments
@@ -63,6 +65,9 @@ class Arrays(ctypes.Structure):
         ("numbers", c_void_p),
         ("positions", c_void_p),
         ("forces", c_void_p),
+        ("cells", c_void_p),
+        ("periodic", c_void_p),
+        ("stresses", c_void_p),
         ("column_count", c_int64),
         ("column_names", ctypes.POINTER(c_char_p)),
         ("columns", c_void_p),

@@ -29,3 +29,13 @@ def extras(predictions: Handle, *names: str) -> dict[str, Array]:
         if pointer := library.kr_predictions_extra(predictions, name.encode(), ctypes.byref(width)):
             found[name] = _per_sample(predictions, pointer, width.value)
     return found
+
+
+def per_atom(predictions: Handle, pointer: Any, *shape: int) -> Array | list[Array]:
+    """An array for each structure; stacked, if those have one size."""
+    count = library.kr_predictions_count(predictions)
+    starts = np.ctypeslib.as_array(library.kr_predictions_atom_starts(predictions), (count + 1,))
+    joined = copy(pointer, (int(starts[-1]), *shape))
+    if np.ptp(np.diff(starts)):
+        return np.split(joined, starts[1:-1])
+    return joined.reshape(count, -1, *shape)

@@ -23,13 +23,14 @@ class ExtrapolationError(Error):
 
 
 class Calculator(BaseCalculator):  # type: ignore[misc]
-    """Energy and forces in eV and angstrom, from a model or the path of one.
+    """Energy and forces in eV and angstrom, from a model or the path of one. With fchl19, also the
+    atoms' energies and the stress.
 
     Past `max_extrapolation` it adds the structure to the file `frames`, and raises
     ExtrapolationError. The measure is also the result "extrapolation".
     """
 
-    implemented_properties = ("energy", "free_energy", "forces", "extrapolation")
+    implemented_properties: tuple[str, ...] = ("energy", "free_energy", "forces", "extrapolation")
 
     def __init__(
         self, model: Model | File, max_extrapolation: float = 1, frames: File = "extrapolated.xyz"
@@ -37,6 +38,9 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
         super().__init__()
         self.model = model if isinstance(model, Model) else Model.load(model)
         self.model._context.call("kr_potential_check", self.model._handle, b"eV")
+        self._is_atomic = "axes" in self.model.report
+        if self._is_atomic:
+            self.implemented_properties += ("energies", "stress")
         self.max_extrapolation = max_extrapolation
         self.frames = frames
         self.atoms: Any = None
@@ -56,8 +60,10 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
         self.atoms = atoms.copy()
         self._work = np.empty(library.kr_potential_work_size(self._potential))
         self._forces = np.empty((len(atoms), 3))
+        self._virial, self._energies = np.empty(9), np.empty(len(atoms))
         self._extrapolation = ctypes.c_double()
-        buffers = self.atoms.positions, self._work, self._forces
+        given = self.atoms.positions, self.atoms.cell.array
+        buffers = *given, self._work, self._forces, self._virial, self._energies
         self._addresses = [buffer.ctypes.data for buffer in buffers]
         self._addresses.append(ctypes.addressof(self._extrapolation))
 
@@ -69,20 +75,25 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
             or atoms.pbc.tobytes() != known.pbc.tobytes()
         ):
             return ["numbers", "positions"]
+        if self._is_atomic and atoms.cell.array.tobytes() != known.cell.array.tobytes():
+            return ["cell", "positions"]
         return [] if atoms.positions.tobytes() == known.positions.tobytes() else ["positions"]
 
     def calculate(
         self, atoms: Atoms, properties: Sequence[str] = (), system_changes: Sequence[str] = ()
     ) -> None:
         self.results: dict[str, Any] = {}
-        changes = self.check_state(atoms)
-        if "numbers" in changes or abs(atoms.positions - self.atoms.positions).max() > JUMP:
+        if "numbers" in self.check_state(atoms) or (
+            not self._is_atomic and abs(atoms.positions - self.atoms.positions).max() > JUMP
+        ):
             self._prepare(atoms)
         self.atoms.positions[...] = atoms.positions
-        energy = library.kr_potential_evaluate(self._potential, *self._addresses)
+        if self._is_atomic:
+            self.atoms.cell.array[...] = atoms.cell.array
+        energy = library.kr_potential_evaluate_in_cell(self._potential, *self._addresses)
         measure = self._extrapolation.value
         if measure > self.max_extrapolation or measure == np.inf:
-            frame = self._potential, self._addresses[0], measure, os.fsencode(self.frames)
+            frame = self._potential, *self._addresses[:2], measure, os.fsencode(self.frames)
             Context().call("kr_potential_save_frame", *frame)
             raise ExtrapolationError(
                 f"the structure has left the training data (extrapolation {measure:.3g}, past"
@@ -91,6 +102,10 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
             )
         self.results = {"energy": energy, "free_energy": energy, "extrapolation": measure}
         self.results["forces"] = self._forces.copy()
+        if self._is_atomic:
+            self.results["energies"] = self._energies.copy()
+            if atoms.pbc.any() and (volume := atoms.cell.volume):
+                self.results["stress"] = self._virial[[0, 4, 8, 5, 2, 1]] / -volume
 
     def get_property(
         self, name: str, atoms: Atoms | None = None, allow_calculation: bool = True
@@ -102,4 +117,7 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
             if not allow_calculation:
                 return None
             self.calculate(atoms)
-        return self.results[name].copy() if name == "forces" else self.results[name]
+        if name not in self.results:
+            raise PropertyNotImplementedError("only a periodic cell with a volume has a stress")
+        value = self.results[name]
+        return value.copy() if isinstance(value, np.ndarray) else value

@@ -27,13 +27,14 @@ class Model:
         columns: Mapping[str, Any] | None = None,
         *,
         forces: Any = None,
+        stress: Any = None,
         comm: Any = None,
         **options: object,
     ) -> "Model":
         """Options are those of `kernridge train`, with underscores: lambda_=1e-8, limit=1000."""
         context = Context(comm)
         settings = Options(context, options)
-        data = _data.load(context, samples, options, columns, forces)
+        data = _data.load(context, samples, options, columns, forces, stress)
         return cls(context, *context.create("model", "kr_train", data, settings))
 
     @classmethod
@@ -89,16 +90,17 @@ class Model:
         """What `kernridge select --model` reports."""
         return self._context.call("kr_select", self._handle, *self._load(pool, None, options), None)
 
-    def predict_surface(self, structures: Samples, **options: object) -> dict[str, Array]:
-        """The "energy", "forces" and "extrapolation" of each structure."""
+    def predict_surface(self, structures: Samples, **options: object) -> dict[str, Any]:
+        """The "energy", "forces" and "extrapolation" of each structure. With fchl19 also its atoms'
+        "energies" and, for periodic cells, its "stress" and "virial"."""
         self._context.call("kr_potential_check", self._handle, None)
         result, energies = self._predict(structures, None, options)
-        shape = len(energies), self.report["atoms"], 3
-        return {
-            "energy": energies,
-            "forces": _results.copy(library.kr_predictions_forces(result), shape),
-            "extrapolation": _results.copy(library.kr_predictions_extrapolation(result), shape[:1]),
-        }
+        found: dict[str, Any] = {"energy": energies} | _results.extras(result, "extrapolation")
+        found["forces"] = _results.per_atom(result, library.kr_predictions_forces(result), 3)
+        if shares := library.kr_predictions_atom_energies(result):
+            found["energies"] = _results.per_atom(result, shares)
+        tensors = _results.extras(result, "stress", "virial")
+        return found | {name: values.reshape(-1, 3, 3) for name, values in tensors.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._context.ranks > 1:

@@ -23,12 +23,13 @@ class Study:
         columns: Mapping[str, Any] | None = None,
         *,
         forces: Any = None,
+        stress: Any = None,
         comm: Any = None,
         **options: object,
     ) -> None:
         self._context = Context(comm)
         self._options = options
-        self._data = _data.load(self._context, samples, options, columns, forces)
+        self._data = _data.load(self._context, samples, options, columns, forces, stress)
 
     def _settings(self, options: Mapping[str, object]) -> Options:
         return Options(self._context, {**self._options, **options})
