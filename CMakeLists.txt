@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 file(STRINGS include/kernridge.h version_line REGEX "define KR_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(kernridge VERSION ${version} LANGUAGES C
+project(kernridge VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Exact kernel ridge regression, from a laptop to a cluster")
 
 option(KERNRIDGE_TESTS "Build the C tests" OFF)
@@ -12,12 +12,14 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 14) # for hnswlib alone
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # a cluster's modules need not be loaded to run it
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -fno-math-errno
+add_compile_options(-Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes> -fno-math-errno
                     -fno-strict-aliasing $<$<BOOL:${KERNRIDGE_WERROR}>:-Werror>)
 if(KERNRIDGE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -30,7 +32,7 @@ include(scripts/cmake/dependencies.cmake)
 set(layers base linalg data io represent kernel neighbors solve model report study train)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_library(kernridge_objects OBJECT ${sources})
+add_library(kernridge_objects OBJECT ${sources} src/neighbors/hnsw.cpp)
 target_include_directories(kernridge_objects PUBLIC include src)
 target_link_libraries(kernridge_objects PUBLIC kernridge_dependencies)
 

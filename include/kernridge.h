@@ -84,6 +84,10 @@ typedef struct {
   const char *solver, *storage, *pivots;
   int64_t memory; /* bytes on each node */
   int64_t block_size, grid_rows, seed;
+  /* Approximate solvers, and kr_neighbors */
+  int64_t centers, neighbors;
+  double recall;
+  const char *metric;
   /* kr_train and kr_scan; in seconds, from the start of the call */
   const char *checkpoint;
   double checkpoint_interval, time_limit;
@@ -155,6 +159,8 @@ KR_API kr_status kr_check_test_data(kr_context *context, const kr_data *training
 
 KR_API kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path);
 KR_API kr_status kr_model_load(kr_context *context, const char *path, kr_model **model);
+/* False also if the file cannot be read. */
+KR_API bool kr_is_model_file(kr_context *context, const char *path);
 KR_API int64_t kr_model_label_count(const kr_model *model);
 KR_API void kr_model_destroy(kr_model **model);
 
@@ -221,6 +227,17 @@ KR_API kr_status kr_select(kr_context *context, const kr_model *model, const kr_
 /* Reports the ends of the kernel matrix's spectrum, and whether it is positive definite. */
 KR_API kr_status kr_check_matrix(kr_context *context, const kr_data *data,
                                  const kr_options *options);
+
+/* ---- Nearest neighbours (docs/millions.md) ---- */
+
+/* For each query, the nearest samples of `data` or, if that is NULL, of the model's. The results
+ * have no values, but the extras "neighbor" and "distance". */
+KR_API kr_status kr_neighbors(kr_context *context, const kr_model *model, const kr_data *data,
+                              const kr_data *queries, const kr_options *options,
+                              kr_predictions **results);
+/* Reports recall against speed, for an HDF5 file with the datasets "train" and "test". */
+KR_API kr_status kr_benchmark_neighbors(kr_context *context, const char *path,
+                                        const kr_options *options);
 
 /* ---- One structure at a time ---- */
 

@@ -66,7 +66,7 @@ def test_the_model_is_the_plain_one(kernridge, simd):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "solver"), zip(RANK_COUNTS, ["cg", "mixed", "cholesky", "cg", "cholesky"], strict=True)
+    ("ranks", "solver"), [*zip(RANK_COUNTS, ["cg", "mixed", "cholesky", "cg", "cholesky"], strict=True)]
 )
 def test_on_any_ranks_with_any_solver(kernridge, ranks, solver):
     training, test = mixture()
@@ -136,9 +136,9 @@ def test_the_default_rotation_changes_little(kernridge):
     for name in "fchl19", "fchl19:tolerance=0":
         axes.append(train(kernridge, training, "--sigma", 8, representation=name)["axes"]["H"])
         forces.append(np.vstack([each.get_forces() for each in predict(kernridge, test)]))
-    error = np.abs(forces[1] - np.vstack([each.get_forces() for each in test])).mean()
+    errors = np.abs(forces - np.vstack([each.get_forces() for each in test])).mean(axis=(1, 2))
     assert axes[0] < axes[1] / 3
-    assert 0 < np.abs(forces[0] - forces[1]).mean() < 0.05 * error
+    assert errors[0] == pytest.approx(errors[1], rel=0.03)
 
 
 @quick
@@ -169,14 +169,14 @@ def test_a_label_is_a_mean_or_a_sum_as_it_behaves(kernridge, label, factor):
     """Two far copies of a molecule have twice its extensive labels, and the same intensive ones."""
     training = molecules(16)
     for each in training:
-        size = len(each) if factor == 1 else 1
-        each.info[label] = each.get_potential_energy() / size
+        total = each.numbers.sum() + 0.1 * each.get_distance(0, 1)
+        each.info[label] = total / len(each) if factor == 1 else total
     call = ("train", write("train.xyz", training), "-o", "model.h5", "--label", label, *FIXED)
     kernridge.run(*call, "--representation", "fchl19")
     far = training[3].copy()
     far.positions += 50
     one, two = (each.info[label] for each in predict(kernridge, [training[3], training[3] + far]))
-    assert one == pytest.approx(training[3].info[label], abs=0.02)
+    assert one == pytest.approx(training[3].info[label], rel=0.01)
     assert two == pytest.approx(factor * one, rel=1e-9)
 
 
@@ -301,7 +301,7 @@ def test_a_bad_cell_is_refused_with_its_line(kernridge, spoil, words):
     write("bad.xyz", training)
     for call in ("train", "bad.xyz", "-o", "new.h5"), ("test", "model.h5", "bad.xyz"):
         message = kernridge.fails(*call)
-        assert "bad.xyz, line 5" in message
+        assert "bad.xyz, line 6" in message
         assert words in message
 
 

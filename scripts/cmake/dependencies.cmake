@@ -13,6 +13,8 @@ pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 find_path(NAUTY_INCLUDE_DIR nauty.h PATH_SUFFIXES nauty REQUIRED)
 find_library(NAUTY_LIBRARY nauty REQUIRED)
 
+find_path(HNSWLIB_INCLUDE_DIR hnswlib/hnswlib.h REQUIRED) # headers alone
+
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
 if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
@@ -28,7 +30,8 @@ if(NOT SCALAPACK_LIBRARIES)
 endif()
 
 add_library(kernridge_dependencies INTERFACE)
-target_include_directories(kernridge_dependencies SYSTEM INTERFACE ${NAUTY_INCLUDE_DIR})
+target_include_directories(kernridge_dependencies SYSTEM INTERFACE ${NAUTY_INCLUDE_DIR}
+                           ${HNSWLIB_INCLUDE_DIR})
 target_link_libraries(kernridge_dependencies INTERFACE
   ${SCALAPACK_LIBRARIES} HDF5::HDF5 MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON
   PkgConfig::LIBZIP ${NAUTY_LIBRARY} PkgConfig::NLOPT PkgConfig::SLEEF m)

@@ -37,7 +37,7 @@ static const struct {
     {"cutoff", "R", REPRESENTATION, "for fchl19: how far an atom sees, in angstrom (8)"},
     {"symmetry", "GROUP", REPRESENTATION,
      "for inverse-distance: auto, none, or a file of permutations"},
-    {"standardize", NULL, KERNEL, "scale each feature to unit variance"},
+    {"standardize", NULL, KERNEL | SEARCHING, "scale each feature to unit variance"},
     {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32, matern52 or precomputed"},
     {"sigma", "WIDTH", KERNEL, "the kernel's width"},
     {"gamma", "RATE", KERNEL, "1 / (2 sigma^2), or 1 / sigma for the laplacian"},
@@ -45,13 +45,21 @@ static const struct {
     {"force-lambda", "RIDGE", FITTING, "the same for force rows; by default lambda"},
     {"virial-lambda", "RIDGE", FITTING,
      "the same for virial rows, for each atom; by default that of the forces"},
-    {"solver", "NAME", FITTING | SOLVING, "auto, cholesky, mixed or cg; all are exact"},
+    {"solver", "NAME", FITTING | SOLVING,
+     "auto, cholesky, mixed or cg, which are exact; nystrom or local, which are not"},
+    {"centers", "M", APPROXIMATING, "the inducing points of nystrom (5000)"},
+    {"neighbors", "K", APPROXIMATING | SEARCHING,
+     "how many: to find (10), or for local to fit (256)"},
+    {"recall", "R", APPROXIMATING | SEARCHING,
+     "the share of the true neighbours that a graph must find (0.99); 1 is exact"},
+    {"metric", "NAME", SEARCHING, "euclidean or l1 (euclidean)"},
+    {"benchmark", NULL, SEARCHING, "measure recall against speed, on a file of ann-benchmarks"},
     {"memory", "SIZE", FITTING | SOLVING | MATRIX, "the most to use on each node, such as 12G"},
     {"storage", "KIND", FITTING, "auto, full or half, for a factored matrix"},
     {"pivots", "KIND", FITTING, "random or leverage, for the head of mixed and cg"},
     {"block-size", "N", FITTING, "of the block-cyclic matrix"},
     {"grid-rows", "P", FITTING, "rows in the grid of ranks"},
-    {"seed", "N", FITTING, "for whatever is random"},
+    {"seed", "N", FITTING | SEARCHING, "for whatever is random"},
     {"checkpoint", "DIR", RESUMING,
      "save progress there, and go on from it; SIGUSR1 saves and exits with 75"},
     {"checkpoint-interval", "TIME", RESUMING,
@@ -87,7 +95,8 @@ static const struct {
     {"index", "I", EXPLAINING, "the sample to explain, from 0 (0)"},
     {"model", "MODEL.h5", SELECTING, "what is known already"},
     {"count", "N", SELECTING, "how many to select (10)"},
-    {"method", "NAME", SELECTING, "farthest or variance (farthest)"},
+    {"method", "NAME", SELECTING | APPROXIMATING | SEARCHING,
+     "to select: farthest or variance (farthest); to search: auto, exact or graph"},
     {"unix", "NAME", SERVING, "connect to the UNIX socket /tmp/ipi_NAME, or to a path"},
     {"port", "N", SERVING, "connect to this TCP port"},
     {"host", "NAME", SERVING, "on this host (localhost)"},
@@ -114,8 +123,8 @@ static const char *keep(invocation *call, const char *text) {
 
 /* Whether an option is the program's, and not the library's. */
 static bool is_own(int option) {
-  static const char *const names[] = {"output", "test",  "report", "check", "pool",
-                                      "save",   "model", "sbatch", NULL};
+  static const char *const names[] = {"output", "test",  "report", "check",     "pool",
+                                      "save",   "model", "sbatch", "benchmark", NULL};
   for (const char *const *name = names; *name; name++)
     if (strcmp(*name, all_options[option].name) == 0)
       return true;
@@ -170,7 +179,9 @@ int parse_arguments(const command *self, int argc, const char **argv, invocation
     if (!all_options[i].groups || all_options[i].groups & self->groups)
       table[used++] =
           (struct poptOption){.longName = name,
-                              .shortName = (char)(has_letter ? name[0] : 0),
+                              .shortName = (char)(has_letter                       ? name[0]
+                                                  : strcmp(name, "neighbors") == 0 ? 'k'
+                                                                                   : 0),
                               .argInfo = all_options[i].value ? POPT_ARG_STRING : POPT_ARG_NONE,
                               .val = i + 1,
                               .descrip = all_options[i].help,

@@ -31,6 +31,8 @@ enum {
   SELECTING = 1 << 20,
   RANKING = 1 << 21,
   RESUMING = 1 << 22,
+  APPROXIMATING = 1 << 23,
+  SEARCHING = 1 << 24,
   MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
@@ -61,7 +63,7 @@ typedef struct {
 
 extern const command train_command, predict_command, test_command, plan_command, represent_command,
     matrix_command, info_command, serve_command, cv_command, scan_command, curve_command,
-    ablate_command, explain_command, select_command, doctor_command;
+    ablate_command, explain_command, select_command, neighbors_command, doctor_command;
 
 /* NULL if not given. */
 static inline const char *own_option(const invocation *call, const char *name) {

@@ -6,11 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {
-    &train_command,   &predict_command, &test_command,      &plan_command,
-    &cv_command,      &scan_command,    &curve_command,     &ablate_command,
-    &explain_command, &select_command,  &represent_command, &matrix_command,
-    &info_command,    &serve_command,   &doctor_command,    NULL};
+static const command *const commands[] = {&train_command,
+                                          &predict_command,
+                                          &test_command,
+                                          &plan_command,
+                                          &cv_command,
+                                          &scan_command,
+                                          &curve_command,
+                                          &ablate_command,
+                                          &explain_command,
+                                          &select_command,
+                                          &neighbors_command,
+                                          &represent_command,
+                                          &matrix_command,
+                                          &info_command,
+                                          &serve_command,
+                                          &doctor_command,
+                                          NULL};
 
 static invocation the_call;
 static volatile sig_atomic_t interrupted, has_context;

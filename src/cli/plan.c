@@ -41,6 +41,6 @@ const command plan_command = {
     .summary = "Print the memory, time and layout of ranks that training would need.",
     .fewest_operands = 0,
     .most_operands = 1,
-    .groups = MODELLING | PLANNING | OUTPUT,
+    .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
     .run = run,
 };

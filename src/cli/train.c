@@ -29,7 +29,8 @@ const command train_command = {
     .summary = "Fit a model, choosing from the data whatever is not given.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .groups = MODELLING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
+    .groups =
+        MODELLING | APPROXIMATING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
     .needs_output = true,
     .run = run,
 };

@@ -37,6 +37,9 @@ json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *nam
 /* An attribute of the file that h5py gives as a str. */
 bool kr_store_write_text(kr_context *context, kr_store *store, const char *name, const char *text);
 
+/* Not collective. NULL if the file has no such attribute. */
+json_t *kr_store_read_text(const kr_store *store, const char *name);
+
 /* A matrix, or with zero columns a vector. */
 bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_element_type type,
                      int64_t rows, int64_t columns);

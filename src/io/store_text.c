@@ -100,3 +100,10 @@ json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *nam
   json_decref(value);
   return NULL;
 }
+
+json_t *kr_store_read_text(const kr_store *store, const char *name) {
+  char *text = kr_hdf5_attribute_text(store->file, name);
+  json_t *value = json_string(text);
+  free(text);
+  return value;
+}

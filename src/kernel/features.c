@@ -84,14 +84,16 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
   double samples = (double)kr_max(training->total, 1);
   double length = expanded ? (double)kr_total(context, lengths) / samples : (double)width;
   double shared = expanded ? (double)kr_total(context, nonzero) / samples : length;
-  *self = (features_operator){.base = {.packed_size = packed_size,
-                                       .pack = pack,
-                                       .fill = fill,
-                                       .tiles = kr_tiles_best(),
-                                       .kernel = kernel,
-                                       .cost = kr_features_cost(length, shared)},
-                              .packing = {metric, expanded, width, 0},
-                              .maps = maps};
+  *self = (features_operator){
+      .base = {.packed_size = packed_size,
+               .pack = pack,
+               .fill = fill,
+               .is_euclidean = metric == KR_SQUARED_EUCLIDEAN && maps.count == 1,
+               .tiles = kr_tiles_best(),
+               .kernel = kernel,
+               .cost = kr_features_cost(length, shared)},
+      .packing = {metric, expanded, width, 0},
+      .maps = maps};
   self->base.cost.fill *= (double)maps.count;
   self->base.cost.multiply *= (double)maps.count;
   if (expanded && metric == KR_MANHATTAN && largest_norm > 1e-100) {

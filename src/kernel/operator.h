@@ -62,6 +62,7 @@ struct kr_operator {
   bool (*product)(kr_context *context, const kr_operator *self, kr_rows rows, kr_rows columns,
                   const double *x, double *y);
   int64_t scratch_size, pack_scratch_size; /* doubles */
+  bool is_euclidean; /* it depends on the plain distance between its records alone */
   const kr_tiles *tiles;
   kr_kernel kernel;
   kr_operator_cost cost;

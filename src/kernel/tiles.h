@@ -6,6 +6,7 @@
 #include "kernel/environment.h"
 #include "kernel/packed.h"
 #include "kernel/response.h"
+#include "kernel/screen.h"
 
 /* to[i] += sum over j of T[i, j] from[j], or the same with T transposed. */
 typedef struct {
@@ -52,6 +53,8 @@ typedef struct {
   /* entries[KR_SLOTS i + j]: the gradients of slot j along row i of the bundle. */
   void (*contract)(const kr_bundle *bundle, int64_t width, const double *gradients,
                    int64_t slot_step, double *entries);
+  void (*screen)(const kr_screening *job);
+  kr_float_metric float_metrics[2]; /* for KR_SQUARED_EUCLIDEAN and KR_MANHATTAN */
 } kr_tiles;
 
 /* The widest that the processor runs, but no wider than the variable KERNRIDGE_SIMD names. */

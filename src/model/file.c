@@ -9,6 +9,7 @@
 #include "kernel/forces.h"
 #include "model/atomic_surface.h"
 #include "represent/rigid.h"
+#include "solve/plan.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -55,6 +56,14 @@ json_t *kr_model_summary(const kr_model *model) {
                                               kr_fchl19_full_name(&model->encoder.basis.settings),
                                               "axes", list_widths(&model->encoder.basis), "core",
                                               kr_has_core(model)));
+  json_object_set_new(summary, "exact", json_boolean(!model->approximation));
+  if (model->approximation == KR_NYSTROM) {
+    json_object_set_new(summary, "centers", json_integer(model->records.total));
+    json_object_del(summary, "samples"); /* its history has those */
+  }
+  if (model->neighbors)
+    json_object_update_new(summary, json_pack("{sI ss}", "neighbors", (json_int_t)model->neighbors,
+                                              "method", model->graph ? "graph" : "exact"));
   json_object_update_missing(summary, model->history);
   return summary;
 }
@@ -111,13 +120,15 @@ static bool write_geometry(kr_context *context, kr_store *store, const kr_model 
          move_records(context, store, "geometry", &model->geometry, geometry_width(model), true);
 }
 
-/* The structures alone, since their points are soon made again. */
+/* The structures alone, since their points are soon made again; but centres are whole. */
 static bool write_atoms(kr_context *context, kr_store *store, const kr_model *model) {
   const kr_basis *basis = &model->encoder.basis;
   const kr_ragged *whole = &model->geometry.local;
   kr_ragged bare = {0};
   for (int64_t i = 0; i < whole->count && !context->status; i++) {
-    int64_t length = kr_bare_length((int64_t)kr_record(whole, i)[KR_ATOM_COUNT]);
+    int64_t length = model->approximation == KR_NYSTROM
+                         ? kr_record_length(whole, i)
+                         : kr_bare_length((int64_t)kr_record(whole, i)[KR_ATOM_COUNT]);
     double *record = kr_ragged_append(context, &bare, length);
     if (record)
       memcpy(record, kr_record(whole, i), (size_t)length * sizeof *record);
@@ -130,10 +141,16 @@ static bool write_atoms(kr_context *context, kr_store *store, const kr_model *mo
   return ok;
 }
 
+/* From its structures, when it is loaded. */
+static bool makes_records(const kr_model *model) {
+  return kr_is_atomic(model) && model->approximation != KR_NYSTROM;
+}
+
 static bool write_samples(kr_context *context, kr_store *store, const kr_model *model) {
-  return kr_is_atomic(model) ? write_atoms(context, store, model)
-                             : (!model->fits_forces || write_geometry(context, store, model)) &&
-                                   write_records(context, store, &model->records);
+  return (kr_is_atomic(model) ? write_atoms(context, store, model)
+                              : !model->fits_forces || write_geometry(context, store, model)) &&
+         (makes_records(model) || write_records(context, store, &model->records)) &&
+         (!model->graph || kr_graph_write(context, store, model->graph));
 }
 
 kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path) {
@@ -149,6 +166,11 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
       model->fits_forces, "fits_virial", model->fits_virial, "reach", model->reach, "energy_unit",
       model->energy_unit, "length_unit", kr_length_unit_name(model->length_in_angstrom), "history",
       model->history, "calibration", model->calibration);
+  if (model->approximation)
+    json_object_set_new(description, "approximation",
+                        json_pack("{ss sI sb}", "solver", kr_solver_name(model->approximation),
+                                  "neighbors", (json_int_t)model->neighbors, "graph",
+                                  model->graph != NULL));
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       kr_store_write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -277,6 +299,13 @@ static bool read_axes(reader self, kr_encoder *encoder) {
   return true;
 }
 
+static bool is_sound_center(const kr_basis *basis, const double *record, int64_t length) {
+  return length > kr_bare_length(1) &&
+         kr_structure_is_sound(&basis->settings, record, kr_bare_length(1)) &&
+         length == kr_bare_length(1) + basis->widths[(int)record[KR_STRUCTURE_HEAD]] &&
+         all_finite(record, length);
+}
+
 static bool read_atoms(reader self, kr_model *model) {
   kr_context *context = self.context;
   int64_t total, columns;
@@ -292,12 +321,20 @@ static bool read_atoms(reader self, kr_model *model) {
                                  &bare, &sound);
   for (int64_t i = 0; sound && i < bare.count; i++) {
     const double *record = kr_record(&bare, i);
-    sound =
-        kr_structure_is_sound(&model->encoder.basis.settings, record, kr_record_length(&bare, i)) &&
-        (kr_fits_slopes(model) || record[KR_FORCE_ROWS] + record[KR_STRAIN_ROWS] == 0);
+    sound = (makes_records(model)
+                 ? kr_structure_is_sound(&model->encoder.basis.settings, record,
+                                         kr_record_length(&bare, i))
+                 : is_sound_center(&model->encoder.basis, record, kr_record_length(&bare, i))) &&
+            (kr_fits_slopes(model) || record[KR_FORCE_ROWS] + record[KR_STRAIN_ROWS] == 0);
   }
-  ok = ok && require(self, sound, "structures") &&
-       kr_encode_bare(context, &model->encoder, &bare, &model->records, &model->geometry);
+  ok = ok && require(self, sound, "structures");
+  if (!makes_records(model)) {
+    model->geometry.local = bare;
+    return ok && kr_spread_join(context, &model->geometry) &&
+           read_records(self, model->encoder.basis.features, &model->records) &&
+           require(self, model->records.total == total, "records");
+  }
+  ok = ok && kr_encode_bare(context, &model->encoder, &bare, &model->records, &model->geometry);
   kr_ragged_release(&bare);
   return ok;
 }
@@ -319,6 +356,19 @@ static bool is_consistent(kr_model *model) {
   return (kr_is_atomic(model) ? model->encoder.metric == KR_SQUARED_EUCLIDEAN
                               : !model->fits_virial) &&
          (kr_lacks_forces(model) ? model->fits_energy && !kr_fits_slopes(model) : model->reach > 0);
+}
+
+static bool unpack_approximation(json_t *approximation, kr_model *model) {
+  kr_options options = {0};
+  json_int_t neighbors;
+  if (json_unpack(approximation, "{ss sI}", "solver", &options.solver, "neighbors", &neighbors))
+    return !approximation;
+  int solver = kr_solver_of(&(kr_context){0}, &options);
+  model->approximation = solver == KR_LOCAL ? KR_LOCAL : KR_NYSTROM;
+  model->neighbors = neighbors;
+  return !kr_fits_slopes(model) && model->encoder.metric != KR_PRECOMPUTED &&
+         (solver == KR_LOCAL ? neighbors > 0 && neighbors <= KR_MOST_NEAREST
+                             : solver == KR_NYSTROM && !neighbors);
 }
 
 static bool unpack_description(json_t *description, kr_model *model) {
@@ -354,12 +404,15 @@ static bool unpack_description(json_t *description, kr_model *model) {
     return false;
   model->encoder.metric = model->kernel.function->metric;
   return kr_representation_from_json(representation, &model->encoder.representation) &&
+         unpack_approximation(json_object_get(description, "approximation"), model) &&
          is_consistent(model);
 }
 
 static bool read_contents(reader self, kr_model *model) {
   json_t *description = kr_store_read_json(self.context, self.store, "description");
   bool ok = description && require(self, unpack_description(description, model), "description");
+  bool has_graph =
+      json_is_true(json_object_get(json_object_get(description, "approximation"), "graph"));
   json_decref(description);
   if (!ok)
     return false;
@@ -371,6 +424,11 @@ static bool read_contents(reader self, kr_model *model) {
     encoder->scale = read_whole(self, &encoder->pool, "scale", KR_FLOAT64, width, 0);
   if (!encoder->scale || !kr_encoder_find_maps(self.context, encoder) ||
       !read_samples(self, model) || !kr_model_set_kernel(self.context, model, model->kernel))
+    return false;
+  if (has_graph && !require(self,
+                            (model->graph = kr_graph_read(self.context, self.store, &model->records,
+                                                          encoder->metric)),
+                            "graph"))
     return false;
   model->ids = read_whole(self, &model->pool, "ids", KR_INT64, model->records.total, 0);
   if (model->ids)

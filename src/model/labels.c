@@ -39,6 +39,8 @@ static const char *baseline_kind(const kr_model *model, const kr_options *option
 }
 
 const char *kr_lacks_forces(const kr_model *model) {
+  if (model->approximation == KR_LOCAL)
+    return "the solver local jumps wherever its neighbours change; nystrom is smooth";
   if (!kr_is_surface(&model->encoder.representation) && !kr_is_atomic(model))
     return "only the representations inverse-distance and fchl19 have continuous forces";
   if (model->encoder.basis.settings.mean != 0)

@@ -10,6 +10,7 @@
 #include "model/baseline.h"
 #include "model/labels.h"
 #include "model/potential.h"
+#include "solve/plan.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ void kr_model_destroy(kr_model **model) {
   json_decref(self->calibration);
   kr_spread_release(&self->records);
   kr_spread_release(&self->geometry);
+  kr_graph_destroy(self->graph);
   kr_free(self->op);
   kr_pool_release(&self->pool);
   kr_free(self);
@@ -77,6 +79,12 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
   if (!start_model(context, data, labels, settings.kernel.function->metric, model))
     return false;
   kr_model *self = *model;
+  int solver = targets ? kr_solver_of(context, options) : KR_AUTO;
+  self->approximation = solver > KR_CG ? (kr_solver)solver : KR_AUTO;
+  if (self->approximation && self->encoder.metric == KR_PRECOMPUTED)
+    kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel takes the exact solvers");
+  if (context->status)
+    return false;
   return kr_representation_fit(context, data, settings.representation, labels, options,
                                &self->encoder.representation) &&
          kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records,
@@ -122,13 +130,14 @@ kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lam
       seed,      NULL};
 }
 
-/* Forces leave a constant open, or one for each element: those fit the training energies. */
-static bool fit_offset(kr_context *context, kr_model *model, const kr_data *data,
-                       const kr_targets *targets) {
+bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
+                   const kr_targets *targets, kr_rows columns, const double *coefficients) {
+  if (model->fits_energy)
+    return true;
   int64_t samples = model->records.total, first = data->samples.first, known = 0;
   double *errors = kr_allocate(context, 2 * samples, sizeof *errors), *weights = errors + samples;
   bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->geometry),
-                                            model->rows, model->coefficients, 1, errors, NULL);
+                                            columns, coefficients, 1, errors, NULL);
   for (int64_t i = 0; ok && i < samples; i++) {
     bool has_energy = !isnan(targets->energies[i]);
     errors[i] = has_energy ? targets->energies[i] - errors[i] : 0;
@@ -167,7 +176,7 @@ bool kr_model_fold(kr_context *context, kr_model *model) {
 
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
                      const kr_targets *targets) {
-  if (!model->fits_energy && !fit_offset(context, model, data, targets))
+  if (!kr_fit_offset(context, model, data, targets, model->rows, model->coefficients))
     return false;
   if (kr_is_atomic(model))
     return kr_lacks_forces(model) || kr_measure_atomic_reach(context, model);

@@ -3,7 +3,8 @@
 #define KR_MODEL_MODEL_H
 
 #include "model/encoder.h"
-#include "solve/system.h"
+#include "neighbors/search.h"
+#include "solve/cost.h"
 
 /* For a weight of zero: the row then counts for nothing, and is still within fp32. */
 #define KR_LARGEST_RIDGE 1e30
@@ -30,6 +31,11 @@ struct kr_model {
   int64_t *ids;       /* each record's place in the training data */
   kr_operator *op;
   kr_rows rows;
+  /* KR_AUTO for an exact model. One of KR_NYSTROM keeps its centres as its samples, and fits
+   * nothing more. One of KR_LOCAL has its labels as coefficients. */
+  kr_solver approximation;
+  int64_t neighbors; /* that each prediction is fitted to, or zero */
+  kr_graph *graph;   /* of the records, or NULL */
   /* The arrays are whole on every rank. */
   double *coefficients; /* rows x labels */
   double *ridge;        /* what each row added to the diagonal */
@@ -96,6 +102,11 @@ bool kr_typical_distance(kr_context *context, const kr_model *model, double *dis
 
 /* Fills `folded` and `slopes`. */
 bool kr_model_fold(kr_context *context, kr_model *model);
+
+/* Without fitted energies, sets the constants that forces leave open. The sum of `columns` with
+ * these coefficients is what has been learnt. */
+bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
+                   const kr_targets *targets, kr_rows columns, const double *coefficients);
 
 /* Completes a model of these data that has its coefficients. */
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,

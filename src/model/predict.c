@@ -7,6 +7,8 @@
 #include "io/write.h"
 #include "kernel/product.h"
 #include "model/baseline.h"
+#include "model/local.h"
+#include "solve/plan.h"
 
 #include <string.h>
 
@@ -65,27 +67,43 @@ static bool evaluate_baselines(kr_context *context, const kr_model *model, const
   return true;
 }
 
+/* What the kernel gives, in the order `ids`. */
+static bool sum_kernels(kr_context *context, kr_predictions *self, int64_t *ids, double *learnt) {
+  const kr_model *model = self->model;
+  int64_t samples = self->data->samples.total;
+  if (model->neighbors) {
+    for (int64_t i = 0; i < samples; i++)
+      ids[i] = i;
+    self->variances = KR_TAKE(context, &self->pool, double, samples);
+    return kr_agree(context) &&
+           kr_predict_locally(context, model, self->data,
+                              (kr_local_results){learnt, self->variances, NULL});
+  }
+  kr_spread records = {0};
+  bool ok = kr_model_queries(context, model, self->data, &records) &&
+            kr_order_records(context, &model->encoder, &records, ids) &&
+            kr_product(context, model->op, kr_value_rows(&records), model->rows,
+                       model->coefficients, kr_model_label_count(model), learnt, "predicting");
+  kr_spread_release(&records);
+  return ok;
+}
+
 static bool predict_values(kr_context *context, kr_predictions *self) {
   const kr_model *model = self->model;
   int64_t samples = self->data->samples.total, labels = kr_model_label_count(model);
   kr_pool pool = {0};
-  kr_spread records = {0};
   int64_t *ids = KR_TAKE(context, &pool, int64_t, samples);
   double *learnt = KR_TAKE(context, &pool, double, samples *labels);
   double *baselines = KR_TAKE(context, &pool, double, samples *labels);
   self->values = KR_TAKE(context, &self->pool, double, samples *labels);
-  bool ok = kr_agree(context) && kr_model_queries(context, model, self->data, &records) &&
-            evaluate_baselines(context, model, self->data, baselines) &&
-            kr_order_records(context, &model->encoder, &records, ids) &&
-            kr_product(context, model->op, kr_value_rows(&records), model->rows,
-                       model->coefficients, labels, learnt, "predicting");
+  bool ok = kr_agree(context) && sum_kernels(context, self, ids, learnt) &&
+            evaluate_baselines(context, model, self->data, baselines);
   for (int64_t label = 0; ok && label < labels; label++) {
     double factor = kr_label_factor(model, label, NULL, self->energy_unit);
     for (int64_t i = 0; i < samples; i++)
       self->values[ids[i] * labels + label] =
           factor * (learnt[i + label * samples] + baselines[ids[i] + label * samples]);
   }
-  kr_spread_release(&records);
   kr_pool_release(&pool);
   return ok;
 }
@@ -123,8 +141,9 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
   for (int64_t i = 0; extrapolation && i < data->samples.total; i++)
     beyond += extrapolation[i] > 1;
   kr_report_all(context,
-                json_pack("{so* sI ss* sf}", "extrapolated",
-                          extrapolation ? json_integer(beyond) : NULL, "samples",
+                json_pack("{ss* so* sI ss* sf}", "approximation",
+                          model->approximation ? kr_solver_name(model->approximation) : NULL,
+                          "extrapolated", extrapolation ? json_integer(beyond) : NULL, "samples",
                           (json_int_t)data->samples.total, "energy_unit",
                           (*predictions)->energy_unit, "predict_seconds", kr_now() - start));
   return KR_OK;
@@ -181,7 +200,7 @@ const double *kr_predictions_extrapolation(const kr_predictions *predictions) {
 kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
                                const char *path) {
   kr_begin(context, NULL);
-  kr_results results = {.labels = predictions->model->labels,
+  kr_results results = {.labels = predictions->values ? predictions->model->labels : NULL,
                         .values = predictions->values,
                         .forces = predictions->forces,
                         .atom_energies = predictions->atom_energies,

@@ -17,6 +17,7 @@ struct kr_predictions {
   double *forces, *extrapolation;
   double *atom_energies, *core_energies; /* of a sum over atoms */
   int64_t *atom_starts;                  /* wherever there are numbers for atoms */
+  double *variances;                     /* of a local model, in the kernel's units */
   int extra_count;
   kr_extra extras[KR_MOST_EXTRAS];
   kr_model *own_model; /* NULL unless they end with the predictions */

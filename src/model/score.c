@@ -238,6 +238,9 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
 kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
                                const kr_options *options) {
   options = kr_begin(context, options);
-  kr_report_all(context, kr_score(context, predictions, options, true));
+  if (!predictions->values)
+    kr_fail(context, KR_ERROR_ARGUMENT, "neighbours have no errors to score");
+  else
+    kr_report_all(context, kr_score(context, predictions, options, true));
   return context->status;
 }

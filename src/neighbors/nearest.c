@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/sort.h"
 #include "kernel/sweep.h"
+#include "neighbors/flat.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,14 +21,42 @@ static kr_rows samples_of(kr_rows rows, int64_t *samples, int64_t *places) {
   return kr_rows_select(kr_value_rows(rows.records), samples, count);
 }
 
-static void keep_largest(void *user, const kr_tile *tile) {
-  double *largest = (double *)user + tile->rows.first;
+typedef struct {
+  kr_ranking ranking;
+  const double *diagonal; /* or NULL */
+  double factor;          /* from the operator's value to a distance */
+} tile_search;
+
+static void keep_nearest(void *user, const kr_tile *tile) {
+  const tile_search *self = user;
   int64_t rows = tile->rows.count;
   kr_tile_fill(tile, tile->buffer, rows);
-  for (const double *column = tile->buffer; column < tile->buffer + rows * tile->columns.count;
-       column += rows)
-    for (int64_t i = 0; i < rows; i++)
-      largest[i] = column[i] > largest[i] ? column[i] : largest[i];
+  for (int64_t j = 0, place = tile->columns.first; j < tile->columns.count; j++, place++)
+    for (int64_t i = 0; i < rows; i++) {
+      double distance =
+          self->factor * tile->buffer[i + j * rows] + (self->diagonal ? self->diagonal[place] : 0);
+      if (distance <= kr_ranking_bar(self->ranking, tile->rows.first + i))
+        kr_ranking_offer(self->ranking, tile->rows.first + i, place, distance);
+    }
+}
+
+/* Each rank may have candidates of its own too. */
+static bool search(kr_context *context, const kr_operator *op, kr_rows queries, kr_rows candidates,
+                   const double *diagonal, kr_ranking ranking) {
+  kr_ranking_start(ranking, queries.count);
+  tile_search tiles = {ranking, diagonal, kr_is_distance(op->kernel.function->radial) ? 1 : -2};
+  bool ok = op->is_euclidean ? kr_search_flat(context, queries, candidates, ranking)
+                             : kr_sweep_run(context, &(kr_sweep){.op = op,
+                                                                 .rows = queries,
+                                                                 .columns = candidates,
+                                                                 .grid = kr_grid_make(1, 0, 1, 128),
+                                                                 .buffered = true,
+                                                                 .visit = keep_nearest,
+                                                                 .user = &tiles});
+  kr_ranking_sort(ranking, queries.count);
+  for (int64_t i = 0; op->is_euclidean && i < queries.count * ranking.count; i++)
+    ranking.distances[i] = sqrt(ranking.distances[i]);
+  return ok;
 }
 
 bool kr_nearest_rows(kr_context *context, const kr_operator *op, kr_rows candidates, kr_rows group,
@@ -35,20 +64,14 @@ bool kr_nearest_rows(kr_context *context, const kr_operator *op, kr_rows candida
   kr_pool pool = {0};
   int64_t *samples = KR_TAKE(context, &pool, int64_t, candidates.count + group.count);
   int64_t *places = KR_TAKE(context, &pool, int64_t, candidates.count);
-  double *likeness = KR_TAKE(context, &pool, double, candidates.count);
+  kr_ranking closest = kr_ranking_take(context, &pool, candidates.count, 1);
   double *keys = KR_TAKE(context, &pool, double, candidates.count);
   bool ok = kr_agree(context) &&
-            kr_sweep_run(context,
-                         &(kr_sweep){.op = op,
-                                     .rows = samples_of(candidates, samples, places),
-                                     .columns = samples_of(group, samples + candidates.count, NULL),
-                                     .grid = kr_grid_make(1, 0, 1, 128),
-                                     .buffered = true,
-                                     .visit = keep_largest,
-                                     .user = likeness});
+            search(context, op, samples_of(candidates, samples, places),
+                   samples_of(group, samples + candidates.count, NULL), NULL, closest);
   if (ok) {
     for (int64_t i = 0; i < candidates.count; i++)
-      keys[i] = -likeness[places[i]];
+      keys[i] = closest.distances[places[i]];
     kr_order_by_key(places, candidates.count, keys);
     for (int64_t i = 0; i < count; i++)
       nearest[i] = candidates.list[places[i]];
@@ -101,50 +124,13 @@ bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spr
   return ok;
 }
 
-typedef struct {
-  int64_t count;
-  const double *diagonal; /* NULL if the operator gives distances */
-  int64_t *places;
-  double *distances;
-} ranking;
-
-static void keep_nearest(void *user, const kr_tile *tile) {
-  const ranking *self = user;
-  int64_t rows = tile->rows.count, count = self->count;
-  kr_tile_fill(tile, tile->buffer, rows);
-  for (int64_t j = 0, place = tile->columns.first; j < tile->columns.count; j++, place++)
-    for (int64_t i = 0; i < rows; i++) {
-      double value = tile->buffer[i + j * rows];
-      double distance = self->diagonal ? self->diagonal[place] - 2 * value : value;
-      int64_t first = (tile->rows.first + i) * count, at = first + count - 1;
-      if (!(distance < self->distances[at]))
-        continue;
-      for (; at > first && distance < self->distances[at - 1]; at--) {
-        self->distances[at] = self->distances[at - 1];
-        self->places[at] = self->places[at - 1];
-      }
-      self->distances[at] = distance;
-      self->places[at] = place;
-    }
-}
-
 bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows queries,
                         kr_rows candidates, int64_t count, int64_t *places, double *distances) {
-  bool is_kernel = !kr_is_distance(op->kernel.function->radial);
-  double *diagonal = is_kernel ? kr_allocate(context, candidates.count, sizeof *diagonal) : NULL;
-  for (int64_t i = 0; i < queries.count * count; i++) {
-    distances[i] = INFINITY;
-    places[i] = i % count;
-  }
+  bool by_kernel = !op->is_euclidean && !kr_is_distance(op->kernel.function->radial);
+  double *diagonal = by_kernel ? kr_allocate(context, candidates.count, sizeof *diagonal) : NULL;
   bool ok =
       kr_agree(context) && (!diagonal || kr_diagonal(context, op, candidates, diagonal)) &&
-      kr_sweep_run(context, &(kr_sweep){.op = op,
-                                        .rows = queries,
-                                        .columns = candidates,
-                                        .grid = kr_grid_make(1, 0, 1, 128),
-                                        .buffered = true,
-                                        .visit = keep_nearest,
-                                        .user = &(ranking){count, diagonal, places, distances}});
+      search(context, op, queries, candidates, diagonal, (kr_ranking){count, places, distances});
   kr_free(diagonal);
   return ok;
 }

@@ -16,8 +16,7 @@ bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spr
 
 /* Collective; each rank has queries of its own. For each, the `count` nearest of all `candidates`,
  * nearest first: their places among those, and how far they are. That is the operator's value if it
- * is a distance; else K(j, j) - 2 K(i, j), which is the squared distance in the kernel's own space
- * less K(i, i). Both sides are value rows. */
+ * is a distance; else it only orders them. Both sides are value rows. */
 bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows queries,
                         kr_rows candidates, int64_t count, int64_t *places, double *distances);
 

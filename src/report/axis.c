@@ -6,13 +6,13 @@
 /* Within these, ranges neither overflow nor are lost to rounding. */
 static const double LARGEST = 1e150, FINEST_SHARE = 1e-12;
 
-double kr_axis_scale(const kr_axis *axis, double value) {
+double kr_axis_scale(const kr_plot_axis *axis, double value) {
   if (axis->is_log)
     return value > 0 && isfinite(value) ? log10(value) : NAN;
   return fabs(value) <= LARGEST ? value : NAN;
 }
 
-void kr_axis_include(kr_axis *axis, double scaled) {
+void kr_axis_include(kr_plot_axis *axis, double scaled) {
   if (isnan(scaled))
     return;
   axis->low = axis->has_values ? fmin(axis->low, scaled) : scaled;
@@ -20,7 +20,7 @@ void kr_axis_include(kr_axis *axis, double scaled) {
   axis->has_values = true;
 }
 
-void kr_axis_pad(kr_axis *axis, double share) {
+void kr_axis_pad(kr_plot_axis *axis, double share) {
   double span = axis->high - axis->low, size = fabs(axis->high), margin = share * span;
   if (axis->is_log && span < 1e-3)
     margin = 0.5;
@@ -30,7 +30,7 @@ void kr_axis_pad(kr_axis *axis, double share) {
   axis->high += margin;
 }
 
-static void add_tick(const kr_axis *axis, kr_ticks *ticks, double scaled, kr_phrase label) {
+static void add_tick(const kr_plot_axis *axis, kr_ticks *ticks, double scaled, kr_phrase label) {
   if (scaled >= axis->low && scaled <= axis->high && ticks->count < KR_MOST_TICKS) {
     ticks->scaled[ticks->count] = scaled;
     ticks->labels[ticks->count++] = label;
@@ -44,7 +44,7 @@ static double round_step(double least) {
 }
 
 /* Ticks at even steps of the value. Returns what was taken off their labels. */
-static double add_even_ticks(const kr_axis *axis, kr_ticks *ticks, double low, double high) {
+static double add_even_ticks(const kr_plot_axis *axis, kr_ticks *ticks, double low, double high) {
   double step = fmax(round_step((high - low) / 5.5), axis->is_whole), offset = 0;
   if (!axis->is_log && fabs(low) > 2e4 * step) {
     double unit = pow(10, ceil(log10(high - low)));
@@ -65,7 +65,7 @@ static kr_phrase power_of_ten(int exponent) {
                       size > 9 ? raised[size / 10 % 10] : "", raised[size % 10]);
 }
 
-static void add_decades(const kr_axis *axis, kr_ticks *ticks) {
+static void add_decades(const kr_plot_axis *axis, kr_ticks *ticks) {
   double span = axis->high - axis->low;
   int step = (int)ceil(span / 7);
   bool is_plain = axis->low > -4 && axis->high < 5, is_short = span < 2.4;
@@ -79,7 +79,7 @@ static void add_decades(const kr_axis *axis, kr_ticks *ticks) {
     }
 }
 
-void kr_axis_ticks(const kr_axis *axis, kr_ticks *ticks) {
+void kr_axis_ticks(const kr_plot_axis *axis, kr_ticks *ticks) {
   double offset = 0;
   ticks->count = 0;
   if (!axis->is_log)

@@ -1,4 +1,4 @@
-/* Errors as they fall: with the samples of a learning curve, and with a solver's iterations. */
+/* Plots of lines: a learning curve, a solver's convergence, and a search's speed by its recall. */
 #include "report/sections.h"
 #include "report/svg.h"
 
@@ -66,6 +66,30 @@ void kr_draw_convergence(const kr_page *page) {
   kr_phrase hidden = kr_phrase_of(" Not positive, and so not shown: %zu.", count - shown);
   kr_plot_end(&plot,
               kr_phrase_of("Iterations: %zu.%s", count, shown < count ? hidden.text : "").text);
+}
+
+void kr_draw_search_curve(const kr_page *page) {
+  series line = {json_object_get(page->results, "search_curve"), "recall", "queries_per_second",
+                 false};
+  kr_plot plot = {.out = page->out,
+                  .x = {.name = "recall"},
+                  .y = {.name = "queries a second", .is_log = true},
+                  .legend_rows = 1};
+  if (!include_series(&plot, line))
+    return;
+  double exact = kr_axis_scale(&plot.y, kr_number_in(page->results, "exact_queries_per_second"));
+  kr_axis_include(&plot.x, kr_axis_scale(&plot.x, 1));
+  kr_axis_include(&plot.y, exact);
+  kr_axis_pad(&plot.x, 0.06);
+  kr_axis_pad(&plot.y, 0.08);
+  kr_plot_begin(&plot, "search", "Speed and recall");
+  draw_series(&plot, line, "first");
+  kr_plot_key(&plot, "first", true, "graph", "");
+  if (!isnan(exact)) {
+    kr_plot_line(&plot, "target", plot.x.low, exact, plot.x.high, exact);
+    kr_plot_key(&plot, "target", false, "exact search", "");
+  }
+  kr_plot_end(&plot, "");
 }
 
 /* Each law is a straight line in its own plot: log10(error) = log10(a) + slope x. */

@@ -87,6 +87,7 @@ static void write_page(kr_page *page, const char *title, const kr_predictions *p
   kr_draw_trials(page);
   kr_draw_learning_curves(page);
   kr_draw_convergence(page);
+  kr_draw_search_curve(page);
   fputs("</div>\n", page->out);
   kr_write_tables(page);
   fputs("<footer>kernridge " KR_VERSION "</footer>\n</body>\n</html>\n", page->out);
@@ -107,6 +108,7 @@ kr_status kr_write_report(kr_context *context, const char *title, const char *re
   options = kr_begin(context, options);
   /* For this thread alone, so that numbers have a decimal point whatever the caller has set. */
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
+  predictions = predictions && predictions->values ? predictions : NULL;
   if (!plain)
     kr_fail(context, KR_ERROR_MEMORY, "out of memory while writing a report");
   kr_page page = {.context = context, .results = parse_results(context, results)};

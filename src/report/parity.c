@@ -22,7 +22,7 @@ typedef struct {
   const char *name, *unit, *counted;
   const double *truth, *predicted;
   int64_t count, stride; /* of the predicted values */
-  kr_axis range;
+  kr_plot_axis range;
   kr_error_sums sums;
 } comparison;
 

@@ -20,6 +20,7 @@ bool kr_draw_predictions(const kr_page *page, const kr_predictions *predictions,
 void kr_draw_trials(const kr_page *page);
 void kr_draw_learning_curves(const kr_page *page);
 void kr_draw_convergence(const kr_page *page);
+void kr_draw_search_curve(const kr_page *page);
 void kr_write_tables(const kr_page *page);
 
 #endif

@@ -9,7 +9,7 @@ enum { KR_FRAME_LEFT = 78, KR_FRAME_TOP = 10, KR_FRAME_WIDTH = 324, KR_FRAME_HEI
 
 typedef struct {
   FILE *out;
-  kr_axis x, y;
+  kr_plot_axis x, y;
   int legend_rows; /* of two keys each; a colour bar takes two */
   int keys;        /* so far */
 } kr_plot;

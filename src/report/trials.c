@@ -30,7 +30,7 @@ typedef struct {
 
 /* NaN for a failed trial. */
 static double score_of(const json_t *trial) {
-  return kr_axis_scale(&(kr_axis){0}, kr_number_in(trial, "score"));
+  return kr_axis_scale(&(kr_plot_axis){0}, kr_number_in(trial, "score"));
 }
 
 static double shade_of(colour_scale scale, double score) {

@@ -32,7 +32,7 @@ static const struct {
     {FIELD(three_body_decay), {2.4, 0.57, 0.3}, 0, 10, false},
     {FIELD(three_body_weight), {45.8, 13.4, 0.12}, 0, 1e6, false},
     {FIELD(smoothing), {0, 0, 0.3}, 0, 1, false},
-    {FIELD(tolerance), {1e-3, 1e-3, 3e-3}, 0, 0.5, false},
+    {FIELD(tolerance), {1e-3, 2e-4, 3e-3}, 0, 0.5, false},
     {FIELD(mean), {0}, 0, 1, true},
 };
 

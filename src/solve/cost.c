@@ -1,7 +1,9 @@
 #include "solve/cost.h"
 
 #include "kernel/sweep.h"
+#include "neighbors/search.h"
 #include "solve/blocks.h"
+#include "solve/nystrom.h"
 
 #include <math.h>
 
@@ -89,8 +91,8 @@ static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *
   kr_triangle_shape shape = kr_triangle_plan(job->rows, kr_job_grid(job, 0), strategy->full, false);
   double rows = (double)job->rows;
   add_factorization(shape, setup);
-if (!kr_probing_pays(job->cost, job->rows))
-add_product(job, true, setup);
+  if (!kr_probing_pays(job->cost, job->rows))
+    add_product(job, true, setup);
   setup->flops += 2 * rows * rows * (double)job->labels;
   return add_matrix(job, shape, strategy, setup) +
          fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));
@@ -177,12 +179,51 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
          fmax(fmax(forming, iterating), pivoting_bytes(job, strategy) - kept);
 }
 
+static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *setup,
+                               work *iteration) {
+  enum { USUAL_ITERATIONS = 20, SKETCH_FOR_A_CENTER = 8 };
+  double size = fmin((double)job->centers, (double)job->rows), rows = (double)job->rows,
+         labels = (double)job->labels;
+  double candidates = KR_CANDIDATES_FOR_A_CENTER * size,
+         by_row = job->cost.fill + 2 * size / UPDATE_EFFICIENCY;
+  double by_pass = job->cost.fill + 30, sketch = SKETCH_FOR_A_CENTER * size;
+  bool iterates = sketch * by_row + 2 * USUAL_ITERATIONS * labels * rows * by_pass < rows * by_row;
+  strategy->sketch = iterates ? (int64_t)sketch : job->rows;
+  strategy->iterations = iterates ? USUAL_ITERATIONS * labels : 0;
+  setup->flops += size * size * (candidates + 2 * (double)strategy->sketch + size * job->ranks) /
+                  UPDATE_EFFICIENCY;
+  setup->tile_flops += size * (candidates + (double)strategy->sketch) * job->cost.fill;
+  setup->sent += fetched(job, 4 * size * size * job->ranks);
+  iteration->tile_flops += rows * size * by_pass;
+  return 8 * size *
+         fmax(candidates / job->ranks, 2 * size + KR_ROWS_IN_A_STEP + 2 * job->cost.row_size);
+}
+
+/* Training only keeps the samples, and links them if exact search would slow prediction much. */
+static double estimate_local(const kr_job *job, kr_strategy *strategy, work *setup) {
+  double size = (double)job->neighbors, solving = size * size * (size / 2 + job->cost.fill / 2);
+  kr_search_cost search =
+      kr_estimate_search((double)job->samples, job->cost.row_size - 1, true, size, job->ranks);
+  strategy->has_graph = job->search_method == KR_ANY_METHOD
+                            ? search.exact + solving > 2 * (search.graph + solving)
+                            : job->search_method == KR_GRAPH_METHOD;
+  setup->tile_flops += strategy->has_graph ? search.building : 0;
+  setup->bytes += FIRST_TOUCH * 8 * (double)job->samples * job->cost.row_size;
+  /* The links are listed once more to be saved. */
+  return strategy->has_graph ? (search.bytes + 20 * KR_LINKS * (double)job->samples) / job->ranks
+                             : 0;
+}
+
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy) {
   work setup = {0}, iteration = {0};
   double condition = kr_spectrum_condition(&job->spectrum, strategy.head, job->rows);
   double vector = 8 * (double)job->rows * (double)job->labels, bytes;
   if (strategy.solver == KR_CHOLESKY)
     bytes = 3 * vector + estimate_cholesky(job, &strategy, &setup);
+  else if (strategy.solver == KR_NYSTROM)
+    bytes = 3 * vector + estimate_nystrom(job, &strategy, &setup, &iteration);
+  else if (strategy.solver == KR_LOCAL)
+    bytes = estimate_local(job, &strategy, &setup);
   else if (strategy.solver == KR_MIXED)
     bytes = 7 * vector + estimate_mixed(job, condition, &strategy, &setup, &iteration);
   else

@@ -6,7 +6,12 @@
 #include "solve/rates.h"
 #include "solve/spectrum.h"
 
-typedef enum { KR_AUTO, KR_CHOLESKY, KR_MIXED, KR_CG } kr_solver;
+typedef enum { KR_AUTO, KR_CHOLESKY, KR_MIXED, KR_CG, KR_NYSTROM, KR_LOCAL } kr_solver;
+
+static inline bool kr_is_approximate(kr_solver solver) {
+  return solver > KR_CG;
+}
+
 typedef enum { KR_ANY_STORAGE, KR_FULL_STORAGE, KR_HALF_STORAGE } kr_storage;
 
 typedef struct {
@@ -25,6 +30,8 @@ typedef struct {
   kr_pivoting pivoting;
   int grid_rows;
   int64_t block;
+  int64_t centers, neighbors;
+  int search_method; /* of neighbors/search.h */
   /* What failed attempts have left and taught */
   int64_t head_at_hand;
   double slowness; /* iterations over those predicted, less one */
@@ -36,7 +43,9 @@ typedef struct {
   int64_t head, block_rows;
   bool stores_matrix; /* for cg */
   /* Filled by kr_estimate */
-  double bytes; /* on a rank, at the peak */
+  int64_t sketch; /* for nystrom: the rows that are factored */
+  bool has_graph; /* for local */
+  double bytes;   /* on a rank, at the peak */
   double seconds, iterations, iteration_seconds;
   const char *broken_limit;
   bool fits;
@@ -60,7 +69,7 @@ static inline kr_triangle_shape kr_job_triangle(const kr_job *job, int rank) {
 
 /* Whether a direct solve is checked by random vectors, and not by a second pass over the kernel. */
 static inline bool kr_probing_pays(kr_operator_cost cost, int64_t rows) {
-return cost.multiply > 1000 && rows > 100;
+  return cost.multiply > 1000 && rows > 100;
 }
 
 /* Fills in the cost of a strategy, at these rates. */

@@ -4,11 +4,12 @@
 #include "base/comm.h"
 #include "base/machine.h"
 #include "linalg/dense.h"
+#include "neighbors/search.h"
 
 #include <math.h>
 #include <stdio.h>
 
-static const char *const solver_names[] = {"auto", "cholesky", "mixed", "cg"};
+static const char *const solver_names[] = {"auto", "cholesky", "mixed", "cg", "nystrom", "local"};
 static const char *const storage_names[] = {"auto", "full", "half"};
 static const char *const pivoting_names[] = {"random", "leverage"};
 
@@ -16,6 +17,7 @@ static const char *const pivoting_names[] = {"random", "leverage"};
 enum { COST_WORTH_STORING = 160 };
 /* Below this many rows a factorisation is over before anything else could pay. */
 enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
+enum { DEFAULT_CENTERS = 5000, DEFAULT_NEIGHBORS = 256 };
 #define SECONDS_WORTH_TIMING 20.0
 /* A way that takes more memory, or may stall, must be this much faster to be chosen. */
 #define STORING_MARGIN 1.3
@@ -25,13 +27,28 @@ const char *kr_solver_name(kr_solver solver) {
   return solver_names[solver];
 }
 
+int kr_solver_of(kr_context *context, const kr_options *options) {
+  return options->solver ? KR_CHOOSE(context, "solver", options->solver, solver_names) : KR_AUTO;
+}
+
+static void check_approximation(kr_context *context, const kr_options *options, int solver) {
+  if (options->centers && solver != KR_NYSTROM)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--centers is for --solver nystrom");
+  if ((options->neighbors || options->recall != 0) && solver != KR_LOCAL)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--neighbors and --recall are for --solver local");
+  if (solver > KR_CG && (options->storage || options->checkpoint))
+    kr_fail(context, KR_ERROR_ARGUMENT, "--storage and --checkpoint are for the exact solvers");
+}
+
 bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,
                   int64_t labels, kr_operator_cost cost, kr_job *job) {
-  int solver = options->solver ? KR_CHOOSE(context, "solver", options->solver, solver_names) : 0;
+  int solver = kr_solver_of(context, options),
+      method = solver == KR_LOCAL ? kr_search_method_of(context, options) : 0;
   int storage =
       options->storage ? KR_CHOOSE(context, "storage", options->storage, storage_names) : 0;
   int pivoting =
       options->pivots ? KR_CHOOSE(context, "pivots", options->pivots, pivoting_names) : 0;
+  check_approximation(context, options, solver);
   if (solver == KR_CG && storage == KR_FULL_STORAGE)
     kr_fail(context, KR_ERROR_ARGUMENT, "--storage full is for the solvers cholesky and mixed");
   if (!kr_agree(context))
@@ -56,7 +73,10 @@ bool kr_job_start(kr_context *context, const kr_options *options, int64_t sample
                   .storage = (kr_storage)storage,
                   .pivoting = (kr_pivoting)pivoting,
                   .grid_rows = (int)options->grid_rows,
-                  .block = options->block_size};
+                  .block = options->block_size,
+                  .centers = options->centers ? options->centers : DEFAULT_CENTERS,
+                  .neighbors = options->neighbors ? options->neighbors : DEFAULT_NEIGHBORS,
+                  .search_method = method};
   kr_broadcast(context, &job->nominal, sizeof job->nominal, 0);
   job->rates = job->nominal;
   return true;
@@ -89,9 +109,11 @@ kr_job kr_job_on(const kr_job *job, int ranks) {
 }
 
 static bool may_iterate(const kr_job *job) {
-/* Every solver makes one pass over the kernel, and only `cholesky` needs no more. */
-bool factoring_counts = job->rows >= ROWS_WORTH_ITERATING && (double)job->rows > fmin(job->cost.fill, job->cost.multiply) / 2;
-return job->solver != KR_CHOLESKY && (job->solver != KR_AUTO || factoring_counts || !kr_best_for(job, KR_CHOLESKY, 0).fits);
+  /* Every solver makes one pass over the kernel, and only `cholesky` needs no more. */
+  bool factoring_counts = job->rows >= ROWS_WORTH_ITERATING &&
+                          (double)job->rows > fmin(job->cost.fill, job->cost.multiply) / 2;
+  return job->solver != KR_CHOLESKY && !kr_is_approximate(job->solver) &&
+         (job->solver != KR_AUTO || factoring_counts || !kr_best_for(job, KR_CHOLESKY, 0).fits);
 }
 
 bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job) {
@@ -137,7 +159,7 @@ static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t le
 
 kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head) {
   kr_strategy best = {.solver = solver, .full = job->storage == KR_FULL_STORAGE};
-  if (solver != KR_CHOLESKY) {
+  if (solver == KR_MIXED || solver == KR_CG) {
     kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
     best = best_head(job, best, least_head);
     if (solver == KR_CG &&
@@ -182,6 +204,15 @@ static int nodes_that_fit(kr_job job, int64_t least_head) {
   return 0;
 }
 
+static const char *list_approximations(const kr_job *job) {
+  /* `local` has no forces. */
+  bool local = job->rows == job->samples && kr_best_for(job, KR_LOCAL, 0).fits;
+  if (kr_best_for(job, KR_NYSTROM, 0).fits)
+    return local ? "; or, to train an approximation, --solver nystrom or --solver local"
+                 : "; or, to train an approximation, --solver nystrom";
+  return local ? "; or, to train an approximation, --solver local" : "";
+}
+
 bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
   kr_strategy best = kr_choose_strategy(job, least_head);
   char cause[256], nodes[64] = "", limit[64] = "", other[128] = "";
@@ -207,6 +238,8 @@ bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
     snprintf(other, sizeof other, "; --solver %s%s, in %s", kr_solver_name(alternative.solver),
              job->storage == KR_FULL_STORAGE ? " without --storage full" : "",
              kr_format_bytes(alternative.bytes * job->ranks_per_node).text);
+  else if (!kr_is_approximate(job->solver))
+    snprintf(other, sizeof other, "%s", list_approximations(job));
   return kr_fail(context, KR_ERROR_MEMORY, "%s%s on %ld rows %s. What would fit: more %s%s%s%s",
                  least_head ? "the solve did not converge, and a stronger " : "",
                  kr_solver_name(best.solver), (long)job->rows, cause,
@@ -214,7 +247,7 @@ bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
 }
 
 json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy) {
-  const char *storage = strategy.solver == KR_CG && !strategy.stores_matrix ? "none"
+  const char *storage = strategy.solver >= KR_CG && !strategy.stores_matrix ? "none"
                         : strategy.full                                     ? "full"
                                                                             : "half";
   return json_pack("{ss ss sI sI sI sf sb}", "solver", kr_solver_name(strategy.solver), "storage",

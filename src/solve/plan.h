@@ -30,6 +30,8 @@ kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_head);
 /* Fails with what the job needs, and with what would fit. */
 bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head);
 
+/* The kr_solver that the options name, or -1 after a failure. */
+int kr_solver_of(kr_context *context, const kr_options *options);
 const char *kr_solver_name(kr_solver solver);
 json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy);
 

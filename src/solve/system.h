@@ -43,6 +43,7 @@ typedef struct {
   double
       trace[KR_TRACED_ITERATIONS]; /* the running residual after the first of them, in this run */
   double factor_seconds;
+  double recall;  /* of the search of `local`, else zero */
   bool was_saved; /* the checkpoint had the solution */
 } kr_outcome;
 

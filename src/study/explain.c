@@ -4,6 +4,7 @@
 #include "kernel/product.h"
 #include "model/atomic_surface.h"
 #include "model/baseline.h"
+#include "model/local.h"
 #include "model/predict.h"
 #include "neighbors/nearest.h"
 
@@ -16,6 +17,7 @@ enum { DEFAULT_TOP = 10 };
 
 typedef struct {
   const kr_model *model;
+  kr_model held; /* borrows all that it has */
   const kr_options *options;
   int64_t label, top;
   kr_data *sample;
@@ -48,7 +50,7 @@ static bool report_contributions(kr_context *context, explanation *self) {
   kr_order_by_key(order, samples, keys);
   json_t *list = json_array();
   for (int64_t i = 0; i < samples; i++)
-    if (i < self->top)
+    if (i < self->top && (shares[order[i]] != 0 || model->approximation != KR_LOCAL))
       json_array_append_new(list, json_pack("{sI sf}", "index", (json_int_t)model->ids[order[i]],
                                             "contribution", shares[order[i]]));
     else
@@ -177,6 +179,21 @@ static bool report_atoms(kr_context *context, explanation *self) {
   return ok;
 }
 
+/* About one sample, a local model is an ordinary one with coefficients on its neighbours alone. */
+static bool hold_neighbors(kr_context *context, explanation *self) {
+  const kr_model *model = self->model;
+  if (!model->neighbors)
+    return true;
+  self->held = *model;
+  self->held.neighbors = 0;
+  self->held.coefficients =
+      KR_TAKE(context, &self->pool, double, model->rows.count *kr_model_label_count(model));
+  self->model = &self->held;
+  return kr_agree(context) &&
+         kr_predict_locally(context, model, self->sample,
+                            (kr_local_results){.coefficients = self->held.coefficients});
+}
+
 static bool explain(kr_context *context, const kr_data *data, explanation *self) {
   const kr_model *model = self->model;
   const kr_options *options = self->options;
@@ -191,7 +208,8 @@ static bool explain(kr_context *context, const kr_data *data, explanation *self)
     return kr_fail(context, KR_ERROR_ARGUMENT, "--index counts from 0, and %s has %ld samples",
                    data->schema.source, (long)data->samples.total);
   if (!kr_data_select(context, data, &options->index, 1, &self->sample) ||
-      !kr_make_predictions(context, model, self->sample, options, &self->predicted) ||
+      !hold_neighbors(context, self) ||
+      !kr_make_predictions(context, self->model, self->sample, options, &self->predicted) ||
       !kr_model_queries(context, model, self->sample, &self->query))
     return false;
   self->unit = kr_label_factor(model, self->label, NULL, self->predicted->energy_unit);

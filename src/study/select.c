@@ -3,8 +3,8 @@
 #include "base/comm.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
+#include "model/local.h"
 #include "neighbors/nearest.h"
-#include "study/local.h"
 #include "study/variance.h"
 
 #include <math.h>

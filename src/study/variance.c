@@ -1,12 +1,13 @@
 #include "study/variance.h"
 
 #include "base/comm.h"
+#include "base/random.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
 #include "model/geometry.h"
+#include "model/local.h"
 #include "model/score.h"
 #include "solve/residual.h"
-#include "study/local.h"
 
 #include <math.h>
 
@@ -14,6 +15,10 @@
 enum { MOST_EXACT_ROWS = 25000, SLAB = 1 << 23, FEWEST_SAMPLES = 10 };
 
 bool kr_has_variance(kr_context *context, const kr_model *model) {
+  if (model->approximation == KR_NYSTROM)
+    return kr_fail(context, KR_ERROR_INPUT,
+                   "a model of the solver nystrom keeps no residuals, and so has no variance; "
+                   "those of local and the exact solvers do");
   if (model->encoder.metric == KR_PRECOMPUTED)
     return kr_fail(context, KR_ERROR_INPUT,
                    "a precomputed kernel has no variance, since it lacks each new sample's kernel "
@@ -148,6 +153,38 @@ static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_p
   return true;
 }
 
+/* From residuals over their deviations. */
+static double covering_scale(const double *ratios, int64_t count, int64_t *order) {
+  kr_order_by_key(order, count, ratios);
+  return count ? ratios[order[kr_min(count - 1, 9 * (count + 1) / 10)]] / KR_90_PERCENT : NAN;
+}
+
+static json_t *calibrate_local(kr_context *context, const kr_model *model) {
+  enum { SAMPLES = 2000 };
+  int64_t count = kr_min(SAMPLES, model->rows.count), labels = kr_model_label_count(model),
+          samples[SAMPLES], order[SAMPLES];
+  double variances[SAMPLES], *values = kr_allocate(context, count * labels, sizeof *values);
+  kr_stratified_sample(0, model->rows.count, count, samples);
+  json_t *scales =
+      kr_agree(context) && kr_validate_locally(context, model, samples, count,
+                                               (kr_local_results){values, variances, NULL})
+          ? json_array()
+          : NULL;
+  for (int64_t label = 0; scales && label < labels; label++) {
+    double *ratios = values + label * count;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++) {
+      double ridge = model->ridge[samples[i]];
+      ratios[kept] = fabs(ratios[i] - model->coefficients[samples[i] + label * model->rows.count]) /
+                     sqrt(variances[i] + ridge);
+      kept += ridge < KR_LARGEST_RIDGE;
+    }
+    json_array_append_new(scales, json_real(covering_scale(ratios, kept, order)));
+  }
+  kr_free(values);
+  return json_pack("{sb so}", "exact", false, "scales", scales);
+}
+
 /* What makes 90% of the residuals of one label, or of the forces, fall within their intervals. */
 static double scale_of(const kr_uncertainty *self, const evidence *found, const double *components,
                        int64_t label, bool of_forces) {
@@ -163,9 +200,7 @@ static double scale_of(const kr_uncertainty *self, const evidence *found, const 
         found->work[count++] = fabs(found->residuals[row + label * model->rows.count]) /
                                sqrt(found->variances[first] * (of_forces ? components[row] : 1));
   }
-  kr_order_by_key(found->order, count, found->work);
-  return count ? found->work[found->order[kr_min(count - 1, 9 * (count + 1) / 10)]] / KR_90_PERCENT
-               : NAN;
+  return covering_scale(found->work, count, found->order);
 }
 
 /* Spends the factor. */
@@ -194,6 +229,8 @@ static json_t *calibrate(kr_context *context, kr_uncertainty *self) {
 }
 
 json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_options *options) {
+  if (model->neighbors)
+    return calibrate_local(context, model);
   kr_uncertainty self;
   kr_options automatic = *options; /* as for a prediction that names no solver */
   automatic.solver = automatic.storage = NULL;
@@ -225,10 +262,27 @@ static void add_deviations(kr_context *context, kr_predictions *predictions, con
   }
 }
 
+static kr_status add_local_variance(kr_context *context, kr_predictions *predictions) {
+  const kr_model *model = predictions->model;
+  json_t *calibration = !kr_has_variance(context, model) ? NULL
+                        : model->calibration             ? json_incref(model->calibration)
+                                                         : calibrate_local(context, model);
+  if (calibration) {
+    add_deviations(context, predictions, json_object_get(calibration, "scales"),
+                   predictions->variances);
+    kr_report(context, "variance", json_string("local"));
+  }
+  json_decref(calibration);
+  kr_agree(context);
+  return context->status;
+}
+
 kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
                                       const kr_options *options) {
   options = kr_begin(context, options);
   const kr_model *model = predictions->model;
+  if (model->neighbors)
+    return add_local_variance(context, predictions);
   kr_uncertainty self = {0};
   kr_spread queries = {0};
   json_t *calibration = NULL;

@@ -104,3 +104,19 @@ bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options 
       list.all[kr_names_fchl19(list.all[0].representation) && !as_in_training ? list.count - 1 : 0];
   return true;
 }
+
+bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options *options,
+                      kr_model **model) {
+  kr_settings choice;
+  if (!kr_first_choice(context, pool, options, false, &choice))
+    return false;
+  kr_metric metric = options->kernel ? choice.kernel.function->metric : KR_SQUARED_EUCLIDEAN;
+  if (metric == KR_PRECOMPUTED)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel gives no distances");
+  choice.kernel = kr_distance_kernel(metric);
+  json_t *labels = options->labels.count ? kr_label_names(context, pool, &options->labels)
+                                         : kr_labels_by_name(pool);
+  bool ok = labels && kr_model_prepare(context, pool, options, labels, choice, model, NULL);
+  json_decref(labels);
+  return ok;
+}

@@ -19,4 +19,8 @@ bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_optio
 bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options *options,
                      bool as_in_training, kr_settings *choice);
 
+/* A model of the samples' features and distances alone: they may have no labels yet. */
+bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options *options,
+                      kr_model **model);
+
 #endif

@@ -39,3 +39,12 @@ kr_status kr_describe_file(kr_context *context, const char *path, const kr_optio
   kr_store_close(store);
   return context->status;
 }
+
+bool kr_is_model_file(kr_context *context, const char *path) {
+  kr_begin(context, NULL);
+  kr_store *store = NULL;
+  bool found = kr_is_hdf5(context, path) && kr_store_open(context, path, &store) &&
+               strcmp(kr_store_kind(store), "model") == 0;
+  kr_store_close(store);
+  return found;
+}

@@ -6,6 +6,8 @@
 
 /* What a rank holds before it has any data: the program, MPI and their buffers. */
 #define IDLE_RANK_BYTES 30e6
+/* Every rank has the ids, labels, weights, ridge and coefficients whole. */
+#define ROW_BYTES 48.0
 enum { MOST_RANKS = 1 << 22, ASSUMED_FEATURES = 100 };
 
 static void set_ranks(kr_job *job, int nodes, int ranks_per_node, int cores, double data_bytes) {
@@ -13,7 +15,7 @@ static void set_ranks(kr_job *job, int nodes, int ranks_per_node, int cores, dou
   job->ranks_per_node = ranks_per_node;
   job->ranks = nodes * ranks_per_node;
   job->threads = (int)kr_max(1, cores / ranks_per_node);
-  job->resident = IDLE_RANK_BYTES + data_bytes / job->ranks;
+  job->resident = IDLE_RANK_BYTES + data_bytes / job->ranks + ROW_BYTES * (double)job->rows;
 }
 
 /* Other nodes are taken to be like this one. A rank for each core, unless only more are legal. */
@@ -47,10 +49,13 @@ static bool study_data(kr_context *context, const kr_data *data, const kr_option
   kr_report_all(context, kr_settings_to_json(&setup->settings));
   kr_job *job = &setup->job;
   kr_solver asked = job->solver;
-  job->solver = KR_CG; /* so that the spectrum is probed for the alternatives too */
+  job->solver = kr_is_approximate(asked)
+                    ? asked
+                    : KR_CG; /* so that the spectrum is probed for the alternatives too */
   bool ok = kr_job_study(context, &setup->system, true, job);
   job->solver = asked;
-  double data_bytes = fmax(job->resident - IDLE_RANK_BYTES, 0) * job->ranks;
+  double data_bytes =
+      fmax(job->resident - IDLE_RANK_BYTES - ROW_BYTES * (double)job->rows, 0) * job->ranks;
   if (options->samples) { /* the data stand for a larger set of their kind */
     double growth = (double)options->samples / (double)job->samples;
     *job = kr_job_scaled(job, growth);
@@ -85,6 +90,14 @@ static void report_plan(kr_context *context, const kr_job *job, kr_strategy chos
         alternatives,
         kr_strategy_to_json(job, kr_best_for(&other, way ? (kr_solver)way : KR_CHOLESKY, 0)));
   }
+  for (int solver = KR_NYSTROM; solver <= KR_LOCAL;
+       solver++) /* where nothing exact fits, or one of them is asked for */
+    if ((!chosen.fits || kr_is_approximate(job->solver)) &&
+        (solver == KR_NYSTROM || job->rows == job->samples))
+      json_array_append_new(alternatives,
+                            kr_strategy_to_json(job, kr_best_for(job, (kr_solver)solver, 0)));
+  if (chosen.solver == KR_LOCAL)
+    kr_report(context, "method", json_string(chosen.has_graph ? "graph" : "exact"));
   kr_report_all(context,
                 json_pack("{sI sI si si si si s[ii] sI so}", "memory_per_rank",
                           (json_int_t)fmin(chosen.bytes, 9e18), "available_memory",
@@ -96,7 +109,7 @@ static void report_plan(kr_context *context, const kr_job *job, kr_strategy chos
 
 kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options) {
   options = kr_begin(context, options);
-  kr_setup setup = {0};
+  kr_setup setup = {.may_approximate = true};
   if (data ? study_data(context, data, options, &setup)
            : study_size(context, options, &setup.job)) {
     kr_strategy chosen = kr_choose_strategy(&setup.job, 0);

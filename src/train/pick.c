@@ -1,29 +1,11 @@
 /* `select`: the next samples to label. */
 #include "base/choice.h"
-#include "data/columns.h"
 #include "model/predict.h"
 #include "study/select.h"
 #include "train/choose.h"
 
 static const char *const methods[] = {"farthest", "variance"};
 enum { DEFAULT_COUNT = 10 };
-
-/* A model of the pool's features alone, which may have no labels yet. */
-static bool describe_pool(kr_context *context, const kr_data *pool, const kr_options *options,
-                          kr_model **model) {
-  kr_settings choice;
-  if (!kr_first_choice(context, pool, options, false, &choice))
-    return false;
-  kr_metric metric = options->kernel ? choice.kernel.function->metric : KR_SQUARED_EUCLIDEAN;
-  if (metric == KR_PRECOMPUTED)
-    return kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel gives no distances");
-  choice.kernel = kr_distance_kernel(metric);
-  json_t *labels = options->labels.count ? kr_label_names(context, pool, &options->labels)
-                                         : kr_labels_by_name(pool);
-  bool ok = labels && kr_model_prepare(context, pool, options, labels, choice, model, NULL);
-  json_decref(labels);
-  return ok;
-}
 
 static bool write_selection(kr_context *context, const kr_data *pool, kr_selection selection,
                             const char *score, const char *path) {
@@ -67,7 +49,7 @@ kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *p
   kr_selection selection = {count, KR_TAKE(context, &memory, int64_t, count),
                             KR_TAKE(context, &memory, double, count)};
   const char *score = by_variance ? "variance" : "distance";
-  if (kr_agree(context) && (model || describe_pool(context, pool, options, &own)) &&
+  if (kr_agree(context) && (model || kr_describe_pool(context, pool, options, &own)) &&
       (by_variance
            ? kr_select_uncertain(context, model, pool, options, selection)
            : kr_select_farthest(context, model ? model : own, model != NULL, pool, selection)) &&

@@ -101,6 +101,13 @@ static bool could_fit(kr_context *context, const kr_job *job) {
 
 bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
                kr_setup *setup) {
+  int solver = kr_solver_of(context, options);
+  if (solver > KR_CG && !setup->may_approximate)
+    return kr_fail(context, KR_ERROR_ARGUMENT,
+                   "the solver %s is for train and plan; this takes the exact ones",
+                   options->solver);
+  if (options->method && setup->may_approximate && solver != KR_LOCAL)
+    return kr_fail(context, KR_ERROR_ARGUMENT, "--method is for --solver local");
   json_t *labels = kr_training_labels(context, data, options);
   kr_candidates candidates = {0};
   bool ok = labels && kr_list_candidates(context, data, options, &candidates);

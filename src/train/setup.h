@@ -5,9 +5,10 @@
 #include "solve/plan.h"
 #include "train/choose.h"
 
-/* Starts as `{0}`, but for the checkpoint. */
+/* Starts as `{0}`, but for the first two. */
 typedef struct {
   kr_checkpoint *checkpoint; /* borrowed, or NULL */
+  bool may_approximate;
   kr_settings settings;
   kr_model *model;
   kr_targets targets;

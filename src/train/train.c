@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "data/columns.h"
 #include "linalg/dense.h"
+#include "model/approximate.h"
 #include "model/atomic_surface.h"
 #include "model/file.h"
 #include "solve/saved_solve.h"
@@ -44,13 +45,29 @@ static void attach_checkpoint(kr_setup *setup) {
   setup->system.checkpoint = setup->checkpoint;
 }
 
+static bool solve(kr_context *context, const kr_data *data, const kr_options *options,
+                  kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
+  kr_model *model = setup->model;
+  const kr_system *system = &setup->system;
+  *outcome = (kr_outcome){0};
+  if (strategy->solver == KR_NYSTROM)
+    return kr_fit_nystrom(context, model, data, &setup->targets, system, &setup->job,
+                          strategy->sketch, outcome);
+  if (strategy->solver == KR_LOCAL)
+    return kr_fit_local(context, model, system, setup->job.neighbors, strategy->has_graph,
+                        options->recall != 0 ? options->recall : KR_DEFAULT_RECALL,
+                        &outcome->recall);
+  return kr_solve(context, system, setup->job, strategy, model->coefficients, outcome) &&
+         kr_model_finish(context, model, data, &setup->targets);
+}
+
 /* Raises a lambda of our own choosing for as long as the matrix is not positive definite. */
-static bool fit(kr_context *context, const kr_options *options, kr_setup *setup,
-                kr_strategy *strategy, kr_outcome *outcome) {
+static bool fit(kr_context *context, const kr_data *data, const kr_options *options,
+                kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
   kr_model *model = setup->model;
   int64_t size = model->rows.count * kr_model_label_count(model);
   double first = setup->settings.lambda;
-  while (!kr_solve(context, &setup->system, setup->job, strategy, model->coefficients, outcome)) {
+  while (!solve(context, data, options, setup, strategy, outcome)) {
     double lambda = setup->settings.lambda;
     if (context->status != KR_ERROR_NUMERIC || options->lambda != 0 || lambda >= 1e8 * first)
       return false;
@@ -78,14 +95,15 @@ static const char *describe_fit(const kr_model *model) {
 }
 
 static json_t *history(const kr_context *context, const kr_data *data, const kr_options *options,
-                       const kr_setup *setup, kr_strategy strategy, kr_outcome outcome) {
-  const kr_model *model = setup->model;
+                       const kr_setup *setup, const char *fitted, kr_strategy strategy,
+                       kr_outcome outcome) {
   kr_grid grid = kr_job_grid(&setup->job, 0);
   json_t *used = kr_strategy_to_json(&setup->job, strategy);
   json_t *record = json_pack(
-      "{sf so* so* ss sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}",
+      "{sf so* so* ss sI so* sI sb ss* so* so* sO sI so* sO sO sI sI sf s[ii] sI si si ss ss ss}",
       "lambda", setup->settings.lambda, "force_lambda", if_given(options->force_lambda),
-      "virial_lambda", if_given(options->virial_lambda), "fit", describe_fit(model), "rows",
+      "virial_lambda", if_given(options->virial_lambda), "fit", fitted, "samples",
+      (json_int_t)setup->job.samples, "recall", if_given(outcome.recall), "rows",
       (json_int_t)setup->job.rows, "standardize", setup->settings.standardize, "weight",
       options->weight, "energy_weight", if_given(options->energy_weight), "force_scale",
       if_given(options->force_scale), "chosen", setup->chosen, "seed", (json_int_t)options->seed,
@@ -143,19 +161,18 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
     kr_note(context, "the model gets no repulsive core, since its energy unit is unknown; "
                      "--energy-unit gives it");
   announce(context, setup, planned);
+  const char *fitted = describe_fit(setup->model);
   kr_outcome outcome;
   double start = kr_now();
-  if (!fit(context, options, setup, &used, &outcome))
+  if (!fit(context, data, options, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
-  if (!kr_model_finish(context, setup->model, data, &setup->targets))
-    return false;
-  if (outcome.residual > 1e-3)
+  if (outcome.residual > 1e-3 && !setup->model->approximation)
     kr_note(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
             outcome.residual);
   /* One text for all ranks, since they write it together. */
   setup->model->history =
-      context->rank ? NULL : history(context, data, options, setup, used, outcome);
+      context->rank ? NULL : history(context, data, options, setup, fitted, used, outcome);
   if (!kr_broadcast_json(context, &setup->model->history, 0))
     return false;
   kr_report_all(context, kr_model_summary(setup->model));
@@ -169,7 +186,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
 
 kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model **model) {
-  kr_setup setup = {0};
+  kr_setup setup = {.may_approximate = true};
   *model = NULL;
   options = kr_begin(context, options);
   if (kr_checkpoint_open(context, "train", data, options, &setup.checkpoint) &&

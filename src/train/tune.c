@@ -27,6 +27,7 @@ typedef struct {
   int64_t *fold_of;
   int count;
   kr_family families[KR_MOST_FAMILIES];
+  double most_rows;    /* in the last round */
   int64_t last_fitted; /* in the round before */
   double last_score;
   kr_pool pool;
@@ -179,8 +180,9 @@ static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool fir
 static bool run_rounds(kr_context *context, tuner *self) {
   double all_rows = (double)self->job.rows,
          bytes = fmax(kr_job_room(&self->job), 0) * context->ranks;
-  double last = fmin(fmin(fmax(all_rows / LAST_ROUND_SHARE, SURE_ROUND), LAST_ROUND),
-                     fmax(sqrt(bytes / 10), FIRST_ROUND));
+  double last =
+      fmin(fmax(all_rows / LAST_ROUND_SHARE, SURE_ROUND), fmax(sqrt(bytes / 10), FIRST_ROUND));
+  last = fmin(last, self->most_rows);
   int rounds = 1 + (int)ceil(log(last / FIRST_ROUND) / log(GROWTH) - 0.3);
   for (int64_t round = 0; round < rounds; round++) {
     kr_progress(context, "choosing settings", pow(GROWTH, 2 * (double)(round - rounds)));
@@ -209,6 +211,11 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                 .labels = model->labels,
                 .checkpoint = setup->checkpoint,
                 .job = *job};
+  /* An approximation is worth no more than a fit of its own size. */
+  self.most_rows = job->solver == KR_LOCAL ? GROWTH * SURE_ROUND
+                   : job->solver == KR_NYSTROM
+                       ? fmin(fmax((double)job->centers, SURE_ROUND), LAST_ROUND)
+                       : LAST_ROUND;
   self.job.solver = KR_CHOLESKY;
   self.job.storage = KR_ANY_STORAGE;
   double unit = 0;

@@ -5,6 +5,7 @@
 #include "kernel/simd/distances.h"
 #include "kernel/simd/fchl19.h"
 #include "kernel/simd/respond.h"
+#include "kernel/simd/screen.h"
 
 /* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
 enum { STRIP_ROWS = 256, CACHED_FEATURES = 48 << 10 };
@@ -107,8 +108,18 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
 }
 
 #define DEFINE_NAMED(level)                                                                        \
-  const kr_tiles kr_tiles_##level = {#level,  kernel_tile, radial_slopes, apply_tile,              \
-                                     respond, project,     mix,           describe,                \
-                                     couple,  excite,      contract}
+  const kr_tiles kr_tiles_##level = {#level,                                                       \
+                                     kernel_tile,                                                  \
+                                     radial_slopes,                                                \
+                                     apply_tile,                                                   \
+                                     respond,                                                      \
+                                     project,                                                      \
+                                     mix,                                                          \
+                                     describe,                                                     \
+                                     couple,                                                       \
+                                     excite,                                                       \
+                                     contract,                                                     \
+                                     screen,                                                       \
+                                     {float_squares, float_gaps}}
 #define DEFINE(level) DEFINE_NAMED(level)
 DEFINE(KR_SIMD);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <sleef.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__AVX512F__)
@@ -11,6 +12,9 @@
 enum { LANES = 8, REGISTERS = 32 };
 #define NATIVE_MIN _mm512_min_pd
 #define NATIVE_INTEGER_MIN(a, b) _mm512_min_epi32((__m512i)(a), (__m512i)(b))
+#define NATIVE_FLOAT_MAX _mm512_max_ps
+#define NATIVE_FLOAT_SUM _mm512_reduce_add_ps
+#define NATIVE_ANY(a) _mm512_test_epi32_mask((__m512i)(a), (__m512i)(a))
 #define NATIVE_SQRT _mm512_sqrt_pd
 #define NATIVE_EXP Sleef_expd8_u10avx512f
 #define NATIVE_LOG Sleef_logd8_u35avx512f
@@ -19,6 +23,10 @@ enum { LANES = 8, REGISTERS = 32 };
 enum { LANES = 4, REGISTERS = 16 };
 #define NATIVE_MIN _mm256_min_pd
 #define NATIVE_INTEGER_MIN(a, b) _mm256_min_epi32((__m256i)(a), (__m256i)(b))
+#define NATIVE_FLOAT_MAX _mm256_max_ps
+#define NATIVE_FLOAT_SUM(a)                                                                        \
+  ((((a)[0] + (a)[4]) + ((a)[2] + (a)[6])) + (((a)[1] + (a)[5]) + ((a)[3] + (a)[7])))
+#define NATIVE_ANY(a) _mm256_movemask_ps((__m256)(a))
 #define NATIVE_SQRT _mm256_sqrt_pd
 #define NATIVE_EXP Sleef_expd4_u10avx2
 #define NATIVE_LOG Sleef_logd4_u35avx2
@@ -27,6 +35,9 @@ enum { LANES = 4, REGISTERS = 16 };
 enum { LANES = 2, REGISTERS = 16 };
 #define NATIVE_MIN _mm_min_pd
 #define NATIVE_INTEGER_MIN(a, b) ((b) ^ (((a) ^ (b)) & ((a) < (b))))
+#define NATIVE_FLOAT_MAX _mm_max_ps
+#define NATIVE_FLOAT_SUM(a) (((a)[0] + (a)[2]) + ((a)[1] + (a)[3]))
+#define NATIVE_ANY(a) _mm_movemask_ps((__m128)(a))
 #define NATIVE_SQRT _mm_sqrt_pd
 #define NATIVE_EXP Sleef_expd2_u10sse2
 #define NATIVE_LOG Sleef_logd2_u35sse2
@@ -35,6 +46,9 @@ enum { LANES = 2, REGISTERS = 16 };
 enum { LANES = 2, REGISTERS = 32 };
 #define NATIVE_MIN vminq_f64
 #define NATIVE_INTEGER_MIN vminq_s32
+#define NATIVE_FLOAT_MAX vmaxq_f32
+#define NATIVE_FLOAT_SUM vaddvq_f32
+#define NATIVE_ANY(a) ((a)[0] | (a)[1])
 #define NATIVE_SQRT vsqrtq_f64
 #define NATIVE_EXP Sleef_expd2_u10advsimd
 #define NATIVE_LOG Sleef_logd2_u35advsimd
@@ -105,6 +119,10 @@ SPECIALIZED vector vector_abs(vector value) {
 /* `value` where the comparison holds, else zero. */
 SPECIALIZED vector where(vector_bits comparison, vector value) {
   return (vector)((vector_bits)value & comparison);
+}
+
+SPECIALIZED bool any_lane(vector_bits comparison) {
+  return NATIVE_ANY(comparison) != 0;
 }
 
 SPECIALIZED double vector_sum(vector value) {

@@ -39,3 +39,11 @@ def per_atom(predictions: Handle, pointer: Any, *shape: int) -> Array | list[Arr
     if np.ptp(np.diff(starts)):
         return np.split(joined, starts[1:-1])
     return joined.reshape(count, -1, *shape)
+
+
+def neighbors(results: Handle, report: dict[str, Any]) -> dict[str, Any]:
+    """The report with the arrays "neighbor" and "distance", a row for each query."""
+    found = extras(results, "neighbor", "distance")
+    shape = report["queries"], report["neighbors"]
+    indices = found["neighbor"].astype(np.int64)
+    return report | {"neighbor": indices.reshape(shape), "distance": found["distance"].reshape(shape)}

@@ -38,6 +38,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         standardize: bool = False,
         baseline: str = "mean",
         solver: str = "auto",
+        centers: int | None = None,
+        neighbors: int | None = None,
         memory: str | int | None = None,
         seed: int = 0,
         comm: Any = None,
@@ -49,6 +51,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         self.standardize = standardize
         self.baseline = baseline
         self.solver = solver
+        self.centers = centers
+        self.neighbors = neighbors
         self.memory = memory
         self.seed = seed
         self.comm = comm

@@ -90,6 +90,11 @@ class Model:
         """What `kernridge select --model` reports."""
         return self._context.call("kr_select", self._handle, *self._load(pool, None, options), None)
 
+    def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> dict[str, Any]:
+        """What `kernridge neighbors` reports, with the arrays "neighbor" and "distance"."""
+        arguments = self._handle, None, *self._load(queries, None, options | {"neighbors": k})
+        return _results.neighbors(*self._context.create("predictions", "kr_neighbors", *arguments))
+
     def predict_surface(self, structures: Samples, **options: object) -> dict[str, Any]:
         """The "energy", "forces" and "extrapolation" of each structure. With fchl19 also its atoms'
         "energies" and, for periodic cells, its "stress" and "virial"."""

@@ -67,5 +67,11 @@ class Study:
         """Takes these samples for the pool, with no model."""
         return self._context.call("kr_select", None, self._data, self._settings(options), None)
 
+    def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> Report:
+        """Among these samples; also has the arrays "neighbor" and "distance"."""
+        asked, settings = _data.load(self._context, queries), self._settings(options | {"neighbors": k})
+        call = "kr_neighbors", None, self._data, asked, settings
+        return _results.neighbors(*self._context.create("predictions", *call))
+
     def check_matrix(self, **options: object) -> Report:
         return self._context.call("kr_check_matrix", self._data, self._settings(options))

@@ -1,0 +1,57 @@
+#include "command.h"
+
+#include <stdio.h>
+
+static kr_status read_known(invocation *call, kr_model **model, kr_data **data) {
+  const char *path = call->operands[0];
+  return kr_is_model_file(call->context, path)
+             ? kr_model_load(call->context, path, model)
+             : kr_data_read(call->context, path, &call->options, data);
+}
+
+static kr_status search(invocation *call) {
+  kr_model *model = NULL;
+  kr_data *data = NULL, *queries = NULL;
+  kr_predictions *results = NULL;
+  kr_status status =
+      kr_data_read(call->context, call->operands[1],
+                   &(kr_options){.length_unit = call->options.length_unit}, &queries);
+  if (!status)
+    status = check_predictions_path(call, queries);
+  if (!status)
+    status = read_known(call, &model, &data);
+  if (!status)
+    status =
+        collect(call, kr_neighbors(call->context, model, data, queries, &call->options, &results));
+  if (!status && own_option(call, "output"))
+    status = kr_predictions_write(call->context, results, own_option(call, "output"));
+  kr_predictions_destroy(&results);
+  kr_model_destroy(&model);
+  kr_data_destroy(&data);
+  kr_data_destroy(&queries);
+  return status;
+}
+
+static kr_status run(invocation *call) {
+  bool measures = own_option(call, "benchmark");
+  if (measures == (call->operands[1] != NULL) || (measures && own_option(call, "output"))) {
+    snprintf(call->problem, sizeof call->problem,
+             "give either DATA and QUERY, or --benchmark and one file without -o");
+    return KR_ERROR_ARGUMENT;
+  }
+  kr_status status =
+      measures
+          ? collect(call, kr_benchmark_neighbors(call->context, call->operands[0], &call->options))
+          : search(call);
+  return status ? status : write_report(call, NULL);
+}
+
+const command neighbors_command = {
+    .name = "neighbors",
+    .usage = "DATA|MODEL.h5 QUERY [-k K] [-o OUT] | --benchmark FILE.hdf5",
+    .summary = "Find the nearest samples to each query.",
+    .fewest_operands = 1,
+    .most_operands = 2,
+    .groups = READING | COLUMNS | REPRESENTATION | SEARCHING | OUTPUT | REPORTING,
+    .run = run,
+};

@@ -1,0 +1,213 @@
+#include "model/local.h"
+
+#include "base/comm.h"
+#include "linalg/dense.h"
+
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+/* A rank's neighbours that are searched for together, and doubles of them that are fetched
+ * together. Only the blocks on and below a matrix's diagonal are filled. */
+enum { SEARCHED = 1 << 21, FETCHED = 1 << 18, BLOCK = 64, JITTERS = 5 };
+
+typedef struct {
+  const kr_model *model;
+  kr_search search;
+  kr_rows searched, queries; /* the same samples, as the search and the kernel know them */
+  bool skips_self;
+  int64_t size; /* neighbours */
+  kr_local_results results;
+  /* Work space */
+  int64_t block, blocks, *list, *padded;
+  kr_strip query_strip, neighbor_strip;
+  double *scratch;
+  int64_t scratch_step;
+} problems;
+
+/* Symmetric images, at the least, repeat each other: hence the jitter. */
+static bool factor(const problems *self, int64_t index, const int64_t *neighbors, double jitter,
+                   double *matrix, double *scratch) {
+  const kr_model *model = self->model;
+  const kr_ragged *blocks = &self->neighbor_strip.blocks;
+  int64_t stride = self->blocks * self->block, first = index * self->blocks;
+  for (int64_t j = 0; j < self->blocks; j++)
+    for (int64_t i = j; i < self->blocks; i++)
+      model->op->fill(model->op, kr_record(blocks, first + i), kr_record(blocks, first + j),
+                      matrix + (i + j * stride) * self->block, stride, scratch);
+  for (int64_t i = 0; i < self->size; i++)
+    matrix[i * (stride + 1)] +=
+        model->ridge[kr_first_row(model->rows, neighbors[i])] + jitter * matrix[i * (stride + 1)];
+  return kr_cholesky(self->size, matrix, stride);
+}
+
+static void solve(const problems *self, int64_t index, int64_t query, const int64_t *neighbors,
+                  double *scratch) {
+  const kr_model *model = self->model;
+  const kr_operator *op = model->op;
+  kr_local_results out = self->results;
+  int64_t size = self->size, stride = self->blocks * self->block, rows = model->rows.count;
+  int64_t labels = out.values || out.coefficients ? kr_model_label_count(model) : 0;
+  const double *packed = kr_record(&self->query_strip.blocks, index);
+  double *matrix = scratch + op->scratch_size, *column = matrix + stride * stride,
+         *sides = column + stride, own;
+  op->fill(op, packed, packed, &own, 1, scratch);
+  bool factored = false;
+  for (int attempt = 0; !factored && attempt < JITTERS; attempt++)
+    factored = factor(self, index, neighbors, 1e-13 * pow(1000, attempt), matrix, scratch);
+  for (int64_t i = 0; i < self->blocks; i++)
+    op->fill(op, kr_record(&self->neighbor_strip.blocks, index * self->blocks + i), packed,
+             column + i * self->block, stride, scratch);
+  for (int64_t label = 0; label < labels; label++)
+    for (int64_t i = 0; i < size; i++)
+      sides[i + label * stride] = model->coefficients[neighbors[i] + label * rows];
+  kr_solve_lower('N', size, 1 + labels, matrix, stride, column, stride);
+  if (out.variances)
+    out.variances[query] = fmax(own - kr_dot(size, column, column), 0);
+  for (int64_t label = 0; out.values && label < labels; label++)
+    out.values[query + label * self->queries.count] = kr_dot(size, column, sides + label * stride);
+  if (!out.coefficients)
+    return;
+  kr_solve_lower('T', size, labels, matrix, stride, sides, stride);
+  for (int64_t label = 0; label < labels; label++)
+    for (int64_t i = 0; i < size; i++)
+      out.coefficients[neighbors[i] + label * rows] = sides[i + label * stride];
+}
+
+/* Leaves a query's neighbours as samples, padded to whole blocks. */
+static void list_neighbors(const problems *self, int64_t query, const int64_t *places,
+                           int64_t *neighbors) {
+  int64_t own = self->skips_self ? kr_row_at(self->queries, query) : -1, count = 0;
+  for (; count < self->size; places++)
+    count += (neighbors[count] = kr_row_at(self->search.candidates, *places)) != own;
+  for (; count < self->blocks * self->block; count++)
+    neighbors[count] = neighbors[0];
+}
+
+static int64_t queries_at_once(const kr_context *context, const problems *self) {
+  kr_operator_cost cost = self->model->op->cost;
+  return context->threads *
+         (1 +
+          (int64_t)(FETCHED / ((cost.row_size + 8) * (double)(cost.rows_per_sample * self->size))));
+}
+
+/* This rank's queries from `first`, which have been searched for. */
+static bool solve_all(kr_context *context, problems *self, int64_t first, int64_t count,
+                      kr_ranking found) {
+  const kr_operator *op = self->model->op;
+  int64_t stride = self->blocks * self->block, most = kr_largest(context, count),
+          step = queries_at_once(context, self);
+  for (int64_t done = 0; done < most; done += step) {
+    int64_t taken = kr_max(0, kr_min(step, count - done));
+    for (int64_t i = 0; i < taken; i++) {
+      self->list[i] = kr_row_at(self->queries, first + done + i);
+      list_neighbors(self, first + done + i, found.places + (done + i) * found.count,
+                     self->padded + i * stride);
+    }
+    if (!kr_strip_load(context, op, kr_rows_select(self->queries, self->list, taken), 1,
+                       &self->query_strip) ||
+        !kr_strip_load(
+            context, op,
+            kr_rows_select(kr_value_rows(self->model->rows.records), self->padded, taken * stride),
+            self->block, &self->neighbor_strip))
+      return false;
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t i = 0; i < taken; i++)
+      solve(self, i, first + done + i, self->padded + i * stride,
+            self->scratch + self->scratch_step * omp_get_thread_num());
+  }
+  return true;
+}
+
+static void join(const kr_context *context, double *values, int64_t count, bool is_start) {
+  if (values && is_start)
+    memset(values, 0, (size_t)count * sizeof *values);
+  else if (values)
+    kr_sum(context, values, count);
+}
+
+static void join_results(const kr_context *context, const problems *self, bool is_start) {
+  int64_t labels = kr_model_label_count(self->model);
+  join(context, self->results.values, self->queries.count * labels, is_start);
+  join(context, self->results.variances, self->queries.count, is_start);
+  join(context, self->results.coefficients, self->model->rows.count * labels, is_start);
+}
+
+static bool run(kr_context *context, problems *self) {
+  int64_t total = self->queries.count,
+          span = kr_min(SEARCHED / self->size, kr_divide_up(total, context->ranks));
+  self->blocks = kr_divide_up(self->size, BLOCK);
+  self->block = kr_divide_up(self->size, self->blocks);
+  int64_t stride = self->blocks * self->block;
+  kr_pool pool = {0};
+  kr_ranking found = kr_ranking_take(context, &pool, span, self->size + self->skips_self);
+  self->list = KR_TAKE(context, &pool, int64_t, span);
+  self->padded = KR_TAKE(context, &pool, int64_t, queries_at_once(context, self) * stride);
+  self->scratch = kr_operator_scratch(context, &pool, self->model->op,
+                                      stride * (stride + 1 + kr_model_label_count(self->model)),
+                                      &self->scratch_step);
+  bool ok = kr_agree(context);
+  join_results(context, self, true);
+  for (int64_t done = 0; ok && done < total; done += span * context->ranks) {
+    kr_progress(context, "fitting neighbours", (double)done / (double)total);
+    int64_t first = kr_min(total, done + span * context->rank), count = kr_min(span, total - first);
+    for (int64_t i = 0; i < count; i++)
+      self->list[i] = kr_row_at(self->searched, first + i);
+    ok = kr_search_run(context, self->search, kr_rows_select(self->searched, self->list, count),
+                       found) &&
+         solve_all(context, self, first, count, found);
+  }
+  kr_progress(context, "fitting neighbours", 1);
+  if (ok)
+    join_results(context, self, false);
+  kr_strip_release(&self->query_strip);
+  kr_strip_release(&self->neighbor_strip);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+bool kr_local_variances(kr_context *context, const kr_model *model, kr_rows known, kr_rows queries,
+                        double *variances) {
+  return run(context, &(problems){.model = model,
+                                  .search = {model->op, known, NULL},
+                                  .searched = queries,
+                                  .queries = queries,
+                                  .size = kr_min(KR_LOCAL_NEIGHBORS, known.count),
+                                  .results = {.variances = variances}});
+}
+
+static bool run_model(kr_context *context, problems self) {
+  const kr_model *model = self.model;
+  kr_operator *distances = kr_model_distances(context, model);
+  self.search = (kr_search){distances, kr_value_rows(&model->records), model->graph};
+  self.size = kr_min(model->neighbors, model->records.total - self.skips_self);
+  bool ok = distances && run(context, &self);
+  kr_free(distances);
+  return ok;
+}
+
+bool kr_predict_locally(kr_context *context, const kr_model *model, const kr_data *data,
+                        kr_local_results results) {
+  kr_spread records = {0}, structures = {0};
+  bool ok =
+      (kr_is_atomic(model) ? kr_encode_atoms(context, &model->encoder, data, &records, &structures)
+                           : kr_encode(context, &model->encoder, data, &records)) &&
+      run_model(context,
+                (problems){.model = model,
+                           .searched = kr_value_rows(&records),
+                           .queries = kr_value_rows(kr_is_atomic(model) ? &structures : &records),
+                           .results = results});
+  kr_spread_release(&records);
+  kr_spread_release(&structures);
+  return ok;
+}
+
+bool kr_validate_locally(kr_context *context, const kr_model *model, const int64_t *samples,
+                         int64_t count, kr_local_results results) {
+  return run_model(context, (problems){.model = model,
+                                       .searched = kr_rows_select(kr_value_rows(&model->records),
+                                                                  samples, count),
+                                       .queries = kr_rows_select(model->rows, samples, count),
+                                       .skips_self = true,
+                                       .results = results});
+}

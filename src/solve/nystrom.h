@@ -1,0 +1,23 @@
+/* The best fit to all the rows among the sums of the kernel at a few centres.
+ *
+ * With L the Cholesky factor of the centres' own matrix, each row becomes the features L^-1 k, and
+ * a ridge regression on those is as well conditioned as the exact problem. The rows stream through.
+ */
+#ifndef KR_SOLVE_NYSTROM_H
+#define KR_SOLVE_NYSTROM_H
+
+#include "solve/head.h"
+
+enum { KR_CANDIDATES_FOR_A_CENTER = 3, KR_ROWS_IN_A_STEP = 1024 };
+
+/* Collective, as are all. Lists up to `*count` of the candidates, whose value rows a head takes as
+ * its pivots; fewer if only rounding is left. */
+bool kr_choose_centers(kr_context *context, const kr_operator *op, const kr_spread *candidates,
+                       kr_pivoting pivoting, uint64_t seed, int64_t *count, int64_t *centers);
+
+/* x is centres x labels. If `sketch` is fewer than the rows, so many of them precondition conjugate
+ * gradients. */
+bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows centers, int64_t sketch,
+                      double *x, kr_outcome *outcome);
+
+#endif
