@@ -75,6 +75,8 @@ typedef struct {
   int64_t limit;
   kr_name_list labels, baselines, ignored, group_weights;
   const char *weight, *energy_unit, *length_unit;
+  const char *label_file, *forces, *gradients, *force_unit;
+  bool skip_missing;
   double energy_weight, force_scale;
   /* Model */
   const char *representation, *kernel, *fit, *symmetry;
@@ -135,10 +137,13 @@ typedef struct {
   const double *columns; /* count x column_count */
 } kr_arrays;
 
-/* Reads XYZ, CSV, npz or HDF5. Uses the options limit, energy_unit and length_unit. In this and
+/* Reads a file or a folder of docs/input.md, by the options under "Data". In this and
  * every other call, NULL stands for the default options. */
 KR_API kr_status kr_data_read(kr_context *context, const char *path, const kr_options *options,
                               kr_data **data);
+/* The same for several, which are joined in this order. */
+KR_API kr_status kr_data_read_files(kr_context *context, const char *const *paths, int64_t count,
+                                    const kr_options *options, kr_data **data);
 /* Copies samples. Each rank passes its own part; the parts are joined in rank order. */
 KR_API kr_status kr_data_create(kr_context *context, const kr_arrays *arrays,
                                 const kr_options *options, kr_data **data);
@@ -291,8 +296,9 @@ KR_API kr_status kr_write_text(kr_context *context, const char *text, const char
 /* Reports the libraries, the ranks and their speed, with warnings of what would make a job slow.
  * Fails if a small solve goes wrong, or a parallel write in `folder`. */
 KR_API kr_status kr_check_machine(kr_context *context, const char *folder);
-/* Reports what a data file, or any file that kernridge wrote, holds. */
-KR_API kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options);
+/* Reports what data files, or any one file that kernridge wrote, hold. */
+KR_API kr_status kr_describe_files(kr_context *context, const char *const *paths, int64_t count,
+                                   const kr_options *options);
 /* Fails if `path` cannot be written, or is the same file as one of `inputs`, which may hold NULL.
  */
 KR_API kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,

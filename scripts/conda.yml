@@ -19,4 +19,5 @@ dependencies:
   - sleef
   - nauty
   - nlopt
+  - hnswlib
   - cmocka

@@ -26,9 +26,7 @@ def labelled(atoms):
     energy = atoms.get_potential_energy() - 0.3 * atoms.numbers.sum()
     forces = atoms.get_forces()
     stress = atoms.get_stress() if atoms.pbc.any() else None
-    atoms.calc = SinglePointCalculator(
-        atoms, energy=energy, forces=forces, stress=stress
-    )
+    atoms.calc = SinglePointCalculator(atoms, energy=energy, forces=forces, stress=stress)
     atoms.info["energy_unit"] = "eV"
     return atoms
 

@@ -77,7 +77,9 @@ def test_local_intervals_cover_nine_in_ten(kernridge, early):
     (x, y), (queries, truth) = table(1500), table(800, seed=1)
     train(kernridge, x, y, "local", "-k", 30, *early)
     errors = np.abs(predict(kernridge, queries, "--variance") - truth)
-    assert np.mean(errors < 1.645 * read_dataset("out.h5", "std"), 0) == pytest.approx(0.9, abs=0.04)
+    assert np.mean(errors < 1.645 * read_dataset("out.h5", "std"), 0) == pytest.approx(
+        0.9, abs=0.04
+    )
 
 
 @quick
@@ -162,7 +164,9 @@ def test_nystrom_on_atoms(kernridge, ranks):
     training, test = environments.crystals(24), environments.crystals(4, seed=1)
     found = []
     for solver in "cholesky", "nystrom":
-        report = environments.train(kernridge, training, "--fit", "energy", "--solver", solver, ranks=ranks)
+        report = environments.train(
+            kernridge, training, "--fit", "energy", "--solver", solver, ranks=ranks
+        )
         found.append(environments.predict(kernridge, test, ranks=ranks))
     assert report["centers"] == sum(map(len, training))
     for exact, sparse in zip(*found, strict=True):

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import h5py
 import numpy as np
 import pytest
 from ase import Atoms
@@ -66,7 +67,8 @@ def test_the_model_is_the_plain_one(kernridge, simd):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "solver"), [*zip(RANK_COUNTS, ["cg", "mixed", "cholesky", "cg", "cholesky"], strict=True)]
+    ("ranks", "solver"),
+    [*zip(RANK_COUNTS, ["cg", "mixed", "cholesky", "cg", "cholesky"], strict=True)],
 )
 def test_on_any_ranks_with_any_solver(kernridge, ranks, solver):
     training, test = mixture()
@@ -276,6 +278,58 @@ def test_hessians_of_molecules(kernridge):
     plus, minus = (each.get_forces().ravel() for each in predict(kernridge, moved))
     hessian = predict(kernridge, [water], "--hessian")[0].info["hessian"].reshape(9, 9)
     assert_same(hessian[5], (minus - plus) / 2e-4, 1e-4)
+
+
+def test_arrays_from_python_give_the_same_model():
+    from kernridge import Model
+
+    training, test = mixture()
+    results = [each.calc.results for each in training]
+    model = Model.train(
+        *(training, {"energy": [each["energy"] for each in results]}),
+        forces=[
+            r.get("forces", np.full((len(a), 3), np.nan))
+            for a, r in zip(training, results, strict=True)
+        ],
+        stress=[each.get("stress", np.full(6, np.nan)) for each in results],
+        **{
+            "representation": EXACT,
+            "kernel": "gaussian",
+            "sigma": plain.SIGMA,
+            "lambda_": plain.LAMBDA,
+        },
+    )
+    found = model.predict_surface(test)
+    for index, (energy, forces, virial) in enumerate(expected("energy,forces,virial")):
+        assert_same(found["energies"][index].sum(), energy)
+        assert_same(found["forces"][index], forces)
+        assert_same(found["virial"][index], virial)
+
+
+@quick
+@pytest.mark.parametrize(
+    ("key", "factor", "words"),
+    [
+        ("forces", -1, "--force-scale -1"),
+        ("stress", 160.2, "positive under tension"),
+        ("stress", -1, "about -"),
+    ],
+)
+def test_wrong_signs_and_units_are_noticed(kernridge, key, factor, words):
+    training = [each for each in crystals(160) if each.pbc.all()]
+    train(kernridge, training)
+    for each in training:
+        each.calc.results[key] *= factor
+    assert words in kernridge.fails("train", write("bad.xyz", training), "-o", "bad.h5")
+
+
+@quick
+@pytest.mark.parametrize("place", [1, 3, 14])
+def test_a_damaged_structure_in_a_model_is_refused(kernridge, place):
+    train(kernridge, crystals(4))
+    with h5py.File("model.h5", "r+") as file:
+        file["structures/records"][place] += 4
+    assert "damaged" in kernridge.fails("info", "model.h5")
 
 
 def flat(atoms):

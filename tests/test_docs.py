@@ -34,6 +34,7 @@ def run(kernridge):
         ("README.md", "force_mae"),
         ("docs/surfaces.md", "force_mae"),
         ("docs/solvers.md", "alternatives"),
+        ("docs/millions.md", "search_seconds"),
         ("docs/studies.md", "coverage"),
     ],
 )

@@ -73,7 +73,9 @@ def test_single_precision_loses_no_neighbor(kernridge, seed, shape, size, closen
     _, indices, distances = search(kernridge, both[:count], both[count:], "-k", k, **launch)
     wanted = all_distances(both[:count], both[count:])
     np.testing.assert_allclose(distances, np.sort(wanted)[:, :k], rtol=1e-12, atol=size * 1e-14)
-    np.testing.assert_allclose(np.take_along_axis(wanted, indices, 1), distances, 1e-12, size * 1e-14)
+    np.testing.assert_allclose(
+        np.take_along_axis(wanted, indices, 1), distances, 1e-12, size * 1e-14
+    )
     assert all(len(set(row)) == k for row in indices)
 
 

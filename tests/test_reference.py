@@ -9,10 +9,20 @@ import pytest
 from ase.data import chemical_symbols
 
 import naive
-from problems import RANK_COUNTS, assert_close, representation_options, written_features
+from problems import (
+    RANK_COUNTS,
+    assert_close,
+    read_dataset,
+    representation_options,
+    written_features,
+)
 
 pytestmark = pytest.mark.reference
 
+ENERGY_SET = {
+    **{"nRs2": 22, "nRs3": 17, "eta2": 0.41, "eta3": 0.97, "three_body_weight": 45.8},
+    **{"two_body_decay": 2.4, "three_body_decay": 2.4},
+}
 # Files, samples, representation, kernel, sigma, lambda, and the test MAE of the peer.
 UNIQUE_MODELS = {
     "qm7-coulomb": ("qm7-{}.xyz.gz", 6000, "coulomb", "laplacian", 4000, 1e-10, 3.4974),
@@ -77,3 +87,31 @@ def test_bags_of_bonds_are_those_of_qmllib(kernridge, qm7):
     bags = {chemical_symbols[number]: most for number, most in naive.bag_sizes(molecules).items()}
     expected = np.array([generate_bob(m.numbers, m.positions, None, asize=bags) for m in molecules])
     assert_close(written_features(kernridge, path, "bob"), expected, 1e-13)
+
+
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("fchl19:forces", {}),
+        ("fchl19", ENERGY_SET),
+        ("fchl19:forces:nfourier=2:zeta=0.4:acut=3", {"nFourier": 2, "zeta": 0.4, "acut": 3}),
+    ],
+)
+def test_fchl19_is_that_of_qmllib(kernridge, qm7, name, published):
+    from qmllib.kernels import get_local_kernel
+    from qmllib.representations import generate_fchl19
+
+    path, molecules = qm7[0], qm7[1][:60]
+    elements = sorted({number for molecule in molecules for number in molecule.numbers})
+    padded = np.array(
+        [generate_fchl19(m.numbers, m.positions, elements, pad=23, **published) for m in molecules]
+    )
+    call = path, "--limit", len(molecules), "-o", "out.h5", "--representation"
+    kernridge.run("represent", *call, name)
+    expected = np.vstack([rows[: len(m)] for rows, m in zip(padded, molecules, strict=True)])
+    assert_close(read_dataset("out.h5", "atom_features"), expected, 1e-9)
+    numbers = [molecule.numbers for molecule in molecules]
+    matrix = get_local_kernel(padded, padded, numbers, numbers, 4.0)
+    for setting, tolerance in (":tolerance=0", 1e-9), ("", 1e-5):
+        kernridge.run("matrix", *call, name + setting, "--kernel", "gaussian", "--sigma", 4)
+        assert_close(read_dataset("out.h5", "matrix"), matrix, tolerance)

@@ -15,6 +15,7 @@ import pytest
 from ase import Atoms
 from ase.calculators.socketio import SocketClosed, SocketIOCalculator
 
+import environments
 from surfaces import expected, predict, shaken, train, write
 
 quick = pytest.mark.quick
@@ -55,6 +56,23 @@ def test_with_ases_socket_calculator(serve, kind):
             assert atoms.get_potential_energy() == pytest.approx(energies[index], abs=1e-5)
             np.testing.assert_allclose(atoms.get_forces(), forces[index][[1, 0, 2]], atol=1e-5)
     assert json.loads(client.result().stdout)["steps"] == 4
+
+
+@quick
+def test_a_cell_gets_its_stress(kernridge):
+    environments.train(kernridge, environments.crystals(8))
+    cells = [each for each in environments.crystals(8, seed=1) if each.pbc.all()]
+    wanted = environments.predict(kernridge, cells)
+    with SocketIOCalculator(unixsocket=(name := unique_name()), timeout=60) as calculator:
+        client = kernridge.start(
+            "serve", "model.h5", "in.xyz", "--unix", name, "--max-extrapolation", "inf"
+        )
+        for each in wanted:
+            atoms = Atoms(each, calculator=calculator)
+            np.testing.assert_allclose(atoms.get_stress(), each.get_stress(), atol=1e-6)
+            np.testing.assert_allclose(atoms.get_forces(), each.get_forces(), atol=1e-5)
+    client.communicate(timeout=60)
+    assert client.returncode == 0
 
 
 @quick

@@ -16,7 +16,9 @@ def untuned(runner: Runner, workload: Workload, *options: str) -> Report:
     return runner.kernridge("train", *data, "-o", model, *options) | {"model": model}
 
 
-def compare_cost(ours: Report, peer: Report, name: str, least: float | None, prefix: str = "") -> Iterator[Row]:
+def compare_cost(
+    ours: Report, peer: Report, name: str, least: float | None, prefix: str = ""
+) -> Iterator[Row]:
     yield speedup(f"{prefix}s", ours["wall_seconds"], peer.get("fit_seconds"), name, least)
     yield Row(f"{prefix}GB", gigabytes(ours), gigabytes(peer), name)
 
@@ -34,7 +36,12 @@ def molecules(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]
 def learning_curve(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
     report = runner.kernridge(
         *("curve", workload.path(runner.shared, "train"), "--limit", workload.samples),
-        *("--test", workload.path(runner.shared, "test"), "--sizes", f"{workload.samples // 16}:{workload.samples}:5"),
+        *(
+            "--test",
+            workload.path(runner.shared, "test"),
+            "--sizes",
+            f"{workload.samples // 16}:{workload.samples}:5",
+        ),
     )
     yield from (Row(f"MAE at {point['samples']}", point["mae"]) for point in report["curve"][:-1])
     yield Row("last MAE", report["curve"][-1]["mae"], 0.5, "kcal/mol", Target(high=1))
@@ -43,13 +50,22 @@ def learning_curve(runner: Runner, workload: Workload, _: list[str]) -> Iterator
 
 def trajectory(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
     peer = runner.peer(workload)
-    runs = {"": runner.train(workload), "tuned: ": untuned(runner, workload, "--representation", "fchl19")}
+    runs = {
+        "": runner.train(workload),
+        "tuned: ": untuned(runner, workload, "--representation", "fchl19"),
+    }
     for prefix, ours in runs.items():
         scores = runner.test(workload, ours)
         yield from compare_cost(ours, peer, workload.peer, None if prefix else 4, prefix)
         error = scaled(scores, "force_mae", MEV_PER_KCAL_MOL)
         other = PUBLISHED_ETHANOL_ERROR if prefix else scaled(peer, "force_mae", MEV_PER_KCAL_MOL)
-        yield Row(f"{prefix}MAE, meV/A", error, other, "published" if prefix else workload.peer, Target(high=1 if prefix else 1.02))
+        yield Row(
+            f"{prefix}MAE, meV/A",
+            error,
+            other,
+            "published" if prefix else workload.peer,
+            Target(high=1 if prefix else 1.02),
+        )
     times = scores["predict_seconds"], peer.get("predict_seconds")
     yield speedup("prediction: s", *times, workload.peer, 2)
 
@@ -60,6 +76,15 @@ def silicon(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
     ours = run_timed([sys.executable, "-m", "benchmark.crystal", str(trained["model"]), str(test)])
     yield from compare_cost(trained, peer, "gap_fit", 2)
     for part, target in ("errors", Target(high=1)), ("properties", None):
-        yield from (Row(key, value, peer.get(part, {}).get(key), "GAP", target) for key, value in ours[part].items())
-    yield speedup("an atom's step: us", 1e6 * ours["step_seconds"], scaled(peer, "step_seconds", 1e6), "QUIP", 2)
+        yield from (
+            Row(key, value, peer.get(part, {}).get(key), "GAP", target)
+            for key, value in ours[part].items()
+        )
+    yield speedup(
+        "an atom's step: us",
+        1e6 * ours["step_seconds"],
+        scaled(peer, "step_seconds", 1e6),
+        "QUIP",
+        2,
+    )
     yield from (Row(f"{key}, meV/atom", 1000 * ours[key]) for key in ("drift", "wander"))

@@ -7,13 +7,29 @@ from functools import partial
 
 import numpy as np
 
-from . import atoms
+from . import atoms, millions
 from .cluster import many_ranks, projections, slow_links
 from .grid import grid
-from .runner import Report, Runner, run_timed
+from .runner import Runner, run_timed
 from .studies import leave_one_out, scanning, untuned
 from .table import MEV_PER_KCAL_MOL, PER_GIGABYTE, Row, Target, gigabytes, scaled, speedup, within
-from .workloads import FCHL19_ETHANOL, FCHL19_QM9, SILICON, ASPIRIN, ETHANOL, H2CO, PROTEIN, QM7_BOB, QM7_COULOMB, QM9, TOLUENE, Workload
+from .workloads import (
+    ASPIRIN,
+    ETHANOL,
+    FCHL19_ETHANOL,
+    FCHL19_QM9,
+    GENERATED,
+    H2CO,
+    HEH2,
+    PROTEIN,
+    QM7_BOB,
+    QM7_COULOMB,
+    QM9,
+    SGEMM,
+    SILICON,
+    TOLUENE,
+    Workload,
+)
 
 Solvers = list[str]
 
@@ -176,6 +192,7 @@ CASES = {
     "scan": Case(QM7_COULOMB, scanning),
     "untuned-qm7": Case(QM7_COULOMB, untuned),
     "fchl19-qm9": Case(FCHL19_QM9, atoms.molecules),
+    "local": Case(SGEMM, millions.local),
 }
 # These run only when named.
 LARGE_CASES = {
@@ -183,6 +200,10 @@ LARGE_CASES = {
     "fchl19-curve": Case(replace(FCHL19_QM9, samples=20000), atoms.learning_curve),
     "fchl19-ethanol": Case(FCHL19_ETHANOL, atoms.trajectory),
     "silicon": Case(SILICON, atoms.silicon),
+    "nystrom-heh2": Case(HEH2, millions.sparse_surface),
+    "nystrom-table": Case(GENERATED, millions.sparse_table),
+    "search-25": Case(replace(GENERATED, peer="hnswlib"), partial(millions.searching, 25)),
+    "search-96": Case(replace(GENERATED, peer="hnswlib"), partial(millions.searching, 96)),
     "ranks": Case(replace(QM9, samples=10000), many_ranks),
     "links": Case(replace(QM9, samples=8000), slow_links),
     "projections": Case(QM9, projections),

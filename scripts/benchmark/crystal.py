@@ -21,14 +21,18 @@ from scipy.optimize import brentq
 from .runner import Report
 
 STRAIN = 0.005
-STEPS, FEMTOSECONDS, KELVIN = 1000, 2, 1600  # about half of that heat goes into the potential
+STEPS, FEMTOSECONDS, KELVIN = 500, 2, 1600  # about half of that heat goes into the potential
 
 
 def errors(calculator: Any, path: Path) -> Report:
     gaps: dict[str, list[Any]] = {"energy": [], "force": [], "stress": []}
     for known in ase.io.read(path, ":"):
-        atoms = Atoms(known.numbers, known.positions, cell=known.cell, pbc=True, calculator=calculator)
-        gaps["energy"].append([(atoms.get_potential_energy() - known.get_potential_energy()) / len(atoms)])
+        atoms = Atoms(
+            known.numbers, known.positions, cell=known.cell, pbc=True, calculator=calculator
+        )
+        gaps["energy"].append(
+            [(atoms.get_potential_energy() - known.get_potential_energy()) / len(atoms)]
+        )
         gaps["force"].append((atoms.get_forces() - known.get_forces()).ravel())
         gaps["stress"].append((atoms.get_stress() - known.get_stress()) / units.GPa)
     names = {"energy": "meV/atom", "force": "meV/A", "stress": "MPa"}

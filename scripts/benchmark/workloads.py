@@ -49,9 +49,15 @@ ASPIRIN = Workload("aspirin-{}.npz", 200, "inverse-distance", "matern52", 20, 1e
 TOLUENE = Workload("toluene-{}.npz", 1000, "inverse-distance", "matern52", 20, 1e-10, "sGDML", True)
 
 FCHL19_QM9 = Workload("qm9-{}.xyz.gz", 5000, "fchl19", "gaussian", 4, 1e-8, "kernelforge")
-FCHL19_ETHANOL = Workload("ethanol-{}.npz", 1000, "fchl19", "gaussian", 2, 1e-9, "kernelforge", True)
+FCHL19_ETHANOL = Workload(
+    "ethanol-{}.npz", 1000, "fchl19", "gaussian", 2, 1e-9, "kernelforge", True
+)
 SILICON = Workload("silicon-{}.xyz.gz", 214, "fchl19", "gaussian", 0, 0, "GAP", True)  # untuned
 FCHL19_TEST_SAMPLES = 1000
+
+SGEMM = Workload("sgemm-{}.csv.gz", 231600, "features", "gaussian", 3, 1e-4, "hnswlib")
+HEH2 = Workload("heh2-{}.xyz.gz", 58834, "inverse-distance", "", 0, 0, "", True)  # untuned
+GENERATED = Workload("", 1000000, "features", "gaussian", 5, 1e-4, "sklearn")
 
 SCANNED_SIGMAS = [500 * 2**step for step in range(8)]
 SCANNED_LAMBDAS = [10.0**power for power in range(-12, 0)]

@@ -4,7 +4,7 @@ static kr_status run(invocation *call) {
   kr_model *model = NULL;
   kr_predictions *predictions = NULL;
   kr_data *data = NULL, *test = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = read_other_data(call, "test", &test);
   if (!status)
@@ -25,10 +25,10 @@ static kr_status run(invocation *call) {
 
 const command ablate_command = {
     .name = "ablate",
-    .usage = "DATA --drop-samples|--drop-group|--drop-features ... [--test DATA] [-o OUT]",
+    .usage = "DATA... --drop-samples|--drop-group|--drop-features ... [--test DATA] [-o OUT]",
     .summary = "Show what would change without some samples or features.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = MODELLING | TESTING | ABLATING | SCORING | OUTPUT,
     .run = run,
 };

@@ -20,6 +20,14 @@ static const struct {
      "predict, the unit to convert to"},
     {"length-unit", "UNIT", READING | SERVING,
      "angstrom, bohr, nm or pm, where the file does not say"},
+    {"label-file", "FILE", READING, "a table or array with a row of labels for each sample"},
+    {"test-label-file", "FILE", TESTING, "the same for --test"},
+    {"forces", "NAME", READING,
+     "the array that holds the forces; `columns` for three unlabelled ones in XYZ"},
+    {"gradients", "NAME", READING, "the same for an array of gradients"},
+    {"force-unit", "UNIT", READING, "such as hartree/bohr, if not the energy unit per length unit"},
+    {"skip-missing", NULL, COLUMNS | SCORING,
+     "leave out the samples whose label is missing or NaN"},
     {"label", "NAME", COLUMNS | EXPLAINING,
      "the key, column or dataset to learn; repeat it for several"},
     {"ignore", "NAME", COLUMNS, "a column that is not a feature; may be repeated"},
@@ -124,7 +132,8 @@ static const char *keep(invocation *call, const char *text) {
 /* Whether an option is the program's, and not the library's. */
 static bool is_own(int option) {
   static const char *const names[] = {"output", "test",  "report", "check",     "pool",
-                                      "save",   "model", "sbatch", "benchmark", NULL};
+                                      "save",   "model", "sbatch", "benchmark", "test-label-file",
+                                      NULL};
   for (const char *const *name = names; *name; name++)
     if (strcmp(*name, all_options[option].name) == 0)
       return true;
@@ -162,7 +171,7 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
   for (const char *operand; (operand = poptGetArg(parser)); count++) {
     if (count == self->most_operands)
       return wrong_call(self, call, operand, "one argument too many");
-    call->operands[count] = keep(call, operand);
+    call->operands[call->operand_count++] = keep(call, operand);
   }
   if (count < self->fewest_operands)
     return wrong_call(self, call, "", "an argument is missing");
@@ -172,6 +181,8 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
 }
 
 int parse_arguments(const command *self, int argc, const char **argv, invocation *call) {
+  if (!(call->operands = calloc((size_t)argc + FILES_IN_OPTIONS, sizeof *call->operands)))
+    return EXIT_FAILURE;
   struct poptOption table[OPTION_COUNT + 1] = {{0}};
   for (int i = 0, used = 0; i < OPTION_COUNT; i++) {
     const char *name = all_options[i].name;

@@ -36,13 +36,14 @@ enum {
   MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
-enum { MOST_OPERANDS = 2, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
+enum { ANY_NUMBER = 1 << 30, FILES_IN_OPTIONS = 8, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
 
 typedef struct {
   const char *name;
   kr_context *context;
   kr_options options;
-  const char *operands[MOST_OPERANDS];
+  const char **operands; /* followed by FILES_IN_OPTIONS NULLs */
+  int operand_count;
   bool json;
   bool speaks; /* only rank 0 speaks */
   json_t *results;
@@ -79,7 +80,10 @@ kr_status collect(invocation *call, kr_status status);
 /* Fails if an output is unwritable, or is an input or another output. */
 kr_status check_outputs(invocation *call);
 
-/* The first operand, and the option `test` if given, which a model of the first must suit. */
+/* The operands from `first`, as one data set. */
+kr_status read_data(invocation *call, int first, const kr_options *options, kr_data **data);
+
+/* The operands, and the option `test` if given, which a model of those must suit. */
 kr_status read_training_data(invocation *call, kr_data **data, kr_data **test);
 
 /* Data beside the first operand, if `option` names any. */

@@ -17,10 +17,10 @@ static kr_status run(invocation *call) {
 
 const command curve_command = {
     .name = "curve",
-    .usage = "DATA [--test DATA] [--target-error E]",
+    .usage = "DATA... [--test DATA] [--target-error E]",
     .summary = "Measure the learning curve, and the samples that an error needs.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = MODELLING | TESTING | CURVE | REPORTING,
     .run = run,
 };

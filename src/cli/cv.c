@@ -3,7 +3,7 @@
 static kr_status run(invocation *call) {
   kr_predictions *predictions = NULL;
   kr_data *data = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = check_predictions_path(call, data);
   if (!status)
@@ -17,10 +17,10 @@ static kr_status run(invocation *call) {
 
 const command cv_command = {
     .name = "cv",
-    .usage = "DATA [--folds loo|K] [--group KEY] [-o OUT]",
+    .usage = "DATA... [--folds loo|K] [--group KEY] [-o OUT]",
     .summary = "Cross-validate exactly, and list the likeliest wrong labels.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = MODELLING | FOLDING | RANKING | SCORING | OUTPUT | REPORTING,
     .run = run,
 };

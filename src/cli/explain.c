@@ -7,7 +7,7 @@ static kr_status run(invocation *call) {
   reading.energy_unit = NULL; /* here it is the unit of the results */
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
   if (!status)
-    status = kr_data_read(call->context, call->operands[1], &reading, &data);
+    status = read_data(call, 1, &reading, &data);
   if (!status)
     status = collect(call, kr_explain(call->context, model, data, &call->options));
   kr_model_destroy(&model);
@@ -17,10 +17,10 @@ static kr_status run(invocation *call) {
 
 const command explain_command = {
     .name = "explain",
-    .usage = "MODEL.h5 DATA [--index I]",
+    .usage = "MODEL.h5 DATA... [--index I]",
     .summary = "Show the training samples and the features behind a prediction.",
     .fewest_operands = 2,
-    .most_operands = 2,
+    .most_operands = ANY_NUMBER,
     .groups = READING | EXPLAINING | RANKING,
     .run = run,
 };

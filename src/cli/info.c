@@ -1,15 +1,16 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  return collect(call, kr_describe_file(call->context, call->operands[0], &call->options));
+  return collect(
+      call, kr_describe_files(call->context, call->operands, call->operand_count, &call->options));
 }
 
 const command info_command = {
     .name = "info",
-    .usage = "FILE",
+    .usage = "FILE...",
     .summary = "Print what a data file or a model holds.",
     .fewest_operands = 1,
-    .most_operands = 1,
-    .groups = READING,
+    .most_operands = ANY_NUMBER,
+    .groups = READING | COLUMNS,
     .run = run,
 };

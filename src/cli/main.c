@@ -153,6 +153,7 @@ int main(int argc, const char **argv) {
   json_decref(call->texts);
   json_decref(call->own);
   json_decref(call->given);
+  free(call->operands);
   has_context = 0;
   kr_context_destroy(&call->context);
   if (parallel)

@@ -2,7 +2,7 @@
 
 static kr_status run(invocation *call) {
   kr_data *data = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   if (!status && own_option(call, "check"))
     status = collect(call, kr_check_matrix(call->context, data, &call->options));
   if (!status && own_option(call, "output"))
@@ -14,10 +14,10 @@ static kr_status run(invocation *call) {
 
 const command matrix_command = {
     .name = "matrix",
-    .usage = "DATA -o K.h5 [--distances] | DATA --check",
+    .usage = "DATA... -o K.h5 [--distances] | DATA --check",
     .summary = "Write the kernel matrix or the distances, or check the matrix.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | KERNEL | MATRIX | OUTPUT,
     .needs_output = true,
     .run = run,

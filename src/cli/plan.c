@@ -26,7 +26,7 @@ static kr_status run(invocation *call) {
   if (own_option(call, "output") && !own_option(call, "sbatch"))
     return refuse(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
   if (call->operands[0])
-    status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+    status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = collect(call, kr_plan(call->context, data, &call->options));
   if (!status && own_option(call, "sbatch"))
@@ -37,10 +37,10 @@ static kr_status run(invocation *call) {
 
 const command plan_command = {
     .name = "plan",
-    .usage = "DATA | --samples N [--nodes N] [--sbatch]",
+    .usage = "DATA... | --samples N [--nodes N] [--sbatch]",
     .summary = "Print the memory, time and layout of ranks that training would need.",
     .fewest_operands = 0,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
     .run = run,
 };

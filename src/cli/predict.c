@@ -14,7 +14,7 @@ static kr_status run(invocation *call) {
   call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */
   kr_status status = kr_model_load(context, call->operands[0], &model);
   if (!status)
-    status = kr_data_read(context, call->operands[1], &reading, &data);
+    status = read_data(call, 1, &reading, &data);
   if (!status)
     status = check_predictions_path(call, data);
   if (!status)
@@ -29,10 +29,10 @@ static kr_status run(invocation *call) {
 
 const command predict_command = {
     .name = "predict",
-    .usage = "MODEL.h5 DATA -o OUT.csv|OUT.xyz|OUT.h5",
+    .usage = "MODEL.h5 DATA... -o OUT.csv|OUT.xyz|OUT.h5",
     .summary = "Write a model's predictions.",
     .fewest_operands = 2,
-    .most_operands = 2,
+    .most_operands = ANY_NUMBER,
     .groups = READING | OUTPUT | PREDICTING | VARIANCE | SOLVING,
     .needs_output = true,
     .run = run,

@@ -2,7 +2,7 @@
 
 static kr_status run(invocation *call) {
   kr_data *data = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = collect(
         call, kr_write_features(call->context, data, &call->options, own_option(call, "output")));
@@ -12,10 +12,10 @@ static kr_status run(invocation *call) {
 
 const command represent_command = {
     .name = "represent",
-    .usage = "DATA -o FEATURES.h5",
+    .usage = "DATA... -o FEATURES.h5",
     .summary = "Write the representation of each structure.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | OUTPUT,
     .needs_output = true,
     .run = run,

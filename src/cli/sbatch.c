@@ -30,6 +30,13 @@ static void put_path(FILE *out, const char *path) {
   free(whole);
 }
 
+static void put_paths(FILE *out, const invocation *call) {
+  for (int i = 0; i < call->operand_count; i++) {
+    fputs(i ? " " : "", out);
+    put_path(out, call->operands[i]);
+  }
+}
+
 static void put_directives(FILE *out, const invocation *call) {
   double nodes = result(call, "nodes"), memory = result(call, "memory_per_node");
   double lead =
@@ -61,7 +68,7 @@ static void put_directives(FILE *out, const invocation *call) {
 static void put_command(FILE *out, const invocation *call) {
   fputs("\nlaunch_until_done train ", out);
   if (call->operands[0] && !call->options.samples)
-    put_path(out, call->operands[0]);
+    put_paths(out, call);
   else
     fputs("\"${1:?give the data file after the name of this script}\"", out);
   fputs(" -o \"${MODEL:-kernridge-$SLURM_JOB_ID.h5}\"", out);

@@ -2,7 +2,7 @@
 
 static kr_status run(invocation *call) {
   kr_data *data = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   count_time_so_far(call);
   if (!status)
     status = collect(call, kr_scan(call->context, data, &call->options));
@@ -14,10 +14,10 @@ static kr_status run(invocation *call) {
 
 const command scan_command = {
     .name = "scan",
-    .usage = "DATA [--kernel A,B] [--sigmas LIST] [--lambdas LIST]",
+    .usage = "DATA... [--kernel A,B] [--sigmas LIST] [--lambdas LIST]",
     .summary = "Find the best kernel, sigma and lambda on all the data.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = MODELLING | FOLDING | SCANNING | REPORTING | RESUMING,
     .run = run,
 };

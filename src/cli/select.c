@@ -3,7 +3,7 @@
 static kr_status run(invocation *call) {
   kr_model *model = NULL;
   kr_data *data = NULL;
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &data);
   if (!status && own_option(call, "model"))
     status = kr_model_load(call->context, own_option(call, "model"), &model);
   if (!status)
@@ -16,10 +16,10 @@ static kr_status run(invocation *call) {
 
 const command select_command = {
     .name = "select",
-    .usage = "POOL [--model MODEL.h5] [--count N] [-o OUT]",
+    .usage = "POOL... [--model MODEL.h5] [--count N] [-o OUT]",
     .summary = "Choose the next samples to label.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | KERNEL | SELECTING | SOLVING | OUTPUT,
     .run = run,
 };

@@ -156,7 +156,7 @@ static kr_status read_settings(client *self) {
   long number = port ? strtol(port, &end, 10) : 1;
   if (number < 1 || number > 65535 || *end)
     return fail(call, KR_ERROR_ARGUMENT, "--port takes a number from 1 to 65535, not '%s'", port);
-  return kr_check_output(call->context, self->frames, call->operands, MOST_OPERANDS);
+  return kr_check_output(call->context, self->frames, call->operands, call->operand_count);
 }
 
 static kr_status load(client *self) {

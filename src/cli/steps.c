@@ -3,29 +3,44 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 kr_status check_outputs(invocation *call) {
-  enum { INPUTS = 5, FILES = 8 };
-  const char *files[FILES] = {call->operands[0],         call->operands[1],
-                              own_option(call, "test"),  own_option(call, "pool"),
-                              own_option(call, "model"), own_option(call, "output"),
-                              own_option(call, "save"),  own_option(call, "report")};
+  enum { INPUTS = 5 };
+  const char *files[FILES_IN_OPTIONS] = {
+      call->options.label_file, own_option(call, "test-label-file"), own_option(call, "test"),
+      own_option(call, "pool"), own_option(call, "model"),           own_option(call, "output"),
+      own_option(call, "save"), own_option(call, "report")};
+  const char **after = memcpy(call->operands + call->operand_count, files, sizeof files);
   kr_status status = KR_OK;
-  for (int i = INPUTS; i < FILES && !status; i++)
-    status = files[i] ? kr_check_output(call->context, files[i], files, i) : KR_OK;
+  for (int i = INPUTS; i < FILES_IN_OPTIONS && !status; i++)
+    status = files[i]
+                 ? kr_check_output(call->context, files[i], call->operands, call->operand_count + i)
+                 : KR_OK;
+  memset(after, 0, sizeof files);
   return status;
+}
+
+kr_status read_data(invocation *call, int first, const kr_options *options, kr_data **data) {
+  return kr_data_read_files(call->context, call->operands + first, call->operand_count - first,
+                            options, data);
 }
 
 kr_status read_other_data(invocation *call, const char *option, kr_data **data) {
   /* The limit is on the training samples, and another file may state a unit of its own. */
-  kr_options options = {.length_unit = call->options.length_unit};
+  kr_options options = strcmp(option, "test") == 0
+                           ? call->options
+                           : (kr_options){.length_unit = call->options.length_unit};
+  options.limit = 0;
+  options.label_file = strcmp(option, "test") == 0 ? own_option(call, "test-label-file") : NULL;
+  options.energy_unit = options.force_unit ? options.energy_unit : NULL;
   return own_option(call, option)
              ? kr_data_read(call->context, own_option(call, option), &options, data)
              : KR_OK;
 }
 
 kr_status read_training_data(invocation *call, kr_data **data, kr_data **test) {
-  kr_status status = kr_data_read(call->context, call->operands[0], &call->options, data);
+  kr_status status = read_data(call, 0, &call->options, data);
   if (!status)
     status = read_other_data(call, "test", test);
   return status || !*test ? status

@@ -4,8 +4,16 @@ static kr_status run(invocation *call) {
   kr_model *model = NULL;
   kr_data *data = NULL;
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
+  /* The model's labels tell which forces are meant, and which samples to skip. */
+  json_t *summary = status ? NULL : json_loads(kr_context_report(call->context), 0, NULL), *label;
+  size_t index;
+  json_array_foreach(json_object_get(summary, "labels"), index, label) {
+    if (index < KR_MAX_NAMES && (call->options.skip_missing || !index))
+      call->options.labels.names[call->options.labels.count++] = json_string_value(label);
+  }
+  json_array_append_new(call->texts, summary);
   if (!status)
-    status = kr_data_read(call->context, call->operands[1], &call->options, &data);
+    status = read_data(call, 1, &call->options, &data);
   if (!status)
     status = score(call, model, data);
   kr_data_destroy(&data);
@@ -15,10 +23,10 @@ static kr_status run(invocation *call) {
 
 const command test_command = {
     .name = "test",
-    .usage = "MODEL.h5 DATA",
+    .usage = "MODEL.h5 DATA...",
     .summary = "Print a model's errors on labelled samples.",
     .fewest_operands = 2,
-    .most_operands = 2,
+    .most_operands = ANY_NUMBER,
     .groups = READING | SCORING | REPORTING | VARIANCE | SOLVING,
     .run = run,
 };

@@ -25,10 +25,10 @@ static kr_status run(invocation *call) {
 
 const command train_command = {
     .name = "train",
-    .usage = "DATA -o MODEL.h5 [--test DATA]",
+    .usage = "DATA... -o MODEL.h5 [--test DATA]",
     .summary = "Fit a model, choosing from the data whatever is not given.",
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = ANY_NUMBER,
     .groups =
         MODELLING | APPROXIMATING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
     .needs_output = true,

@@ -8,6 +8,7 @@
 #include "data/record.h"
 #include "data/schema.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 /* The one name that matches `wanted`, or -1. */
@@ -33,6 +34,20 @@ static bool contains(const char *name, const char *wanted) {
 int64_t kr_column_find(const kr_data *data, const char *name) {
   json_t *index = json_object_get(data->schema.lookup, name);
   return index ? json_integer_value(index) : find_only(data->schema.columns, name, equals);
+}
+
+int64_t kr_array_find(const kr_data *data, const char *name) {
+  return find_only(data->schema.arrays, name, equals);
+}
+
+int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word) {
+  const char *energy = label ? strcasestr(label, "energy") : NULL;
+  char name[KR_MESSAGE_SIZE];
+  if (!energy)
+    return -1;
+  snprintf(name, sizeof name, "%.*s%s%s", (int)(energy - label), label, word,
+           energy + strlen("energy"));
+  return kr_array_find(data, name);
 }
 
 static int64_t find_array(const kr_data *data, const char *plural, const char *singular) {
@@ -87,12 +102,14 @@ static bool fail_on_cell(kr_context *context, const kr_data *data, const kr_samp
   int64_t text = kr_cell_text(cell);
   if (text == KR_CELL_MISSING)
     return kr_fail_at(context, data, sample,
-                      "the value of %s '%s' is missing; fill it in or remove the sample", word,
-                      name);
+                      "the value of %s '%s' is missing; fill it in, remove the sample or, for a "
+                      "label, use --skip-missing",
+                      word, name);
   if (text == KR_CELL_NUMBER)
     return kr_fail_at(context, data, sample,
-                      "%s '%s' is %s, not a finite number; correct it or remove the sample", word,
-                      name, isnan(cell) ? "NaN" : "infinite");
+                      "%s '%s' is %s, not a finite number; correct it, remove the sample or, for a "
+                      "label, use --skip-missing",
+                      word, name, isnan(cell) ? "NaN" : "infinite");
   return kr_fail_at(context, data, sample,
                     "%s '%s' holds the text '%.60s', not a number; correct it%s", word, name,
                     kr_name_at(data->schema.texts, text),

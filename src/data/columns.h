@@ -50,6 +50,13 @@ bool kr_column_gather(kr_context *context, const kr_data *data, const char *name
 json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *name,
                          int64_t *groups);
 
+/* As kr_column_find, for an array. */
+int64_t kr_array_find(const kr_data *data, const char *name);
+
+/* The array that has `word` where the label has "energy", as wb97x.forces for wb97x.energy; or -1.
+ */
+int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word);
+
 /* The index among the schema's arrays of the forces, or -1. */
 int64_t kr_forces_find(const kr_data *data);
 /* The same for the virial or, if there is none, for the stress. */

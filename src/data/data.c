@@ -81,6 +81,7 @@ static void classify_columns(kr_context *context, kr_data *data) {
       }
     }
     kr_maximize(context, kinds, count);
+    json_decref(data->schema.kinds);
     data->schema.kinds = json_array();
     for (int64_t j = 0; j < count; j++)
       if (json_array_append(data->schema.kinds, json_array_get(names, (size_t)kinds[j])))

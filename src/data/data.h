@@ -16,6 +16,8 @@ typedef struct {
   json_t *representation; /* how `represent` made those features, else NULL */
   json_t *lookup;         /* the index of each column, by its name and by its aliases */
   json_t *kinds;          /* of each column: "number" if any cell is one, else "text" or "empty" */
+  json_t *array_units;    /* by an array's name, as its file states them; or NULL */
+  json_t *parts; /* NULL, or for data from several files or groups: the name and `place` of each */
   bool has_structures;
   bool is_table;             /* read from CSV */
   const char *energy_unit;   /* a name from data/units.h, or NULL if unknown */
@@ -27,6 +29,9 @@ struct kr_data {
   kr_schema schema;
   kr_spread samples;
 };
+
+/* In data of several parts, a place is the part's number times this, plus the place in it. */
+#define KR_PART_STEP (INT64_C(1) << 32)
 
 /* A view of one record. Positions and the cell are finite and in angstrom, and features are finite.
  * Arrays keep the units of the input. */
@@ -73,6 +78,6 @@ int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data);
 
 /* Collective. Samples, elements, atoms, features, columns and units, for `info`. NULL on failure.
  */
-json_t *kr_data_describe(kr_context *context, const kr_data *data);
+json_t *kr_data_describe(kr_context *context, const kr_data *data, const kr_options *options);
 
 #endif

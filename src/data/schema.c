@@ -7,14 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+kr_location kr_locate(const kr_schema *schema, int64_t place) {
+  const json_t *part = json_array_get(schema->parts, (size_t)(place / KR_PART_STEP));
+  return part ? (kr_location){kr_name_at(part, 0), kr_name_at(part, 1), place % KR_PART_STEP}
+              : (kr_location){schema->source, schema->place, place};
+}
+
 bool kr_vfail_in(kr_context *context, const kr_schema *schema, int64_t place, const char *format,
                  va_list arguments) {
   char cause[KR_MESSAGE_SIZE];
   vsnprintf(cause, sizeof cause, format, arguments);
   if (!place)
     return kr_fail(context, KR_ERROR_INPUT, "%s: %s", schema->source, cause);
-  return kr_fail(context, KR_ERROR_INPUT, "%s, %s %lld: %s", schema->source, schema->place,
-                 (long long)place, cause);
+  kr_location at = kr_locate(schema, place);
+  return kr_fail(context, KR_ERROR_INPUT, "%s, %s %lld: %s", at.source, at.word,
+                 (long long)at.place, cause);
 }
 
 bool kr_fail_in(kr_context *context, const kr_schema *schema, int64_t place, const char *format,
@@ -116,8 +123,8 @@ bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *descrip
 }
 
 static void visit_lists(const kr_schema *schema, void (*visit)(json_t *)) {
-  json_t *lists[] = {schema->columns, schema->arrays, schema->texts,
-                     schema->lookup,  schema->kinds,  schema->representation};
+  json_t *lists[] = {schema->columns, schema->arrays,         schema->texts,       schema->lookup,
+                     schema->kinds,   schema->representation, schema->array_units, schema->parts};
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
     visit(lists[i]);
 }

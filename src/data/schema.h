@@ -32,6 +32,13 @@ bool kr_schema_state_length_unit(kr_context *context, kr_schema *schema, int64_t
 json_t *kr_schema_to_json(const kr_schema *schema);
 bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *description);
 
+typedef struct {
+  const char *source, *word; /* the second is "line" or "sample" */
+  int64_t place;
+} kr_location;
+
+kr_location kr_locate(const kr_schema *schema, int64_t place);
+
 /* Fails locally with "PATH, line N: " or, for place 0, "PATH: ", and the text. */
 bool kr_fail_in(kr_context *context, const kr_schema *schema, int64_t place, const char *format,
                 ...) KR_PRINTF(4);

@@ -2,9 +2,9 @@
 #ifndef KR_IO_CATALOG_H
 #define KR_IO_CATALOG_H
 
-#include "data/data.h"
+#include "io/formats.h"
 
-enum { KR_MAX_DIMENSIONS = 4, KR_MAX_ARRAYS = 100000 };
+enum { KR_MAX_DIMENSIONS = 4, KR_MAX_ARRAYS = 4000000 };
 
 /* An array of numbers. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
   bool is_whole; /* the file has the bytes that the shape claims */
 } kr_entry;
 
-/* Starts as `{0}`, with the last three fields set. The same on every rank. */
+/* Starts as `{0}`, with `read`, `file` and `can_seek` set. The same on every rank. */
 typedef struct {
   int64_t count;
   kr_entry *entries;
@@ -24,7 +24,9 @@ typedef struct {
   bool (*read)(kr_context *context, void *file, const kr_entry *entry, int64_t first, int64_t count,
                double *values);
   void *file;
-  bool can_seek; /* else each entry is read in one call */
+  bool can_seek;        /* else each entry is read in one call */
+  bool is_group;        /* one of many, in which a matrix is not split into columns */
+  const char *features; /* the path of the features, if that is given */
 } kr_catalog;
 
 /* These three are local. The catalogue copies the path. */
@@ -65,5 +67,12 @@ int64_t kr_catalog_interpret(kr_context *context, const kr_catalog *catalog, kr_
 
 /* Collective. Each rank reads its own share of the first `limit` samples. */
 void kr_catalog_read(kr_context *context, const kr_catalog *catalog, int64_t limit, kr_data *data);
+
+/* Collective. The same for the part that is asked for, or else for each group of structures in
+ * turn. True if that has left the positions in angstrom. */
+bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_request request,
+                           kr_data *data);
+
+bool kr_entry_holds_positions(const kr_entry *entry);
 
 #endif

@@ -2,9 +2,11 @@
 #include "io/catalog.h"
 
 #include "base/memory.h"
+#include "data/columns.h"
 #include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
+#include "data/units.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -48,6 +50,11 @@ static bool matches_any(const char *path, const char *const *names) {
   return *names != NULL;
 }
 
+bool kr_entry_holds_positions(const kr_entry *entry) {
+  return entry->dimensions == 3 && entry->shape[2] == 3 &&
+         matches_any(entry->path, role_names[KR_POSITIONS]);
+}
+
 static bool is_beside_main(const reading *self, const char *path) {
   size_t length = (size_t)(base_name(path) - path);
   return self->main && base_name(self->main->path) == self->main->path + length &&
@@ -65,7 +72,7 @@ static kr_use *find(const reading *self, const char *const *names, int least_dim
         continue;
       if (found && !self->main)
         kr_fail_in(self->context, self->schema, 0,
-                   "there are several sets of samples, such as %s and %s; write one set to a file",
+                   "there are several sets of samples, such as %s and %s; name one as FILE:GROUP",
                    found->entry->path, path);
       if (!found || is_beside_main(self, path))
         found = use;
@@ -164,7 +171,18 @@ static void fail_without_samples(const reading *self) {
   json_decref(names);
 }
 
+static bool take_given_features(reading *self) {
+  kr_use *use = self->uses;
+  while (use->entry->path != self->catalog->features)
+    use++;
+  self->main = use->entry;
+  self->samples = self->main->shape[0];
+  return take_features(self, use);
+}
+
 static bool take_main_arrays(reading *self) {
+  if (self->catalog->features)
+    return take_given_features(self);
   kr_use *positions = find(self, role_names[KR_POSITIONS], 3);
   self->main = positions ? positions->entry : NULL;
   bool has_structures = positions && find(self, role_names[KR_NUMBERS], 1);
@@ -209,6 +227,10 @@ static bool take_columns(const reading *self, kr_use *use, const char *name) {
 
 static bool take_array(const reading *self, kr_use *use, const char *name) {
   bool is_tensor = strcasestr(name, "stress") || strcasestr(name, "virial");
+  char key[KR_MESSAGE_SIZE];
+  snprintf(key, sizeof key, "%s units", use->entry->path);
+  self->schema->array_units = self->schema->array_units ? self->schema->array_units : json_object();
+  json_object_set(self->schema->array_units, name, json_object_get(self->catalog->texts, key));
   json_array_append_new(self->schema->arrays, kr_json_text(name, strlen(name)));
   return assign(self, use,
                 use->entry->shape[1] == self->atoms && !is_tensor ? KR_ATOM_ARRAY : KR_ARRAY,
@@ -246,7 +268,8 @@ static bool take_other_arrays(const reading *self) {
       ok = fail_on_shape(self, entry, "that of the positions");
     else if (use == label)
       ok = take_columns(self, use, has_structures ? "energy" : name);
-    else if (is_column && width <= MAX_SPLIT_WIDTH && entry->is_whole)
+    else if (is_column && width <= (self->catalog->is_group ? 1 : MAX_SPLIT_WIDTH) &&
+             entry->is_whole)
       ok = take_columns(self, use, name);
     else if (is_each && has_structures && entry->dimensions == 3 && entry->shape[2] == 3)
       ok = take_array(self, use, use == forces ? "forces" : name);
@@ -265,7 +288,10 @@ static void take_units(const reading *self) {
     size_t main_length = strlen(self->main->path);
     bool of_positions = self->atoms && strncmp(path, self->main->path, main_length) == 0 &&
                         strcmp(path + main_length, " units") == 0;
-    if (matches_any(path, energy))
+    bool of_an_energy = kr_has_extension(path, (const char *[]){" units", NULL}) &&
+                        kr_is_energy_name(base_name(path)) &&
+                        kr_energy_unit(json_string_value(text));
+    if (of_an_energy || matches_any(path, energy))
       kr_schema_state_energy_unit(self->context, self->schema, 0, json_string_value(text));
     else if (of_positions || matches_any(path, length))
       kr_schema_state_length_unit(self->context, self->schema, 0, json_string_value(text));

@@ -6,9 +6,17 @@
 #include "data/data.h"
 #include "io/store.h"
 
+typedef struct {
+  const char *file;
+  const char *part; /* the group or the array to read, or NULL */
+  int64_t limit;
+  const kr_options *options;
+} kr_request;
+
 void kr_read_text(kr_context *context, int64_t limit, kr_data *data);
-void kr_read_npz(kr_context *context, int64_t limit, kr_data *data);
-void kr_read_user_store(kr_context *context, kr_store *store, int64_t limit, kr_data *data);
+/* These two return whether the positions are already in angstrom. */
+bool kr_read_numpy(kr_context *context, kr_request request, bool is_archive, kr_data *data);
+bool kr_read_user_store(kr_context *context, kr_store *store, kr_request request, kr_data *data);
 /* The positions that this gives are already in angstrom. */
 void kr_read_feature_store(kr_context *context, kr_store *store, int64_t limit, kr_data *data);
 

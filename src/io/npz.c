@@ -1,10 +1,12 @@
-/* NumPy's .npz: a zip archive of .npy arrays. Each rank streams the arrays, and keeps its own rows.
+/* NumPy's .npy, and .npz: a zip archive of those. Each rank streams the arrays, and keeps its own
+ * rows.
  */
 #include "base/memory.h"
 #include "data/schema.h"
 #include "io/formats.h"
 #include "io/npy.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,20 +16,36 @@ enum { BLOCK = 8192, MAX_TEXT = 256, BEST_COMPRESSION = 1100 };
 
 typedef struct {
   const kr_schema *schema;
-  zip_t *zip;
+  const char *path;
+  zip_t *zip; /* NULL for one array alone */
   unsigned char bytes[BLOCK * sizeof(long double)];
   double values[BLOCK];
 } archive;
 
-static bool read_bytes(zip_file_t *member, void *bytes, int64_t size) {
-  return zip_fread(member, bytes, (zip_uint64_t)size) == size;
+/* One of the two is open, or after a failure neither. */
+typedef struct {
+  zip_file_t *zipped;
+  FILE *plain;
+} array_file;
+
+static array_file open_member(const archive *self, const char *name) {
+  char member[KR_MESSAGE_SIZE + 8];
+  snprintf(member, sizeof member, "%s.npy", name);
+  return self->zip ? (array_file){zip_fopen(self->zip, member, 0), NULL}
+                   : (array_file){NULL, fopen(self->path, "rbe")};
+}
+
+static bool read_bytes(array_file member, void *bytes, int64_t size) {
+  return member.zipped
+             ? zip_fread(member.zipped, bytes, (zip_uint64_t)size) == size
+             : member.plain && fread(bytes, 1, (size_t)size, member.plain) == (size_t)size;
 }
 
 /* Leaves the member at its first value. Returns the bytes before that, or 0 if they are malformed.
  */
-static int64_t read_header(archive *self, zip_file_t *member, kr_npy_header *header) {
+static int64_t read_header(archive *self, array_file member, kr_npy_header *header) {
   unsigned char *bytes = self->bytes;
-  if (!member || !read_bytes(member, bytes, 10) || memcmp(bytes, "\x93NUMPY", 6) != 0)
+  if (!read_bytes(member, bytes, 10) || memcmp(bytes, "\x93NUMPY", 6) != 0)
     return 0;
   bool is_long = bytes[6] > 1;
   int64_t length = bytes[8] | bytes[9] << 8;
@@ -43,16 +61,18 @@ static bool fail_on_member(kr_context *context, const archive *self, const char 
                     "the array '%s' is truncated or damaged; copy or save the file again", name);
 }
 
-static void close_member(zip_file_t *member) {
-  if (member)
-    zip_fclose(member);
+static void close_member(array_file member) {
+  if (member.zipped)
+    zip_fclose(member.zipped);
+  if (member.plain)
+    fclose(member.plain);
 }
 
-static void add_member(kr_context *context, archive *self, const zip_stat_t *stat, double file_size,
+/* `room` is the most bytes that it can hold. */
+static void add_member(kr_context *context, archive *self, char *name, double room,
                        kr_catalog *catalog) {
-  char name[KR_MESSAGE_SIZE], text[MAX_TEXT + 1];
-  snprintf(name, sizeof name, "%.*s", (int)(strlen(stat->name) - strlen(".npy")), stat->name);
-  zip_file_t *member = zip_fopen_index(self->zip, stat->index, 0);
+  char text[MAX_TEXT + 1];
+  array_file member = open_member(self, name);
   kr_npy_header header;
   int64_t offset = read_header(self, member, &header);
   if (!offset) {
@@ -62,8 +82,7 @@ static void add_member(kr_context *context, archive *self, const zip_stat_t *sta
     kr_entry entry = {.path = name, .dimensions = header.dimensions};
     memcpy(entry.shape, header.shape, sizeof entry.shape);
     double size = (double)offset + (double)kr_entry_size(&entry, 0) * (double)header.item_size;
-    entry.is_whole = size <= (double)stat->size &&
-                     size <= file_size * (stat->comp_method == ZIP_CM_STORE ? 1 : BEST_COMPRESSION);
+    entry.is_whole = size <= room;
     kr_catalog_add(context, self->schema, catalog, &entry);
   } else if (strchr("US", header.kind) && !header.dimensions && header.item_size <= MAX_TEXT &&
              read_bytes(member, self->bytes, header.item_size)) {
@@ -85,7 +104,7 @@ static int64_t transposed(const kr_entry *entry, int64_t column) {
 }
 
 /* Reads `count` values into every `stride`th place, or past them if `values` is NULL. */
-static bool stream(archive *self, zip_file_t *member, const kr_npy_header *header, int64_t count,
+static bool stream(archive *self, array_file member, const kr_npy_header *header, int64_t count,
                    double *values, int64_t stride) {
   for (int64_t done = 0; done < count; done += BLOCK) {
     int64_t block = kr_min(BLOCK, count - done);
@@ -102,9 +121,7 @@ static bool stream(archive *self, zip_file_t *member, const kr_npy_header *heade
 static bool read_rows(kr_context *context, void *file, const kr_entry *entry, int64_t first,
                       int64_t count, double *values) {
   archive *self = file;
-  char name[KR_MESSAGE_SIZE + 8];
-  snprintf(name, sizeof name, "%s.npy", entry->path);
-  zip_file_t *member = zip_fopen(self->zip, name, 0);
+  array_file member = open_member(self, entry->path);
   kr_npy_header header;
   int64_t width = kr_entry_size(entry, 1), after = entry->shape[0] - first - count;
   bool ok = read_header(self, member, &header) && kr_npy_is_numeric(&header);
@@ -115,16 +132,15 @@ static bool read_rows(kr_context *context, void *file, const kr_entry *entry, in
     ok = stream(self, member, &header, first + (j ? after : 0), NULL, 0) &&
          stream(self, member, &header, count, values + transposed(entry, j), width);
   /* Reading past the last row makes libzip compare the checksum. */
-  if (!ok || (!after && zip_fread(member, self->bytes, 1) < 0))
+  if (!ok || (!after && member.zipped && zip_fread(member.zipped, self->bytes, 1) < 0))
     fail_on_member(context, self, entry->path);
   close_member(member);
   return kr_agree(context);
 }
 
-static void list_members(kr_context *context, archive *self, kr_catalog *catalog) {
-  struct stat file;
-  self->zip =
-      stat(self->schema->source, &file) ? NULL : zip_open(self->schema->source, ZIP_RDONLY, NULL);
+static void list_members(kr_context *context, archive *self, double file_size,
+                         kr_catalog *catalog) {
+  self->zip = zip_open(self->path, ZIP_RDONLY, NULL);
   if (!self->zip) {
     kr_fail_in(context, self->schema, 0,
                "the npz archive is truncated or damaged; copy or save it again");
@@ -133,25 +149,38 @@ static void list_members(kr_context *context, archive *self, kr_catalog *catalog
   zip_int64_t count = zip_get_num_entries(self->zip, 0);
   for (zip_int64_t i = 0; i < count && context->status == KR_OK; i++) {
     zip_stat_t member;
-    if (zip_stat_index(self->zip, (zip_uint64_t)i, 0, &member) == 0 &&
-        kr_has_extension(member.name, (const char *[]){".npy", NULL}))
-      add_member(context, self, &member, (double)file.st_size, catalog);
+    char name[KR_MESSAGE_SIZE];
+    if (zip_stat_index(self->zip, (zip_uint64_t)i, 0, &member) != 0 ||
+        !kr_has_extension(member.name, (const char *[]){".npy", NULL}))
+      continue;
+    snprintf(name, sizeof name, "%.*s", (int)(strlen(member.name) - strlen(".npy")), member.name);
+    add_member(context, self, name,
+               fmin((double)member.size,
+                    file_size * (member.comp_method == ZIP_CM_STORE ? 1 : BEST_COMPRESSION)),
+               catalog);
   }
   if (!catalog->count && !catalog->skipped)
     kr_fail_in(context, self->schema, 0,
                "this zip archive holds no NumPy arrays; unpack it, or save a spreadsheet as CSV");
 }
 
-void kr_read_npz(kr_context *context, int64_t limit, kr_data *data) {
+bool kr_read_numpy(kr_context *context, kr_request request, bool is_archive, kr_data *data) {
   archive *self = kr_allocate(context, 1, sizeof *self);
   kr_catalog catalog = {.read = read_rows, .file = self};
+  struct stat file;
+  double size = stat(request.file, &file) == 0 ? (double)file.st_size : 0;
   if (self) {
     self->schema = &data->schema;
-    list_members(context, self, &catalog);
+    self->path = request.file;
+    if (is_archive)
+      list_members(context, self, size, &catalog);
+    else
+      add_member(context, self, (char[]){"X"}, size, &catalog);
   }
-  kr_catalog_read(context, &catalog, limit, data);
+  bool in_angstrom = kr_catalog_read_parts(context, &catalog, request, data);
   kr_catalog_release(&catalog);
   if (self && self->zip)
     zip_discard(self->zip);
   kr_free(self);
+  return in_angstrom;
 }

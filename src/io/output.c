@@ -2,10 +2,12 @@
 
 #include "base/comm.h"
 #include "base/random.h"
+#include "io/inputs.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,13 +114,22 @@ static bool same_file(const char *left, const char *right) {
                                       a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
+static bool is_read_by(const char *path, const char *input) {
+  char file[PATH_MAX], folder[PATH_MAX];
+  snprintf(file, sizeof file, "%.*s", (int)kr_file_length(input), input);
+  snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+  return same_file(path, file) || (kr_is_data_name(path) && same_file(folder, input));
+}
+
 kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,
                           int input_count) {
   kr_begin(context, NULL);
   for (int i = 0; context->rank == 0 && i < input_count; i++)
-    if (inputs[i] && same_file(path, inputs[i]))
-      kr_fail(context, KR_ERROR_ARGUMENT,
-              "the output %s would overwrite the input %s; give it another name", path, inputs[i]);
+    if (inputs[i] && is_read_by(path, inputs[i]))
+      kr_fail(
+          context, KR_ERROR_ARGUMENT,
+          "the output %s would overwrite, or become part of, the input %s; give it another name",
+          path, inputs[i]);
   kr_output output = {0};
   kr_output_start(context, path, &output);
   kr_output_discard(&output);

@@ -62,12 +62,14 @@ static bool read_rows(kr_context *context, void *store, const kr_entry *entry, i
   return kr_store_read_rows(context, store, entry->path, KR_FLOAT64, first, count, values);
 }
 
-void kr_read_user_store(kr_context *context, kr_store *store, int64_t limit, kr_data *data) {
+bool kr_read_user_store(kr_context *context, kr_store *store, kr_request request, kr_data *data) {
   listing self = {context, &data->schema, {.read = read_rows, .file = store, .can_seek = true}};
   add_attribute(&self.catalog, store->file, "energy_unit", "energy_unit");
   add_attribute(&self.catalog, store->file, "length_unit", "length_unit");
-  if (kr_store_check(context, store, "the list of datasets",
-                     H5Lvisit(store->file, H5_INDEX_NAME, H5_ITER_INC, visit, &self) >= 0))
-    kr_catalog_read(context, &self.catalog, limit, data);
+  bool in_angstrom =
+      kr_store_check(context, store, "the list of datasets",
+                     H5Lvisit(store->file, H5_INDEX_NAME, H5_ITER_INC, visit, &self) >= 0) &&
+      kr_catalog_read_parts(context, &self.catalog, request, data);
   kr_catalog_release(&self.catalog);
+  return in_angstrom;
 }

@@ -3,10 +3,12 @@
 #include "data/elements.h"
 #include "data/record.h"
 #include "data/schema.h"
+#include "data/settle.h"
 #include "io/parser.h"
 #include "io/xyz_comment.h"
 
-enum { MAX_PROPERTIES = 256, MAX_PROPERTY_WIDTH = 100000 };
+/* After a frame of QM9 come its frequencies, SMILES and InChI. */
+enum { QM9_LAST_LINES = 3, MAX_PROPERTIES = 256, MAX_PROPERTY_WIDTH = 100000 };
 
 /* Some columns of the atom lines. */
 typedef struct {
@@ -23,7 +25,8 @@ typedef struct {
   int64_t width, array_width; /* the columns of an atom line, and those that go to arrays */
   int64_t room;               /* in atoms, of the next three */
   double *numbers, *positions, *array_rows;
-  bool noted_extra_columns;
+  double *extras; /* in plain XYZ: three numbers after each position */
+  int64_t atoms_with_extras;
 } xyz;
 
 static kr_span next_field(kr_span *rest) {
@@ -142,12 +145,11 @@ static bool read_atom(xyz *self, kr_span line, int64_t atom) {
     return true;
   if (*self->declaration)
     return fail_on_width(self, line);
-  if (!self->noted_extra_columns)
-    kr_note(self->lines->context,
-            "%s: the unlabelled columns after the positions are not used; if they are forces, add "
-            "Properties=species:S:1:pos:R:3:forces:R:3 to the comment lines",
-            self->lines->schema->source);
-  return self->noted_extra_columns = true;
+  bool has_three = count_words(rest) == 3;
+  for (int i = 0; has_three && kr_next_word(&rest, &word); i++)
+    has_three = kr_span_number(word, self->extras + 3 * atom + i);
+  self->atoms_with_extras += has_three;
+  return true;
 }
 
 /* Memory follows the lines that arrive, not the count that a frame claims. */
@@ -158,12 +160,20 @@ static bool make_room(xyz *self, int64_t atom) {
   self->room = 2 * atom + 1;
   self->numbers = kr_grow(context, self->numbers, self->room, sizeof(double));
   self->positions = kr_grow(context, self->positions, 3 * self->room, sizeof(double));
+  self->extras = kr_grow(context, self->extras, 3 * self->room, sizeof(double));
   self->array_rows =
       kr_grow(context, self->array_rows, self->array_width * self->room, sizeof(double));
   return context->status == KR_OK;
 }
 
 static bool add_atom_arrays(xyz *self, int64_t atoms) {
+  if (self->atoms_with_extras == atoms) {
+    double *array = kr_xyz_add_array(
+        &self->comment, self->lines,
+        kr_xyz_array_index(&self->comment, self->lines, kr_span_of(KR_UNLABELLED_ARRAY)),
+        3 * atoms);
+    return array && memcpy(array, self->extras, 3 * (size_t)atoms * sizeof *array);
+  }
   const double *column = self->array_rows;
   for (const property *p = self->properties; p < self->properties + self->property_count; p++) {
     if (p->role != ARRAY)
@@ -190,11 +200,13 @@ static bool parse_atom_count(kr_span line, double *count) {
   return kr_span_number(kr_trim(line), count) && kr_is_whole(*count, 0, INFINITY);
 }
 
-static bool read_atom_count(kr_lines *lines, int64_t *atoms) {
+static bool read_atom_count(kr_lines *lines, int skippable, int64_t *atoms) {
   kr_span line;
   double count;
-  if (!next_filled_line(lines, &line))
-    return false;
+  do
+    if (!next_filled_line(lines, &line))
+      return false;
+  while (skippable-- && !parse_atom_count(line, &count));
   if (!parse_atom_count(line, &count))
     return kr_lines_fail(lines,
                          "a frame must start with its number of atoms, not '%.*s'; check the count "
@@ -213,7 +225,8 @@ static bool next_frame(void *state, kr_ragged *records) {
   kr_xyz_comment *comment = &self->comment;
   int64_t atoms = 0, atom = 0;
   kr_span line;
-  if (!read_atom_count(lines, &atoms))
+  self->atoms_with_extras = 0;
+  if (!read_atom_count(lines, comment->is_qm9 ? QM9_LAST_LINES : 0, &atoms))
     return false;
   int64_t first_line = lines->number;
   if (kr_lines_next(lines, &line) && kr_xyz_comment_parse(comment, lines, line) &&
@@ -267,6 +280,7 @@ static void release(void *state) {
   kr_free(self->declaration);
   kr_free(self->numbers);
   kr_free(self->positions);
+  kr_free(self->extras);
   kr_free(self->array_rows);
 }
 

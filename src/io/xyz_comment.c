@@ -242,6 +242,13 @@ static bool starts_with_pair(kr_span rest) {
          !closer_of(*word.start) && memchr(word.start, '=', kr_span_length(word));
 }
 
+static bool is_part_of_smiles(kr_span key) {
+  int64_t open = 0;
+  for (const char *at = key.start; at < key.end; at++)
+    open += (*at == '(') - (*at == ')');
+  return open != 0;
+}
+
 static bool take_value(parse *self, kr_span key, kr_span *rest) {
   kr_span value;
   if (starts_with_pair(*rest))
@@ -255,8 +262,29 @@ static bool take_value(parse *self, kr_span key, kr_span *rest) {
                          closer_of(*start));
   }
   bool is_enclosed = value.start != start;
-  return !kr_span_length(key) ||
+  return !kr_span_length(key) || (!self->is_extended && is_part_of_smiles(key)) ||
          take_pair(self, key, is_enclosed ? value : without_final(value, ",;"), is_enclosed);
+}
+
+/* The original files of QM9: "gdb", a number and fifteen properties. The energy is U0. */
+static bool read_qm9(parse *self, kr_span line) {
+  static const char *const names[] = {"index", "A",    "B",   "C",  "mu",   "alpha",
+                                      "homo",  "lumo", "gap", "r2", "zpve", "energy",
+                                      "U",     "H",    "G",   "Cv"};
+  kr_span word;
+  double numbers[KR_COUNT(names)];
+  if (!kr_next_word(&line, &word) || !kr_span_is(word, "gdb") ||
+      read_numbers(line, numbers, KR_COUNT(names)) != KR_COUNT(names))
+    return false;
+  for (int i = 0; i < KR_COUNT(names); i++)
+    set_cell(self, kr_span_of(names[i]), numbers[i]);
+  json_t *lookup = self->lines->schema->lookup;
+  json_object_set(lookup, "U0", json_object_get(lookup, "energy"));
+  return true;
+}
+
+static bool mentions(kr_span line, const char *text) {
+  return memmem(line.start, kr_span_length(line), text, strlen(text)) != NULL;
 }
 
 bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line) {
@@ -268,6 +296,12 @@ bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line
   comment->has_cell = false;
   comment->column_count = comment->array_length = comment->periodic = 0;
   parse self = {comment, lines, has_key(line, "Properties") || has_key(line, "Lattice"), false};
+  comment->is_qm9 = !self.is_extended && read_qm9(&self, line);
+  if (comment->is_qm9 ||
+      (!self.is_extended && (mentions(line, " xtb: ") || mentions(line, "ORCA-job"))))
+    read_unit(&self, true, kr_span_of("hartree"));
+  if (comment->is_qm9 || lines->context->status)
+    return lines->context->status == KR_OK;
   kr_span key, previous = kr_span_of("");
   for (int place = 1; kr_skip_blanks(&line); place++) {
     if (!take_token(&line, true, &key)) {

@@ -9,7 +9,7 @@ enum { KR_MAX_KEYS = 1024 };
 /* Starts as `{0}`, and serves one frame after another. */
 typedef struct {
   kr_span properties; /* within the line; empty for plain XYZ */
-  bool has_cell;
+  bool has_cell, is_qm9;
   int periodic;
   double cell[9];
   int64_t column_count, array_length; /* as in kr_sample */

@@ -32,8 +32,9 @@ static const char *baseline_kind(const kr_model *model, const kr_options *option
     return model->encoder.basis.settings.mean != 0 ? "mean" : "elements";
   const kr_composition *composition = &model->encoder.representation.composition;
   bool mixed = composition->element_count && !composition->uniform;
-  return mixed && (label ? kr_is_energy_name(kr_name_at(model->labels, label))
-                         : model->learns_energy)
+  return mixed && !kr_is_intensive_name(kr_name_at(model->labels, label)) &&
+                 (label ? kr_is_energy_name(kr_name_at(model->labels, label))
+                        : model->learns_energy)
              ? "elements"
              : "mean";
 }
@@ -80,6 +81,20 @@ static bool has_any_virial(kr_context *context, const kr_data *data) {
   return kr_largest(context, found);
 }
 
+/* Of several energies, the forces belong to the one that is named as they are. Forces called just
+ * that belong to the one called just `energy`, if there is one. */
+static bool has_own_forces(const kr_data *data, const char *label) {
+  int64_t plain = kr_column_find(data, "energy"), forces = kr_forces_find(data), energies = 0;
+  for (int64_t j = 0; j < kr_name_count(data->schema.columns); j++)
+    energies += kr_is_energy_name(kr_name_at(data->schema.columns, j));
+  if (energies < 2 || forces < 0 ||
+      kr_is_one_of(kr_name_at(data->schema.arrays, forces),
+                   (const char *[]){"forces", "force", NULL}))
+    return plain < 0 || plain == kr_column_find(data, label);
+  return forces == kr_namesake_array(data, label, "forces") ||
+         forces == kr_namesake_array(data, label, "force");
+}
+
 /* One kernel serves all the labels. */
 static bool check_pooling(kr_context *context, const kr_model *model) {
   bool mean = model->encoder.basis.settings.mean != 0;
@@ -110,10 +125,8 @@ bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *o
   if (!kr_agree(context))
     return false;
   if (!options->fit) {
-    /* Of several energies, the forces are taken to belong to the one called just that. */
-    int64_t plain = kr_column_find(data, "energy");
     bool belong = kr_is_energy_name(label) && !kr_lacks_forces(model) &&
-                  (plain < 0 || plain == kr_column_find(data, label));
+                  (options->forces || options->gradients || has_own_forces(data, label));
     model->fits_forces = has_forces && belong;
     model->fits_virial = has_virial && belong;
     model->fits_energy = !kr_fits_slopes(model) || kr_column_find(data, label) >= 0;

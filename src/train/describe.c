@@ -23,18 +23,20 @@ static void describe_output(kr_context *context, kr_store *store, const char *pa
   kr_model_destroy(&model);
 }
 
-kr_status kr_describe_file(kr_context *context, const char *path, const kr_options *options) {
+kr_status kr_describe_files(kr_context *context, const char *const *paths, int64_t count,
+                            const kr_options *options) {
+  const char *path = count == 1 ? paths[0] : NULL;
   options = kr_begin(context, options);
   kr_store *store = NULL;
   kr_data *data = NULL;
-  if (kr_is_hdf5(context, path) && !kr_store_open(context, path, &store))
+  if (path && kr_is_hdf5(context, path) && !kr_store_open(context, path, &store))
     return context->status;
   const char *kind = store ? kr_store_kind(store) : "";
   kr_report(context, "kind", json_string(*kind ? kind : "data"));
   if (*kind && strcmp(kind, "features") != 0)
     describe_output(context, store, path);
-  else if (kr_read(context, path, options, &data))
-    kr_report_all(context, kr_data_describe(context, data));
+  else if (kr_read(context, paths, count, options, &data))
+    kr_report_all(context, kr_data_describe(context, data, options));
   kr_data_destroy(&data);
   kr_store_close(store);
   return context->status;

@@ -15,6 +15,7 @@
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
 /* Rows in the first round, which every candidate enters, and in the last. */
 enum { FIRST_ROUND = 500, SURE_ROUND = 1500, LAST_ROUND = 13500, GROWTH = 3, LAST_ROUND_SHARE = 8 };
+enum { DEAR_ROUND_SHARE = 14 };
 
 typedef struct {
   const kr_data *data;
@@ -28,6 +29,7 @@ typedef struct {
   int count;
   kr_family families[KR_MOST_FAMILIES];
   double most_rows;    /* in the last round */
+  bool is_dear;        /* filling the matrix costs more than factoring a subset's */
   int64_t last_fitted; /* in the round before */
   double last_score;
   kr_pool pool;
@@ -110,9 +112,9 @@ static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitt
   bool spares = !first && samples >= fitted + fitted / 2;
   /* Judging may cost as much as fitting. */
   kr_job part = kr_job_scaled(&self->job, (double)fitted / (double)samples);
-  double judged =
-      (double)fitted *
-      fmin(fmax(((double)part.rows / 3 + part.cost.fill / 2) / part.cost.multiply, 1), 8);
+  double judged = (double)fitted *
+                  fmin(fmax(((double)part.rows / 3 + part.cost.fill / 2) / part.cost.multiply, 1),
+                       self->is_dear ? 3 : 8);
   int64_t count =
       spares ? kr_min(samples, fitted + kr_max((int64_t)judged, FEWEST_JUDGED)) : fitted;
   *folds = (kr_folds){0, self->fold_of};
@@ -168,7 +170,7 @@ static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool fir
   keep_best(self, last && !first ? 1 : 3, 1.5);
   ok = ok && kr_search_downhill(context, &scanner, self->families, self->count, first ? 2 : 1.5,
                                 first ? 10 : 5);
-  keep_best(self, last ? 1 : first ? 3 : 2, first ? 1.5 : 1.03);
+  keep_best(self, last ? 1 : first ? 3 : 2, !first ? 1.03 : self->is_dear ? 1.15 : 1.5);
   ok = ok && (!last || first || carry(context, self, &scanner, fitted));
   self->last_fitted = fitted;
   self->last_score = self->families[0].score;
@@ -216,6 +218,9 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                    : job->solver == KR_NYSTROM
                        ? fmin(fmax((double)job->centers, SURE_ROUND), LAST_ROUND)
                        : LAST_ROUND;
+  self.is_dear = kr_is_atomic(model);
+  if (self.is_dear) /* a trial's cost then falls only with the square of its size */
+    self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
   self.job.solver = KR_CHOLESKY;
   self.job.storage = KR_ANY_STORAGE;
   double unit = 0;

@@ -1,6 +1,7 @@
 /* `cv`: predictions for samples left out, their errors, and the likeliest wrong labels. */
 #include "base/comm.h"
 #include "data/names.h"
+#include "data/schema.h"
 #include "model/geometry.h"
 #include "model/score.h"
 #include "train/setup.h"
@@ -133,12 +134,14 @@ static bool report_suspects(kr_context *context, validation *self, int64_t wante
   json_t *list = json_array();
   for (const int64_t *at = order; at < order + kr_min(wanted, samples) && keys[*at] < 0; at++) {
     int64_t label = self->surprising[*at], place = *at * labels + label;
+    kr_location where = kr_locate(&data->schema, (int64_t)places[*at]);
     json_array_append_new(
-        list, json_pack("{sI sI ss* so? so? sf}", "index", (json_int_t)*at, data->schema.place,
-                        (json_int_t)places[*at], "label",
-                        labels > 1 ? kr_name_at(predictions->model->labels, label) : NULL,
-                        "prediction", json_real(predictions->values[place]), "residual",
-                        json_real(residuals[place]), "surprise", -keys[*at]));
+        list,
+        json_pack("{sI ss* sI ss* so? so? sf}", "index", (json_int_t)*at, "file",
+                  data->schema.parts ? where.source : NULL, where.word, (json_int_t)where.place,
+                  "label", labels > 1 ? kr_name_at(predictions->model->labels, label) : NULL,
+                  "prediction", json_real(predictions->values[place]), "residual",
+                  json_real(residuals[place]), "surprise", -keys[*at]));
   }
   kr_report(context, "suspects", list);
   return true;

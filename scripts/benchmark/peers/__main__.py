@@ -1,4 +1,4 @@
-"""usage: python -m benchmark.peers fit|represent WORKLOAD_JSON SHARED SCRATCH
+"""usage: python -m benchmark.peers TASK WORKLOAD_JSON SHARED SCRATCH
 
 Prints one JSON object. Only the peer that is asked for is loaded, so the memory is its own.
 """
@@ -18,5 +18,5 @@ with redirect_stdout(sys.stderr):
     if task == "represent":
         report = peer.represent(workload, Path(shared), Path(scratch) / "peer-features.h5")
     else:
-        report = peer.fit(workload, Path(shared))
+        report = getattr(peer, task)(workload, Path(shared))
 print(json.dumps(report))

@@ -32,8 +32,12 @@ def fit(workload: Workload, shared: Path) -> Report:
         text = gzip.decompress(workload.path(shared, "train").read_bytes())
         (FOLDER / "train.xyz").write_bytes(text)
         command = [str(Path(sys.executable).with_name("gap_fit")), *SETTINGS]
-        _, seconds = timed(lambda: subprocess.run(command, cwd=FOLDER, capture_output=True, check=True))
+        _, seconds = timed(
+            lambda: subprocess.run(command, cwd=FOLDER, capture_output=True, check=True)
+        )
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
         kept.write_text(json.dumps({"fit_seconds": seconds, "peak_memory": peak}))
     potential = Potential(param_filename=str(FOLDER / "gap.xml"))
-    return dict(json.loads(kept.read_text())) | examine(potential, workload.path(shared, "test"), TIMED_STEPS)
+    return dict(json.loads(kept.read_text())) | examine(
+        potential, workload.path(shared, "test"), TIMED_STEPS
+    )

@@ -44,7 +44,9 @@ def fit_forces(workload: Workload, shared: Path) -> Report:
     """With its own default width and ridge."""
     training, test = (np.load(workload.path(shared, part)) for part in ("train", "test"))
     numbers = training["nuclear_charges"].astype(np.int32)
-    positions, known, forces = (training[k][: workload.samples] for k in ("coords", "energies", "forces"))
+    positions, known, forces = (
+        training[k][: workload.samples] for k in ("coords", "energies", "forces")
+    )
     model = LocalKRRModel(elements=sorted(set(numbers.tolist())))
     model._compute_train_score = dict  # which is no part of the solve
     structures = list(positions), [numbers] * len(positions)

@@ -13,8 +13,8 @@
 
 /* Three atoms in a line are a cusp of the sine; this close to it, the slope is taken to be zero. */
 #define COLLINEAR 1e-6
-/* Smaller radial factors would make subnormal products. */
-#define SMALLEST_EXPONENT (-340.0)
+/* Terms below this exponent are dropped, lest their products be subnormal. */
+#define FAINTEST 50.0
 
 /* The neighbours within the three-body cutoff, by kind. */
 typedef struct {
@@ -26,9 +26,8 @@ typedef struct {
   double *factors; /* for one j: each angular term over k, followed by its three derivatives */
 } shell;
 
-SPECIALIZED vector decay(vector exponent) {
-  return where(exponent > SMALLEST_EXPONENT,
-               vector_exp(-vector_min(-exponent, splat(-SMALLEST_EXPONENT))));
+SPECIALIZED vector decay(vector exponent, double most) {
+  return where(exponent < most, vector_exp(-vector_min(exponent, splat(most))));
 }
 
 /* The cosine cutoff times a power of the distance. Returns its logarithmic derivative too. */
@@ -58,7 +57,8 @@ static void add_two_body(const kr_environment *job, int64_t index) {
   double *features = job->features + neighbor->kind * count;
   for (int64_t l = 0; l < count; l += LANES) {
     vector gap = load(job->terms->log_centres + l) - mean, pull = gap * (1 / variance);
-    vector value = height * load(job->terms->inverse_centres + l) * decay(-0.5 * gap * pull);
+    vector value =
+        height * load(job->terms->inverse_centres + l) * decay(0.5 * gap * pull, FAINTEST);
     store(features + l, load(features + l) + value);
     if (!job->slopes)
       continue;
@@ -93,6 +93,8 @@ static void sort_shell(const kr_environment *job, shell *self) {
 
 static void fill_shell(const kr_environment *job, shell *self) {
   const kr_fchl19 *settings = job->settings;
+  double most = FAINTEST + settings->eta3 * settings->acut * settings->acut /
+                               4; /* which a pair may give back */
   for (int64_t k = 0; k < self->span; k++) {
     const kr_neighbor *neighbor = job->neighbors + self->order[k < self->count ? k : 0];
     for (int axis = 0; axis < 3; axis++)
@@ -103,7 +105,7 @@ static void fill_shell(const kr_environment *job, shell *self) {
     double height = envelope(r, settings->acut, settings->three_body_decay, &fade);
     for (int64_t l = 0; l < self->padded; l += LANES) {
       vector centres = load(job->terms->centres + l), gap = r - centres;
-      vector value = where(centres > 0, height * decay((-settings->eta3 / 2) * gap * gap));
+      vector value = where(centres > 0, height * decay((settings->eta3 / 2) * gap * gap, most));
       store(self->radial + k * self->padded + l, value);
       store(self->radial_slopes + k * self->padded + l, value * (fade - settings->eta3 * gap));
     }
@@ -123,8 +125,9 @@ SPECIALIZED void put_term(bool with_slopes, const shell *self, pair_term weight,
   vector along_a = weight.along_a * angular + turning * cosine.along_a,
          along_b = weight.along_b * angular + turning * cosine.along_b;
   if (!with_slopes)
-return;
-UNROLLED for (int axis = 0; axis < 3; axis++) store(factors + (1 + axis) * self->span, along_a * a[axis] + along_b * b[axis]);
+    return;
+  UNROLLED for (int axis = 0; axis < 3; axis++)
+      store(factors + (1 + axis) * self->span, along_a * a[axis] + along_b * b[axis]);
 }
 
 /* The factors of neighbour j with a vector of others, from k. */
@@ -192,8 +195,8 @@ SPECIALIZED void add_block(bool with_slopes, const kr_environment *job, const sh
       vector factor = load(self->radial + j * padded + l);
       store(features, load(features) + (with_slopes ? 0.5 : 1) * factor * load(own));
       if (!with_slopes)
-continue;
-vector outward =
+        continue;
+      vector outward =
           load(self->radial_slopes + j * padded + l) * load(own) * (1 / self->distances[j]);
       UNROLLED for (int axis = 0; axis < 3; axis++)
           store(derivatives[axis] + term * radial + l,

@@ -12,7 +12,7 @@ from ._library import Arrays, Context, Handle, InputError, Options
 
 Array = NDArray[np.float64]
 File = str | os.PathLike[str]
-# A file, a matrix of features, or ASE's Atoms.
+# A file, a list of files, a matrix of features, or ASE's Atoms.
 Samples = File | Array | Sequence[Any]
 
 
@@ -62,10 +62,14 @@ def load(
     """Every rank passes all the samples, and hands its share to the library."""
     columns = columns or {}
     if isinstance(samples, str | os.PathLike):
+        samples = [samples]
+    if isinstance(samples, list | tuple) and samples and isinstance(samples[0], str | os.PathLike):
         if columns or forces is not None or stress is not None:
             raise InputError("a file brings its own labels and forces")
         settings = Options(context, options or {})
-        return context.create("data", "kr_data_read", os.fsencode(samples), settings)[0]
+        paths = (ctypes.c_char_p * len(samples))(*map(os.fsencode, samples))
+        call = "kr_data_read_files", paths, ctypes.c_int64(len(samples)), settings
+        return context.create("data", *call)[0]
     count = len(samples)
     if any(np.shape(values) != (count,) for values in columns.values()):
         raise InputError(f"each column needs one number for each of the {count} samples")

@@ -46,4 +46,7 @@ def neighbors(results: Handle, report: dict[str, Any]) -> dict[str, Any]:
     found = extras(results, "neighbor", "distance")
     shape = report["queries"], report["neighbors"]
     indices = found["neighbor"].astype(np.int64)
-    return report | {"neighbor": indices.reshape(shape), "distance": found["distance"].reshape(shape)}
+    return report | {
+        "neighbor": indices.reshape(shape),
+        "distance": found["distance"].reshape(shape),
+    }

@@ -90,7 +90,9 @@ class Model:
         """What `kernridge select --model` reports."""
         return self._context.call("kr_select", self._handle, *self._load(pool, None, options), None)
 
-    def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> dict[str, Any]:
+    def neighbors(
+        self, queries: Samples, k: int | None = None, **options: object
+    ) -> dict[str, Any]:
         """What `kernridge neighbors` reports, with the arrays "neighbor" and "distance"."""
         arguments = self._handle, None, *self._load(queries, None, options | {"neighbors": k})
         return _results.neighbors(*self._context.create("predictions", "kr_neighbors", *arguments))

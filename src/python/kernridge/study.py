@@ -69,7 +69,10 @@ class Study:
 
     def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> Report:
         """Among these samples; also has the arrays "neighbor" and "distance"."""
-        asked, settings = _data.load(self._context, queries), self._settings(options | {"neighbors": k})
+        asked, settings = (
+            _data.load(self._context, queries),
+            self._settings(options | {"neighbors": k}),
+        )
         call = "kr_neighbors", None, self._data, asked, settings
         return _results.neighbors(*self._context.create("predictions", *call))
 

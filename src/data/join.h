@@ -1,0 +1,29 @@
+/* One data set from several parts, whose columns and arrays are matched by name. */
+#ifndef KR_DATA_JOIN_H
+#define KR_DATA_JOIN_H
+
+#include "data/data.h"
+
+enum { KR_MOST_PARTS_OF_DATA = 1 << 20 };
+
+/* Starts as `{0}`, with `whole` from kr_data_start. */
+typedef struct {
+  kr_data *whole;
+  int64_t total;
+  kr_ragged records;
+  double *indices; /* in the whole, of those records */
+  json_t *array_lookup, *text_lookup;
+} kr_joiner;
+
+/* Collective, as are all. Adds finished data, and destroys them; NULL stands for a failure. */
+bool kr_join_part(kr_context *context, kr_joiner *self, kr_data **part);
+
+/* Deals the samples evenly, in order, for kr_data_finish with positions in angstrom. Call it also
+ * after a failure. */
+void kr_join_end(kr_context *context, kr_joiner *self);
+
+/* Adds the columns of `labels`, or its features, to the samples with the same numbers. A lone
+ * column without a name takes the place of the evident label. */
+bool kr_attach_labels(kr_context *context, kr_data **data, const kr_data *labels);
+
+#endif

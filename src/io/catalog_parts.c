@@ -1,0 +1,127 @@
+/* Files with several sets of samples: a group for each formula, or a training and a test set. */
+#include "base/memory.h"
+#include "data/join.h"
+#include "data/names.h"
+#include "data/schema.h"
+#include "io/catalog.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* With the last slash. */
+static size_t group_length(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+static void copy_text(const kr_catalog *from, const char *path, kr_catalog *to) {
+  kr_catalog_add_text(to, path, json_string_value(json_object_get(from->texts, path)));
+}
+
+/* The entries around `inside` whose paths start as its own does, for `length` bytes. It borrows
+ * them; release only its texts. */
+static kr_catalog part_of(const kr_catalog *whole, const kr_entry *inside, size_t length) {
+  kr_catalog part = *whole;
+  const kr_entry *first = inside, *end = inside;
+  while (first > whole->entries && strncmp(first[-1].path, inside->path, length) == 0)
+    first--;
+  while (end < whole->entries + whole->count && strncmp(end->path, inside->path, length) == 0)
+    end++;
+  part.entries = (kr_entry *)first;
+  part.count = end - first;
+  part.texts = part.skipped = NULL;
+  copy_text(whole, "energy_unit", &part);
+  copy_text(whole, "length_unit", &part);
+  for (const kr_entry *entry = first; entry < end; entry++) {
+    char units[KR_MESSAGE_SIZE];
+    snprintf(units, sizeof units, "%s units", entry->path);
+    copy_text(whole, units, &part);
+  }
+  return part;
+}
+
+static const kr_entry *find_entry(const kr_catalog *catalog, const char *name, bool as_group) {
+  size_t length = strlen(name);
+  for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+    if (strncmp(entry->path, name, length) == 0 && entry->path[length] == (as_group ? '/' : 0))
+      return entry;
+  return NULL;
+}
+
+static bool is_in_split(const char *path) {
+  static const char *const splits[] = {"train", "training", "test",       "testing",
+                                       "val",   "valid",    "validation", NULL};
+  char top[16];
+  snprintf(top, sizeof top, "%.*s", (int)strcspn(path, "/"), path);
+  return kr_is_one_of(top, splits);
+}
+
+/* Never a training set with its test set. */
+static bool has_groups_to_join(const kr_catalog *catalog, bool was_chosen) {
+  int64_t count = 0;
+  for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+    if (kr_entry_holds_positions(entry)) {
+      if (!group_length(entry->path) || (!was_chosen && is_in_split(entry->path)))
+        return false;
+      count++;
+    }
+  return count > 1;
+}
+
+static void join_groups(kr_context *context, const kr_catalog *catalog, kr_request request,
+                        kr_data *data) {
+  kr_joiner joiner = {.whole = data};
+  for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count &&
+                                                 joiner.total < request.limit && !context->status;
+       entry++) {
+    if (!kr_entry_holds_positions(entry))
+      continue;
+    size_t length = group_length(entry->path);
+    char title[KR_MESSAGE_SIZE];
+    snprintf(title, sizeof title, "%s:%.*s", request.file, (int)length - 1, entry->path);
+    kr_progress(context, "reading", (double)(entry - catalog->entries) / (double)catalog->count);
+    kr_catalog group = part_of(catalog, entry, length);
+    group.is_group = true;
+    kr_data *part = kr_data_start(context, title, request.options);
+    if (part) {
+      kr_catalog_read(context, &group, request.limit - joiner.total, part);
+      kr_data_finish(context, &part, false);
+    }
+    kr_join_part(context, &joiner, &part);
+    json_decref(group.texts);
+    entry = group.entries + group.count - 1;
+  }
+  kr_progress(context, "reading", 1);
+  kr_join_end(context, &joiner);
+}
+
+static bool is_ann_benchmark(const kr_catalog *catalog) {
+  return find_entry(catalog, "train", false) && find_entry(catalog, "test", false);
+}
+
+bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_request request,
+                           kr_data *data) {
+  if (!request.part && is_ann_benchmark(catalog)) {
+    request.part = "train";
+    kr_note(context, "reading 'train' of %s; %s:test is the other matrix", request.file,
+            request.file);
+  }
+  const kr_entry *array = request.part ? find_entry(catalog, request.part, false) : NULL;
+  const kr_entry *inside = request.part ? find_entry(catalog, request.part, true) : NULL;
+  kr_catalog chosen = inside ? part_of(catalog, inside, strlen(request.part) + 1)
+                      : array && is_ann_benchmark(catalog)
+                          ? part_of(catalog, array, strlen(array->path) + 1)
+                          : *catalog;
+  chosen.features = array ? array->path : NULL;
+  if (request.part && !array && !inside)
+    kr_fail_in(context, &data->schema, 0, "the file has no group or array of numbers '%s'",
+               request.part);
+  bool joins = kr_agree(context) && !array && has_groups_to_join(&chosen, inside != NULL);
+  if (joins)
+    join_groups(context, &chosen, request, data);
+  else
+    kr_catalog_read(context, &chosen, request.limit, data);
+  if (chosen.texts != catalog->texts)
+    json_decref(chosen.texts);
+  return joins;
+}

@@ -1,0 +1,17 @@
+/* From the paths that users give to the files that they mean. */
+#ifndef KR_IO_INPUTS_H
+#define KR_IO_INPUTS_H
+
+#include "base/context.h"
+
+/* Collective. The paths, with each folder's data files in its place. NULL on failure. */
+json_t *kr_list_inputs(kr_context *context, const char *const *paths, int64_t count);
+
+/* Whether a folder's file of this name is read. */
+bool kr_is_data_name(const char *path);
+
+/* The length of the file's name in "FILE" or, unless there is a file of that whole name, in
+ * "FILE:PART". */
+size_t kr_file_length(const char *path);
+
+#endif
