@@ -6,6 +6,7 @@ project(kernridge VERSION ${version} LANGUAGES C CXX
 
 option(KERNRIDGE_TESTS "Build the C tests" OFF)
 option(KERNRIDGE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(KERNRIDGE_FUZZ "Build the fuzzers, with Clang" OFF)
 option(KERNRIDGE_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,6 +25,9 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prot
 if(KERNRIDGE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(KERNRIDGE_FUZZ)
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link)
 endif()
 
 include(scripts/cmake/dependencies.cmake)
@@ -79,6 +83,12 @@ endif()
 
 add_executable(single_structure EXCLUDE_FROM_ALL scripts/benchmark/single_structure.c)
 target_link_libraries(single_structure PRIVATE kernridge)
+
+foreach(name reader model) # targets in every build, so that clang-tidy has their flags
+  add_executable(fuzz_${name} tests/fuzz/fuzz_${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE kernridge_objects -fsanitize=fuzzer)
+  set_target_properties(fuzz_${name} PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${KERNRIDGE_FUZZ}>>)
+endforeach()
 
 if(KERNRIDGE_TESTS)
   enable_testing()

@@ -98,7 +98,8 @@ typedef struct {
   int64_t network;  /* bytes a second into one node */
   bool distances;   /* kr_write_matrix */
   bool hessian;     /* kr_predict */
-  bool skip_forces; /* kr_predict: unless the data have forces to compare with */
+  bool skip_forces; /* kr_predict: unless the data have forces to compare with. Reading: they will
+                       not be used */
   const char *by;   /* kr_predictions_score */
   bool variance;    /* kr_train: calibrate now, and keep that in the model */
   /* Studies */

@@ -2,7 +2,9 @@
 name: kernridge
 channels: [conda-forge]
 dependencies:
-  - c-compiler
+    - c-compiler
+  - cxx-compiler
+
   - cmake
   - make
   - pkg-config

@@ -163,7 +163,8 @@ def rows_to_fit(atoms, fit, energy):
     used = ["energy" in fit, *["forces" in fit and "forces" in results] * count, *[virial] * 9]
     strain = atoms.get_stress(voigt=False).ravel() * atoms.get_volume() if virial else np.zeros(9)
     values = np.hstack([energy, -results.get("forces", np.zeros(count)).ravel(), strain])
-    return np.array(used), values, np.array([1] * (1 + count) + [len(atoms)] * 9)
+    own = 0.01 if atoms.pbc.any() and len(fit) > 1 else 1
+    return np.array(used), values, np.array([own] + [1] * count + [len(atoms)] * 9)
 
 
 def expected(training, test, fit=("energy", "forces", "virial")):

@@ -133,7 +133,7 @@ def test_nystrom_is_stable_at_a_tiny_lambda(kernridge):
 
 def test_nystrom_on_many_rows_iterates_to_the_same_fit(kernridge):
     random = np.random.default_rng(0)
-    x = random.uniform(-1, 1, (60000, 12))
+    x = random.uniform(-1, 1, (70000, 4))
     y = toy_function(x)[:, None] + 0.1 * random.normal(size=(len(x), 1))
     report = train(kernridge, x, y[:, 0], "nystrom", "--centers", 2500, "--sigma", 2, ranks=2)
     assert report["iterations"] > 0
@@ -226,3 +226,16 @@ def test_wrong_calls(kernridge, call, words):
     x, y = table(30)
     np.savez("train.npz", x=x, y=y)
     assert words in kernridge.fails(*call, "train.npz", status=2)
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_nystrom_keeps_a_rare_element_and_lists_each_sample_once(kernridge, ranks):
+    common, (rare,) = (
+        environments.molecules(n, names=[name]) for n, name in [(600, "H2"), (1, "HF")]
+    )
+    options = "--solver", "nystrom", "--centers", 40, "--fit", "energy"
+    environments.train(kernridge, [*common, rare], *options, ranks=ranks)
+    assert np.isfinite(environments.predict(kernridge, [rare])[0].info["extrapolation"])
+    environments.train(kernridge, environments.molecules(8), *options, ranks=ranks)
+    kernridge.run("neighbors", "model.h5", "train.xyz", "-k", 4, "-o", "near.h5", ranks=ranks)
+    assert all(len(set(row)) == 4 for row in read_dataset("near.h5", "neighbor"))

@@ -378,3 +378,12 @@ def test_wrong_calls(kernridge, options, words):
         each.info["gap"] = 1
     call = ("train", write("train.xyz", training), "-o", "model.h5", *options)
     assert words in kernridge.fails(*call, status=2)
+
+
+def test_an_isolated_atom_does_not_widen_what_counts_as_seen(kernridge):
+    training, (test,) = molecules(20, names=["H2O"]), molecules(1, seed=1, names=["H2O"])
+    measures = []
+    for more in [], [plain.labelled(Atoms("O"))]:
+        train(kernridge, training + more)
+        measures.append(predict(kernridge, [test])[0].info["extrapolation"])
+    assert measures[1] == pytest.approx(measures[0], rel=0.01)

@@ -44,7 +44,7 @@ def test_version(kernridge):
         (("train", "train.csv"), "-o"),
         (("test", "model.h5"), "DATA"),
         (("plan",), "samples"),
-        ((*TRAIN, "surplus.csv"), "surplus.csv"),
+        (("doctor", ".", "surplus"), "surplus"),
         ((*TRAIN, "--sigam", 1), "--sigam"),
         ((*TRAIN, "--kernel", "cubic"), "matern52"),
         ((*TRAIN, "--solver", "lu"), "cholesky"),

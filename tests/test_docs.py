@@ -43,6 +43,14 @@ def test_the_commands(run, page, printed):
     assert printed in run("bash", "-ec", commands)
 
 
+def test_the_tutorial(run):
+    printed = run("bash", "-ec", "".join(blocks("docs/tutorial.md", "sh")))
+    assert "force_mae" in printed
+    assert "#SBATCH --nodes" in Path("job.sbatch").read_text()
+    drift = run(sys.executable, "-c", *blocks("docs/tutorial.md", "python"))
+    assert abs(float(drift.split()[-2])) < 5
+
+
 def test_the_c_program(run):
     Path("example.c").write_text(*blocks("docs/api.md", "c"))
     run("bash", "-ec", blocks("docs/api.md", "sh")[0])

@@ -139,7 +139,7 @@ def test_a_full_disk_leaves_the_earlier_file(kernridge, call, name, size):
     [
         ("absent/out.csv", "folder does not exist", 1),
         ("folder.csv", "it is a folder", 1),
-        ("./frames.xyz", "overwrite the input", 2),
+        ("./frames.xyz", "overwrite, or become part of, the input", 2),
         ("out.txt", ".csv, .xyz or .h5", 2),
     ],
 )

@@ -1,9 +1,13 @@
 """On public data, the models and the representations are those of qmllib and kernelforge."""
 
+import csv
 import gzip
 import io
+import re
+import shutil
 
 import ase.io
+import h5py
 import numpy as np
 import pytest
 from ase.data import chemical_symbols
@@ -115,3 +119,43 @@ def test_fchl19_is_that_of_qmllib(kernridge, qm7, name, published):
     for setting, tolerance in (":tolerance=0", 1e-9), ("", 1e-5):
         kernridge.run("matrix", *call, name + setting, "--kernel", "gaussian", "--sigma", 4)
         assert_close(read_dataset("out.h5", "matrix"), matrix, tolerance)
+
+
+# What settles each file that is ambiguous.
+SETTLED = {
+    "ase_qm9_properties.xyz": "--label U0",
+    "md17_sgdml_ethanol.xyz": "--forces columns",
+    "qm22_ethanol.xyz": "--gradients columns --energy-unit hartree --force-unit hartree/bohr",
+    "qm22_formic_dimer.xyz": "--label field1",
+    "mlatom_xyz.dat": "--label-file {}/mlatom_y.dat",
+    "ani1x.h5": "--label wb97x_dz.energy",
+    "spice.hdf5": "--label dft_total_energy",
+}
+
+
+def completed_spice(path):
+    """The sample holds only three of the five atomic numbers of its second molecule."""
+    with h5py.File(shutil.copyfile(path, path.name), "r+") as file:
+        del file["C#C.[Na+]/atomic_numbers"]
+        file["C#C.[Na+]/atomic_numbers"] = [6, 6, 1, 1, 11]
+    return path.name
+
+
+def test_files_of_other_programs_read_as_their_index_says(kernridge, shared):
+    folder = shared / "inputs"
+    rows = list(csv.DictReader((folder / "INDEX.tsv").read_text().splitlines(), delimiter="\t"))
+    assert len(rows) > 30
+    for row in rows:
+        name, path = row["file"], folder / row["file"]
+        path = completed_spice(path) if name == "spice.hdf5" else path
+        report = kernridge.json("info", path, *SETTLED.get(name, "").format(folder).split())
+        assert report["samples"] == int(row["frames"]), name
+        energy = None if row["first_energy"] == "-" else float(row["first_energy"])
+        assert report.get("first_label") == (-1.1041324 if "mlatom" in name else energy), name
+        if row["atoms"] == "-":
+            continue
+        sizes = [int(size) for size in re.findall(r"(\d+)(?:[, ]|$)", row["atoms"])]
+        assert (report["min_atoms"], report["max_atoms"]) == (min(sizes), max(sizes)), name
+        assert report["energy_unit"] in ("unknown", row["energy_unit"]), name
+        assert bool(report["samples_with_forces"]) == (row["forces"] != "-"), name
+        assert bool(report["periodic_samples"]) == (row["periodic"] == "yes"), name

@@ -75,6 +75,7 @@ def silicon(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:
     test = workload.path(runner.shared, "test")
     ours = run_timed([sys.executable, "-m", "benchmark.crystal", str(trained["model"]), str(test)])
     yield from compare_cost(trained, peer, "gap_fit", 2)
+    yield from (Row(f"{trained['kernel']}: {key}", trained[key]) for key in ("sigma", "lambda"))
     for part, target in ("errors", Target(high=1)), ("properties", None):
         yield from (
             Row(key, value, peer.get(part, {}).get(key), "GAP", target)

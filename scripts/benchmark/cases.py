@@ -12,6 +12,7 @@ from .cluster import many_ranks, projections, slow_links
 from .grid import grid
 from .runner import Runner, run_timed
 from .studies import leave_one_out, scanning, untuned
+from .sweep import sweep
 from .table import MEV_PER_KCAL_MOL, PER_GIGABYTE, Row, Target, gigabytes, scaled, speedup, within
 from .workloads import (
     ASPIRIN,
@@ -206,6 +207,7 @@ LARGE_CASES = {
     "search-96": Case(replace(GENERATED, peer="hnswlib"), partial(millions.searching, 96)),
     "ranks": Case(replace(QM9, samples=10000), many_ranks),
     "links": Case(replace(QM9, samples=8000), slow_links),
+    "sweep": Case(replace(GENERATED, samples=5000), sweep),
     "projections": Case(QM9, projections),
     "untuned-h2co": Case(replace(H2CO, samples=30750), untuned),
     "untuned-protein": Case(replace(PROTEIN, samples=41730), untuned),

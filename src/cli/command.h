@@ -36,7 +36,7 @@ enum {
   MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
-enum { ANY_NUMBER = 1 << 30, FILES_IN_OPTIONS = 8, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
+enum { ANY_NUMBER = 1 << 30, FILES_IN_OPTIONS = 9, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
 
 typedef struct {
   const char *name;

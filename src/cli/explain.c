@@ -4,6 +4,7 @@ static kr_status run(invocation *call) {
   kr_model *model = NULL;
   kr_data *data = NULL;
   kr_options reading = call->options;
+  reading.skip_forces = true;
   reading.energy_unit = NULL; /* here it is the unit of the results */
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
   if (!status)

@@ -9,6 +9,7 @@ static kr_status run(invocation *call) {
   kr_data *data = NULL;
   kr_predictions *predictions = NULL;
   kr_options reading = call->options;
+  reading.skip_forces = true;
   reading.energy_unit = NULL; /* here it is the unit of the output */
   const char *extension = strrchr(own_option(call, "output"), '.');
   call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */

@@ -25,9 +25,15 @@ static void put_quoted(FILE *out, const char *text) {
 }
 
 static void put_path(FILE *out, const char *path) {
-  char *whole = realpath(path, NULL);
+  char *whole = realpath(path, NULL),
+       *here = whole || *path == '/' || !strchr(path, ':') ? NULL : realpath(".", NULL);
+  if (here) { /* FILE:NAME */
+    put_quoted(out, here);
+    fputc('/', out);
+  }
   put_quoted(out, whole ? whole : path);
   free(whole);
+  free(here);
 }
 
 static void put_paths(FILE *out, const invocation *call) {
@@ -74,10 +80,12 @@ static void put_command(FILE *out, const invocation *call) {
   fputs(" -o \"${MODEL:-kernridge-$SLURM_JOB_ID.h5}\"", out);
   for (size_t i = 0; i < json_array_size(call->given); i++) {
     const json_t *option = json_array_get(call->given, i);
-    const char *value = json_string_value(json_array_get(option, 1));
-    fprintf(out, " \\\n  --%s%s", json_string_value(json_array_get(option, 0)), value ? "=" : "");
+    const char *name = json_string_value(json_array_get(option, 0)),
+               *value = json_string_value(json_array_get(option, 1));
+    fprintf(out, " \\\n  --%s%s", name, value ? "=" : "");
     if (value)
-      put_quoted(out, value);
+      (strcmp(name, "label-file") == 0 || strcmp(name, "symmetry") == 0 ? put_path
+                                                                        : put_quoted)(out, value);
   }
   fputc('\n', out);
 }

@@ -6,11 +6,11 @@
 #include <string.h>
 
 kr_status check_outputs(invocation *call) {
-  enum { INPUTS = 5 };
+  enum { INPUTS = 6 };
   const char *files[FILES_IN_OPTIONS] = {
-      call->options.label_file, own_option(call, "test-label-file"), own_option(call, "test"),
-      own_option(call, "pool"), own_option(call, "model"),           own_option(call, "output"),
-      own_option(call, "save"), own_option(call, "report")};
+      call->options.symmetry,     call->options.label_file, own_option(call, "test-label-file"),
+      own_option(call, "test"),   own_option(call, "pool"), own_option(call, "model"),
+      own_option(call, "output"), own_option(call, "save"), own_option(call, "report")};
   const char **after = memcpy(call->operands + call->operand_count, files, sizeof files);
   kr_status status = KR_OK;
   for (int i = INPUTS; i < FILES_IN_OPTIONS && !status; i++)
@@ -28,9 +28,10 @@ kr_status read_data(invocation *call, int first, const kr_options *options, kr_d
 
 kr_status read_other_data(invocation *call, const char *option, kr_data **data) {
   /* The limit is on the training samples, and another file may state a unit of its own. */
-  kr_options options = strcmp(option, "test") == 0
-                           ? call->options
-                           : (kr_options){.length_unit = call->options.length_unit};
+  kr_options options =
+      strcmp(option, "test") == 0
+          ? call->options
+          : (kr_options){.length_unit = call->options.length_unit, .skip_forces = true};
   options.limit = 0;
   options.label_file = strcmp(option, "test") == 0 ? own_option(call, "test-label-file") : NULL;
   options.energy_unit = options.force_unit ? options.energy_unit : NULL;

@@ -40,14 +40,17 @@ int64_t kr_array_find(const kr_data *data, const char *name) {
   return find_only(data->schema.arrays, name, equals);
 }
 
-int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word) {
+kr_long_name kr_namesake(const char *label, const char *word) {
   const char *energy = label ? strcasestr(label, "energy") : NULL;
-  char name[KR_MESSAGE_SIZE];
-  if (!energy)
-    return -1;
-  snprintf(name, sizeof name, "%.*s%s%s", (int)(energy - label), label, word,
-           energy + strlen("energy"));
-  return kr_array_find(data, name);
+  kr_long_name name = {""};
+  if (energy)
+    snprintf(name.text, sizeof name.text, "%.*s%s%s", (int)(energy - label), label, word,
+             energy + strlen("energy"));
+  return name;
+}
+
+int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word) {
+  return kr_array_find(data, kr_namesake(label, word).text);
 }
 
 static int64_t find_array(const kr_data *data, const char *plural, const char *singular) {
@@ -58,14 +61,17 @@ static int64_t find_array(const kr_data *data, const char *plural, const char *s
 }
 
 int64_t kr_forces_find(const kr_data *data) {
-  return find_array(data, "forces", "force");
+  const char *settled = json_string_value(data->schema.forces);
+  return settled ? kr_array_find(data, settled) : find_array(data, "forces", "force");
 }
 
-int64_t kr_virial_find(const kr_data *data, bool *is_stress) {
+int64_t kr_virial_find(const kr_data *data) {
   int64_t found = find_array(data, "virial", "virial");
-  if (is_stress)
-    *is_stress = found < 0;
-  return found < 0 ? find_array(data, "stress", "stress") : found;
+  return found < 0 ? kr_stress_find(data) : found;
+}
+
+int64_t kr_stress_find(const kr_data *data) {
+  return find_array(data, "stress", "stress");
 }
 
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length) {

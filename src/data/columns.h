@@ -53,14 +53,20 @@ json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *n
 /* As kr_column_find, for an array. */
 int64_t kr_array_find(const kr_data *data, const char *name);
 
-/* The array that has `word` where the label has "energy", as wb97x.forces for wb97x.energy; or -1.
- */
+typedef struct {
+  char text[KR_MESSAGE_SIZE];
+} kr_long_name;
+
+/* The label with `word` for "energy", as wb97x.forces for wb97x.energy; or empty. */
+kr_long_name kr_namesake(const char *label, const char *word);
+/* The array of that name, or -1. */
 int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word);
 
 /* The index among the schema's arrays of the forces, or -1. */
 int64_t kr_forces_find(const kr_data *data);
 /* The same for the virial or, if there is none, for the stress. */
-int64_t kr_virial_find(const kr_data *data, bool *is_stress);
+int64_t kr_virial_find(const kr_data *data);
+int64_t kr_stress_find(const kr_data *data);
 
 /* A sample's values of an array, if it has `length` of them; else NULL. Not checked for NaN. */
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);

@@ -4,6 +4,7 @@
 #include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
+#include "data/settle.h"
 
 static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
   if (!arrays || arrays->count < 0 || arrays->feature_count < 0 || arrays->column_count < 0)
@@ -101,6 +102,9 @@ kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_
                          kr_data **data) {
   options = kr_begin(context, options);
   check_arrays(context, arrays);
+  if (options->label_file)
+    kr_fail(context, KR_ERROR_ARGUMENT,
+            "a label file goes with a data file; pass these labels as columns");
   int64_t *starts = kr_allocate(context, context->ranks + 1, sizeof *starts);
   kr_data *given = kr_data_start(context, "the arrays", options);
   *data = NULL;
@@ -116,6 +120,8 @@ kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_
   } else {
     *data = given;
   }
+  if (*data)
+    kr_settle(context, options, data);
   kr_free(starts);
   return context->status;
 }

@@ -17,6 +17,8 @@ typedef struct {
   json_t *lookup;         /* the index of each column, by its name and by its aliases */
   json_t *kinds;          /* of each column: "number" if any cell is one, else "text" or "empty" */
   json_t *array_units;    /* by an array's name, as its file states them; or NULL */
+  json_t *forces;         /* the name of the array that goes with the label, if that is settled */
+  json_t *attached;       /* the names of the columns from a label file, or NULL */
   json_t *parts; /* NULL, or for data from several files or groups: the name and `place` of each */
   bool has_structures;
   bool is_table;             /* read from CSV */

@@ -34,7 +34,7 @@ static void describe_structures(const kr_context *context, const kr_data *data, 
   json_object_set_new(summary, "samples_with_forces", json_integer(kr_total(context, with_forces)));
   json_object_set(summary, "forces", json_array_get(data->schema.arrays, (size_t)forces));
   json_object_set(summary, "stress",
-                  json_array_get(data->schema.arrays, (size_t)kr_virial_find(data, NULL)));
+                  json_array_get(data->schema.arrays, (size_t)kr_virial_find(data)));
   json_object_set_new(summary, "length_unit",
                       json_string(kr_length_unit_name(data->schema.length_in_angstrom)));
 }

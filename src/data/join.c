@@ -9,6 +9,10 @@
 
 #include <stdio.h>
 
+/* Of joined structures. Free text makes keys by chance, as the SMILES CC=O does; later ones are
+ * dropped. */
+enum { MOST_KEYS = 1024, MOST_KEYS_OF_TEXT = 64 };
+
 static const char *kind_of(const kr_schema *schema) {
   return schema->has_structures ? "structures" : schema->is_table ? "a table" : "a matrix";
 }
@@ -49,6 +53,8 @@ static void adopt(kr_schema *whole, const kr_schema *first) {
   whole->energy_unit = first->energy_unit;
   whole->length_in_angstrom = first->length_in_angstrom;
   whole->assumes_angstrom = first->assumes_angstrom;
+  whole->forces = json_incref(first->forces);
+  whole->attached = json_incref(first->attached);
   whole->array_units = json_object();
   whole->parts = json_array();
 }
@@ -78,11 +84,42 @@ static int64_t *match_columns(kr_context *context, kr_pool *pool, kr_data *whole
     const json_t *taken =
         places[i] < 0 ? NULL
                       : json_object_get(part->lookup, kr_name_at(whole->schema.columns, places[i]));
-    if (places[i] < 0 || (taken && json_integer_value(taken) != i))
+    bool is_remark = !is_first && part->has_structures &&
+                     kr_name_count(whole->schema.columns) >= MOST_KEYS_OF_TEXT &&
+                     strcmp(kr_name_at(part->kinds, i), "number") != 0;
+    if ((places[i] < 0 && !is_remark) || (taken && json_integer_value(taken) != i))
       places[i] = kr_schema_column(context, &whole->schema, name, strlen(name));
   }
+  if (!is_first && part->has_structures &&
+      kr_name_count(whole->schema.columns) > kr_max(MOST_KEYS, kr_name_count(part->columns)))
+    kr_fail_in(context, part, 0,
+               "with this file there are more than %d different keys; give them the same names in "
+               "every file",
+               MOST_KEYS);
   if (is_first)
     json_object_update_missing(whole->schema.lookup, part->lookup);
+  return places;
+}
+
+/* An array keeps one unit, and forces that are called just that are the same array. */
+static int64_t *match_arrays(kr_context *context, kr_pool *pool, kr_joiner *self,
+                             const kr_schema *part) {
+  kr_schema *whole = &self->whole->schema;
+  int64_t *places = KR_TAKE(context, pool, int64_t, kr_name_count(part->arrays));
+  for (int64_t i = 0; places && i < kr_name_count(part->arrays); i++) {
+    const char *name = kr_name_at(part->arrays, i);
+    json_t *unit = json_object_get(part->array_units, name);
+    int64_t known = kr_name_count(whole->arrays);
+    name = kr_is_one_of(name, (const char *[]){"forces", "force", NULL}) ? "forces" : name;
+    places[i] = kr_intern(context, whole->arrays, self->array_lookup, name, strlen(name));
+    json_t *earlier = json_object_get(whole->array_units, name);
+    if (places[i] < known && unit != earlier && !json_equal(unit, earlier))
+      kr_fail_in(context, part, 0,
+                 "the unit of '%s' is %s here, and %s before; state the same one in each", name,
+                 unit ? json_string_value(unit) : "not stated",
+                 earlier ? json_string_value(earlier) : "not stated");
+    json_object_set(whole->array_units, name, unit);
+  }
   return places;
 }
 
@@ -103,7 +140,8 @@ static void append_translated(kr_context *context, kr_joiner *self, translation 
     cells[j] = kr_text_cell(KR_CELL_MISSING);
   for (int64_t j = 0; j < given.column_count; j++) {
     int64_t text = kr_cell_text(given.columns[j]);
-    cells[places.columns[j]] = text >= 0 ? kr_text_cell(places.texts[text]) : given.columns[j];
+    if (places.columns[j] >= 0)
+      cells[places.columns[j]] = text >= 0 ? kr_text_cell(places.texts[text]) : given.columns[j];
   }
   for (int64_t at = 0; at < given.array_length; at += 2 + (int64_t)arrays[at + 1])
     arrays[at] = (double)places.arrays[(int64_t)arrays[at]];
@@ -118,7 +156,7 @@ static void add_part(kr_context *context, kr_joiner *self, const kr_data *part) 
   const kr_schema *own = &part->schema;
   kr_pool pool = {0};
   translation places = {match_columns(context, &pool, self->whole, own),
-                        intern_all(context, &pool, own->arrays, whole->arrays, self->array_lookup),
+                        match_arrays(context, &pool, self, own),
                         intern_all(context, &pool, own->texts, whole->texts, self->text_lookup)};
   self->indices = kr_grow(context, self->indices, self->records.count + part->samples.local.count,
                           sizeof(double));
@@ -127,7 +165,7 @@ static void add_part(kr_context *context, kr_joiner *self, const kr_data *part) 
     append_translated(context, self, places, kr_data_sample(part, i));
   }
   self->total += part->samples.total;
-  json_object_update(whole->array_units, own->array_units);
+
   if (own->parts)
     json_array_extend(whole->parts, own->parts);
   else
@@ -174,63 +212,4 @@ void kr_join_end(kr_context *context, kr_joiner *self) {
   kr_free(self->indices);
   json_decref(self->array_lookup);
   json_decref(self->text_lookup);
-}
-
-/* The column of the data for each feature of the labels, and then for each of their columns. */
-static int64_t *name_labels(kr_context *context, kr_pool *pool, kr_data *data,
-                            const kr_schema *labels) {
-  int64_t features = labels->feature_count, count = features + kr_name_count(labels->columns);
-  int64_t *places = KR_TAKE(context, pool, int64_t, count);
-  json_t *evident = data->schema.is_table ? kr_labels_by_name(data) : kr_evident_labels(data);
-  for (int64_t j = 0; places && j < count; j++) {
-    char made[32];
-    snprintf(made, sizeof made, count > 1 ? "y[%ld]" : "y", (long)j);
-    const char *name = j < features ? made : kr_name_at(labels->columns, j - features);
-    if (count == 1 && (features || strcmp(name, "column1") == 0))
-      name = kr_name_count(evident) == 1 ? kr_name_at(evident, 0)
-             : kr_forces_find(data) >= 0 ? "energy"
-                                         : made;
-    if (json_object_get(data->schema.lookup, name))
-      kr_note(context, "'%s' of %s gives way to that of %s", name, data->schema.source,
-              labels->source);
-    places[j] = kr_schema_column(context, &data->schema, name, strlen(name));
-  }
-  json_decref(evident);
-  return places;
-}
-
-bool kr_attach_labels(kr_context *context, kr_data **data, const kr_data *labels) {
-  kr_data *self = *data;
-  kr_schema *schema = &self->schema;
-  int64_t features = labels->schema.feature_count, texts = kr_name_count(schema->texts);
-  kr_pool pool = {0};
-  kr_ragged records = {0};
-  /* Equal totals are dealt alike. */
-  if (labels->samples.total != self->samples.total || labels->schema.has_structures)
-    kr_fail_in(
-        context, &labels->schema, 0,
-        "this has %ld %s, and %s has %ld samples; a label file has a row for each, in their order",
-        (long)labels->samples.total, labels->schema.has_structures ? "structures" : "rows",
-        schema->source, (long)self->samples.total);
-  int64_t *places = context->status ? NULL : name_labels(context, &pool, self, &labels->schema),
-          width = kr_name_count(schema->columns);
-  double *cells = KR_TAKE(context, &pool, double, width);
-  json_array_extend(schema->texts, labels->schema.texts);
-  for (int64_t i = 0; places && !context->status && i < self->samples.local.count; i++) {
-    kr_sample sample = kr_data_sample(self, i), row = kr_data_sample(labels, i);
-    for (int64_t j = 0; j < width; j++)
-      cells[j] = kr_sample_cell(&sample, j);
-    for (int64_t j = 0; j < features + kr_name_count(labels->schema.columns); j++) {
-      double cell = j < features ? row.features[j] : kr_sample_cell(&row, j - features);
-      cells[places[j]] = kr_cell_text(cell) >= 0 ? kr_text_cell(texts + kr_cell_text(cell)) : cell;
-    }
-    sample.columns = cells;
-    sample.column_count = width;
-    kr_sample_append(context, &records, &sample, schema->feature_count);
-  }
-  kr_ragged_release(&self->samples.local);
-  self->samples.local = records;
-  schema->length_in_angstrom = schema->assumes_angstrom ? 0 : schema->length_in_angstrom;
-  kr_pool_release(&pool);
-  return kr_data_finish(context, data, true);
 }

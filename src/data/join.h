@@ -22,8 +22,4 @@ bool kr_join_part(kr_context *context, kr_joiner *self, kr_data **part);
  * after a failure. */
 void kr_join_end(kr_context *context, kr_joiner *self);
 
-/* Adds the columns of `labels`, or its features, to the samples with the same numbers. A lone
- * column without a name takes the place of the evident label. */
-bool kr_attach_labels(kr_context *context, kr_data **data, const kr_data *labels);
-
 #endif

@@ -61,8 +61,24 @@ static void add_only_candidate(const kr_data *data, json_t *labels) {
   json_decref(numeric);
 }
 
+static void add_attached_labels(const kr_data *data, json_t *labels) {
+  json_t *attached = data->schema.attached;
+  bool is_among = false;
+  add_label_by_name(data, labels);
+  for (int64_t j = 0; j < kr_name_count(attached); j++)
+    is_among |= json_equal(json_array_get(labels, 0), json_array_get(attached, (size_t)j));
+  if (!is_among)
+    json_array_clear(labels);
+  if (!is_among && kr_name_count(attached) == 1)
+    json_array_extend(labels, attached);
+}
+
 /* Returns how the choice was made if the user should hear of it, else NULL. */
 static const char *add_evident_labels(const kr_data *data, json_t *labels) {
+  if (data->schema.attached) {
+    add_attached_labels(data, labels);
+    return NULL;
+  }
   add_label_by_name(data, labels);
   if (kr_name_count(labels))
     return NULL;
@@ -131,6 +147,7 @@ static json_t *reserved_columns(kr_context *context, const kr_data *data, const 
   json_t *names = json_array(), *reserved = json_pack("{sb}", KR_INDEX_COLUMN, true);
   for (int64_t i = 0; i < kr_name_count(labels); i++)
     expand(data, kr_name_at(labels, i), names);
+  json_array_extend(names, data->schema.attached);
   if (options->weight)
     expand(data, options->weight, names);
   if (options->group)

@@ -76,9 +76,10 @@ bool kr_schema_state_length_unit(kr_context *context, kr_schema *schema, int64_t
 }
 
 json_t *kr_schema_to_json(const kr_schema *schema) {
-  return json_pack("{sO sO sO sO sb sb ss? ss?}", "columns", schema->columns, "lookup",
-                   schema->lookup, "arrays", schema->arrays, "texts", schema->texts, "structures",
-                   schema->has_structures, "table", schema->is_table, "energy_unit",
+  return json_pack("{sO sO* sO* sO* sO sO sO sb sb ss? ss?}", "columns", schema->columns, "forces",
+                   schema->forces, "attached", schema->attached, "array_units", schema->array_units,
+                   "lookup", schema->lookup, "arrays", schema->arrays, "texts", schema->texts,
+                   "structures", schema->has_structures, "table", schema->is_table, "energy_unit",
                    schema->energy_unit, "length_unit",
                    kr_length_unit_name(schema->length_in_angstrom));
 }
@@ -111,10 +112,14 @@ bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *descrip
   take(&schema->lookup, description, "lookup");
   take(&schema->arrays, description, "arrays");
   take(&schema->texts, description, "texts");
+  take(&schema->forces, description, "forces");
+  take(&schema->attached, description, "attached");
+  take(&schema->array_units, description, "array_units");
   schema->has_structures = json_is_true(json_object_get(description, "structures"));
   schema->is_table = json_is_true(json_object_get(description, "table"));
   if (!holds_names(schema->columns) || !holds_names(schema->arrays) ||
-      !holds_names(schema->texts) || !indexes_names(schema->lookup, schema->columns))
+      !holds_names(schema->texts) || (schema->attached && !holds_names(schema->attached)) ||
+      !indexes_names(schema->lookup, schema->columns))
     return kr_fail_in(context, schema, 0, "the description is damaged; write the file again");
   const char *energy = json_string_value(json_object_get(description, "energy_unit"));
   const char *length = json_string_value(json_object_get(description, "length_unit"));
@@ -124,7 +129,8 @@ bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *descrip
 
 static void visit_lists(const kr_schema *schema, void (*visit)(json_t *)) {
   json_t *lists[] = {schema->columns, schema->arrays,         schema->texts,       schema->lookup,
-                     schema->kinds,   schema->representation, schema->array_units, schema->parts};
+                     schema->kinds,   schema->representation, schema->array_units, schema->parts,
+                     schema->forces,  schema->attached};
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
     visit(lists[i]);
 }

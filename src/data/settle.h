@@ -7,8 +7,11 @@
 /* The array of three numbers after an atom's position in plain XYZ. */
 #define KR_UNLABELLED_ARRAY "columns"
 
-/* Collective, as are all. Makes the array that is meant the one called "forces", in the data's
- * energy unit per length unit; and notes a choice that is still open. */
+/* Collective, as are all. The next three steps, as the options ask. A failure destroys the data. */
+bool kr_settle(kr_context *context, const kr_options *options, kr_data **data);
+
+/* Makes the array that is meant the one that kr_forces_find gives, and brings it and the stress to
+ * the data's units. Notes a choice that is still open. */
 bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *data);
 
 /* Notes it if lengths without a unit look like bohr. */
@@ -16,5 +19,10 @@ void kr_note_doubtful_lengths(const kr_context *context, const kr_data *data);
 
 /* Leaves out the samples for which a label is missing or NaN. */
 bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **data);
+
+/* Adds the columns of `labels` to the samples with the same numbers. A lone column without a name
+ * takes the place of the label. */
+bool kr_attach_labels(kr_context *context, const kr_options *options, kr_data **data,
+                      const kr_data *labels);
 
 #endif

@@ -26,7 +26,8 @@ typedef struct {
   void *file;
   bool can_seek;        /* else each entry is read in one call */
   bool is_group;        /* one of many, in which a matrix is not split into columns */
-  const char *features; /* the path of the features, if that is given */
+  bool holds_labels;    /* every array gives columns */
+  const char *features; /* the path of the features or the labels, if that is given */
 } kr_catalog;
 
 /* These three are local. The catalogue copies the path. */

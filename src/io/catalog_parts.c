@@ -1,4 +1,5 @@
 /* Files with several sets of samples: a group for each formula, or a training and a test set. */
+#include "base/lists.h"
 #include "base/memory.h"
 #include "data/join.h"
 #include "data/names.h"
@@ -29,9 +30,16 @@ static kr_catalog part_of(const kr_catalog *whole, const kr_entry *inside, size_
     end++;
   part.entries = (kr_entry *)first;
   part.count = end - first;
-  part.texts = part.skipped = NULL;
-  copy_text(whole, "energy_unit", &part);
-  copy_text(whole, "length_unit", &part);
+  part.texts = NULL;
+  static const char *const names[] = {"energy_unit", "e_unit", "length_unit", "r_unit"};
+  for (int i = 0; i < KR_COUNT(names); i++)
+    for (size_t used = 0; used <= length; used++) {
+      char path[KR_MESSAGE_SIZE];
+      if (used && inside->path[used - 1] != '/')
+        continue;
+      snprintf(path, sizeof path, "%.*s%s", (int)used, inside->path, names[i]);
+      copy_text(whole, path, &part);
+    }
   for (const kr_entry *entry = first; entry < end; entry++) {
     char units[KR_MESSAGE_SIZE];
     snprintf(units, sizeof units, "%s units", entry->path);
@@ -51,17 +59,21 @@ static const kr_entry *find_entry(const kr_catalog *catalog, const char *name, b
 static bool is_in_split(const char *path) {
   static const char *const splits[] = {"train", "training", "test",       "testing",
                                        "val",   "valid",    "validation", NULL};
-  char top[16];
-  snprintf(top, sizeof top, "%.*s", (int)strcspn(path, "/"), path);
-  return kr_is_one_of(top, splits);
+  for (size_t length; path[length = strcspn(path, "/")]; path += length + 1) {
+    char group[16];
+    snprintf(group, sizeof group, "%.*s", (int)length, path);
+    if (kr_is_one_of(group, splits))
+      return true;
+  }
+  return false;
 }
 
 /* Never a training set with its test set. */
-static bool has_groups_to_join(const kr_catalog *catalog, bool was_chosen) {
+static bool has_groups_to_join(const kr_catalog *catalog, size_t chosen_length) {
   int64_t count = 0;
   for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
     if (kr_entry_holds_positions(entry)) {
-      if (!group_length(entry->path) || (!was_chosen && is_in_split(entry->path)))
+      if (!group_length(entry->path) || is_in_split(entry->path + chosen_length))
         return false;
       count++;
     }
@@ -82,6 +94,7 @@ static void join_groups(kr_context *context, const kr_catalog *catalog, kr_reque
     kr_progress(context, "reading", (double)(entry - catalog->entries) / (double)catalog->count);
     kr_catalog group = part_of(catalog, entry, length);
     group.is_group = true;
+    group.skipped = NULL; /* that list is of all the groups */
     kr_data *part = kr_data_start(context, title, request.options);
     if (part) {
       kr_catalog_read(context, &group, request.limit - joiner.total, part);
@@ -113,10 +126,12 @@ bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_re
                           ? part_of(catalog, array, strlen(array->path) + 1)
                           : *catalog;
   chosen.features = array ? array->path : NULL;
+  chosen.holds_labels = request.holds_labels;
   if (request.part && !array && !inside)
     kr_fail_in(context, &data->schema, 0, "the file has no group or array of numbers '%s'",
                request.part);
-  bool joins = kr_agree(context) && !array && has_groups_to_join(&chosen, inside != NULL);
+  bool joins =
+      kr_agree(context) && !array && has_groups_to_join(&chosen, inside ? strlen(request.part) : 0);
   if (joins)
     join_groups(context, &chosen, request, data);
   else

@@ -225,15 +225,18 @@ static bool take_columns(const reading *self, kr_use *use, const char *name) {
   return self->context->status == KR_OK;
 }
 
+static bool is_tensor(const char *name) {
+  return strcasestr(name, "stress") || strcasestr(name, "virial");
+}
+
 static bool take_array(const reading *self, kr_use *use, const char *name) {
-  bool is_tensor = strcasestr(name, "stress") || strcasestr(name, "virial");
   char key[KR_MESSAGE_SIZE];
   snprintf(key, sizeof key, "%s units", use->entry->path);
   self->schema->array_units = self->schema->array_units ? self->schema->array_units : json_object();
   json_object_set(self->schema->array_units, name, json_object_get(self->catalog->texts, key));
   json_array_append_new(self->schema->arrays, kr_json_text(name, strlen(name)));
   return assign(self, use,
-                use->entry->shape[1] == self->atoms && !is_tensor ? KR_ATOM_ARRAY : KR_ARRAY,
+                use->entry->shape[1] == self->atoms && !is_tensor(name) ? KR_ATOM_ARRAY : KR_ARRAY,
                 false);
 }
 
@@ -268,6 +271,8 @@ static bool take_other_arrays(const reading *self) {
       ok = fail_on_shape(self, entry, "that of the positions");
     else if (use == label)
       ok = take_columns(self, use, has_structures ? "energy" : name);
+    else if (is_each && has_structures && is_tensor(name) && (width == 6 || width == 9))
+      ok = take_array(self, use, name);
     else if (is_column && width <= (self->catalog->is_group ? 1 : MAX_SPLIT_WIDTH) &&
              entry->is_whole)
       ok = take_columns(self, use, name);
@@ -276,6 +281,30 @@ static bool take_other_arrays(const reading *self) {
   }
   json_decref(counts);
   return ok;
+}
+
+/* The array that is asked for, or else all that are as long as the likeliest. */
+static bool take_labels(reading *self) {
+  const kr_catalog *catalog = self->catalog;
+  const kr_use *likeliest = find(self, label_names, 1);
+  likeliest = likeliest ? likeliest : find(self, energy_names, 1);
+  self->main = likeliest ? likeliest->entry : catalog->count ? catalog->entries : NULL;
+  for (int64_t i = 0; i < catalog->count; i++)
+    self->main = catalog->entries[i].path == catalog->features ? catalog->entries + i : self->main;
+  if (!self->main)
+    return kr_fail_in(self->context, self->schema, 0,
+                      "there is no array of numbers; save the labels as floats");
+  self->samples = self->main->shape[0];
+  for (kr_use *use = self->uses; use < self->uses + catalog->count; use++)
+    if ((use->entry == self->main || (!catalog->features && use->entry->shape[0] == self->samples &&
+                                      use->entry->dimensions == 1)) &&
+        !take_columns(self, use,
+                      matches_any(use->entry->path, energy_names) ? "energy"
+                      : catalog->count == 1 && matches(use->entry->path, "X")
+                          ? "y"
+                          : base_name(use->entry->path)))
+      return false;
+  return true;
 }
 
 static void take_units(const reading *self) {
@@ -315,7 +344,8 @@ int64_t kr_catalog_interpret(kr_context *context, const kr_catalog *catalog, kr_
   reading self = {.context = context, .catalog = catalog, .uses = uses, .schema = schema};
   for (int64_t i = 0; i < catalog->count; i++)
     uses[i] = (kr_use){.entry = catalog->entries + i, .role = KR_UNUSED};
-  if (take_main_arrays(&self) && take_other_arrays(&self)) {
+  if (catalog->holds_labels ? take_labels(&self)
+                            : take_main_arrays(&self) && take_other_arrays(&self)) {
     take_units(&self);
     note_skipped_labels(&self);
   }

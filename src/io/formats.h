@@ -11,6 +11,7 @@ typedef struct {
   const char *part; /* the group or the array to read, or NULL */
   int64_t limit;
   const kr_options *options;
+  bool holds_labels; /* and so no features */
 } kr_request;
 
 void kr_read_text(kr_context *context, int64_t limit, kr_data *data);

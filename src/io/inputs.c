@@ -10,8 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-bool kr_is_data_name(const char *path) {
+static bool is_data_name(const char *path) {
   static const char *const extensions[] = {".xyz",       ".extxyz", ".csv",    ".tsv", ".xyz.gz",
                                            ".extxyz.gz", ".csv.gz", ".tsv.gz", ".npz", ".npy",
                                            ".h5",        ".hdf5",   NULL};
@@ -31,7 +32,7 @@ size_t kr_file_length(const char *path) {
 }
 
 static int is_data(const struct dirent *entry) {
-  return entry->d_type != DT_DIR && kr_is_data_name(entry->d_name);
+  return entry->d_type != DT_DIR && is_data_name(entry->d_name);
 }
 
 /* A name need not be UTF-8, so the list holds bytes. */
@@ -54,13 +55,44 @@ static void add_folder(kr_context *context, const char *folder, json_t *files) {
   free(entries);
 }
 
-json_t *kr_list_inputs(kr_context *context, const char *const *paths, int64_t count) {
+static bool same_file(const char *left, const char *right) {
+  struct stat a, b;
+  return strcmp(left, right) == 0 || (stat(left, &a) == 0 && stat(right, &b) == 0 &&
+                                      a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+static bool is_in_folder(const char *path, const char *folder) {
+  char own[PATH_MAX];
+  snprintf(own, sizeof own, "%.*s.", (int)(basename(path) - path), path);
+  bool found = is_data_name(path) && same_file(own, folder);
+  DIR *listing = found || access(path, F_OK) != 0 ? NULL : opendir(folder);
+  for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+    snprintf(own, sizeof own, "%s/%s", folder, entry->d_name);
+    found = entry->d_type != DT_REG && is_data(entry) && same_file(own, path); /* a link */
+  }
+  if (listing)
+    closedir(listing);
+  return found;
+}
+
+bool kr_is_read_by(const char *path, const char *input) {
+  char file[PATH_MAX];
+  snprintf(file, sizeof file, "%.*s", (int)kr_file_length(input), input);
+  return same_file(path, file) || is_in_folder(path, input);
+}
+
+json_t *kr_list_inputs(kr_context *context, const char *const *paths, int64_t count,
+                       const char *checkpoint) {
   json_t *files = json_array();
   if (count < 1)
     kr_fail(context, KR_ERROR_ARGUMENT, "no data file is named");
   for (int64_t i = 0; i < count; i++) {
     struct stat entry;
-    if (stat(paths[i], &entry) == 0 && S_ISDIR(entry.st_mode))
+    if (checkpoint && same_file(checkpoint, paths[i]))
+      kr_fail(context, KR_ERROR_ARGUMENT,
+              "the checkpoint would become part of the input %s; give it a folder of its own",
+              paths[i]);
+    else if (stat(paths[i], &entry) == 0 && S_ISDIR(entry.st_mode))
       add_folder(context, paths[i], files);
     else
       json_array_append_new(files, json_string_nocheck(paths[i]));

@@ -108,24 +108,11 @@ void kr_output_discard(kr_output *output) {
   output->is_open = false;
 }
 
-static bool same_file(const char *left, const char *right) {
-  struct stat a, b;
-  return strcmp(left, right) == 0 || (stat(left, &a) == 0 && stat(right, &b) == 0 &&
-                                      a.st_dev == b.st_dev && a.st_ino == b.st_ino);
-}
-
-static bool is_read_by(const char *path, const char *input) {
-  char file[PATH_MAX], folder[PATH_MAX];
-  snprintf(file, sizeof file, "%.*s", (int)kr_file_length(input), input);
-  snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-  return same_file(path, file) || (kr_is_data_name(path) && same_file(folder, input));
-}
-
 kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,
                           int input_count) {
   kr_begin(context, NULL);
   for (int i = 0; context->rank == 0 && i < input_count; i++)
-    if (inputs[i] && is_read_by(path, inputs[i]))
+    if (inputs[i] && kr_is_read_by(path, inputs[i]))
       kr_fail(
           context, KR_ERROR_ARGUMENT,
           "the output %s would overwrite, or become part of, the input %s; give it another name",

@@ -77,13 +77,14 @@ static bool read_hdf5(kr_context *context, kr_request request, kr_data *data) {
 }
 
 static bool read_file(kr_context *context, const char *path, const kr_options *options,
-                      int64_t limit, kr_data **data) {
+                      int64_t limit, bool holds_labels, kr_data **data) {
   if (!(*data = kr_data_start(context, path, options)))
     return false;
   char file[PATH_MAX];
   size_t length = kr_file_length(path);
   snprintf(file, sizeof file, "%.*s", (int)length, path);
-  kr_request request = {file, path[length] ? path + length + 1 : NULL, limit, options};
+  kr_request request = {file, path[length] ? path + length + 1 : NULL, limit, options,
+                        holds_labels};
   if (kr_is_hdf5(context, file))
     return kr_data_finish(context, data, read_hdf5(context, request, *data));
   int64_t kind =
@@ -101,14 +102,14 @@ static bool read_files(kr_context *context, const json_t *files, const char *tit
                        const kr_options *options, kr_data **data) {
   int64_t limit = options->limit > 0 ? options->limit : INT64_MAX;
   if (kr_name_count(files) == 1)
-    return read_file(context, kr_name_at(files, 0), options, limit, data);
+    return read_file(context, kr_name_at(files, 0), options, limit, false, data);
   if (!(*data = kr_data_start(context, title, options)))
     return false;
   kr_joiner joiner = {.whole = *data};
   for (int64_t i = 0; i < kr_name_count(files) && joiner.total < limit && !context->status; i++) {
     kr_data *part;
     kr_progress(context, "reading", (double)i / (double)kr_name_count(files));
-    read_file(context, kr_name_at(files, i), options, limit - joiner.total, &part);
+    read_file(context, kr_name_at(files, i), options, limit - joiner.total, false, &part);
     kr_join_part(context, &joiner, &part);
   }
   kr_progress(context, "reading", 1);
@@ -120,15 +121,15 @@ static bool read_labels(kr_context *context, const kr_options *options, kr_data 
   kr_data *labels = NULL;
   bool is_cut = options->limit == kr_data_count(*data);
   bool ok = read_file(context, options->label_file, &(kr_options){0},
-                      is_cut ? options->limit : INT64_MAX, &labels) &&
-            kr_attach_labels(context, data, labels);
+                      is_cut ? options->limit : INT64_MAX, true, &labels) &&
+            kr_attach_labels(context, options, data, labels);
   kr_data_destroy(&labels);
   return ok;
 }
 
 bool kr_read(kr_context *context, const char *const *paths, int64_t count,
              const kr_options *options, kr_data **data) {
-  json_t *files = kr_list_inputs(context, paths, count);
+  json_t *files = kr_list_inputs(context, paths, count, options->checkpoint);
   char title[PATH_MAX];
   *data = NULL;
   if (!files)
@@ -136,12 +137,9 @@ bool kr_read(kr_context *context, const char *const *paths, int64_t count,
   snprintf(title, sizeof title, count > 1 ? "%s and %ld more" : "%s", paths[0], (long)count - 1);
   bool ok = read_files(context, files, title, options, data) &&
             (!options->label_file || read_labels(context, options, data)) &&
-            (!options->skip_missing || kr_skip_missing(context, options, data)) &&
-            kr_settle_forces(context, options, *data);
+            kr_settle(context, options, data);
   json_decref(files);
-  if (ok)
-    kr_note_doubtful_lengths(context, *data);
-  else
+  if (!ok)
     kr_data_destroy(data);
   return ok;
 }

@@ -48,11 +48,22 @@ static void add_dataset(listing *self, hid_t dataset, const char *path) {
   }
 }
 
+static void add_units(kr_catalog *catalog, hid_t group, const char *path) {
+  for (const char *const *name = (const char *[]){"energy_unit", "length_unit", NULL}; *name;
+       name++) {
+    char key[KR_MESSAGE_SIZE];
+    snprintf(key, sizeof key, "%s%s%s", path, *path ? "/" : "", *name);
+    add_attribute(catalog, group, *name, key);
+  }
+}
+
 static herr_t visit(hid_t file, const char *path, const H5L_info_t *link, void *user) {
   listing *self = user;
   hid_t object = link->type == H5L_TYPE_HARD ? H5Oopen(file, path, H5P_DEFAULT) : H5I_INVALID_HID;
   if (H5Iget_type(object) == H5I_DATASET)
     add_dataset(self, object, path);
+  else if (H5Iget_type(object) == H5I_GROUP)
+    add_units(&self->catalog, object, path);
   kr_hdf5_close(object);
   return self->context->status != KR_OK;
 }
@@ -64,8 +75,7 @@ static bool read_rows(kr_context *context, void *store, const kr_entry *entry, i
 
 bool kr_read_user_store(kr_context *context, kr_store *store, kr_request request, kr_data *data) {
   listing self = {context, &data->schema, {.read = read_rows, .file = store, .can_seek = true}};
-  add_attribute(&self.catalog, store->file, "energy_unit", "energy_unit");
-  add_attribute(&self.catalog, store->file, "length_unit", "length_unit");
+  add_units(&self.catalog, store->file, "");
   bool in_angstrom =
       kr_store_check(context, store, "the list of datasets",
                      H5Lvisit(store->file, H5_INDEX_NAME, H5_ITER_INC, visit, &self) >= 0) &&

@@ -155,7 +155,8 @@ static kr_operator_cost cost_of(const kr_basis *basis, census mean) {
       .fill = fill,
       .multiply = mean.slope_rows > 0 ? 2 * (9 * products + 120 * pairs) / area : fill,
       .row_size = points * (1 + rows_on_atom / 2) / mean.rows,
-      .rows_per_sample = llround(mean.rows)};
+      .rows_per_sample = llround(mean.rows),
+      .atoms = atoms};
 }
 
 kr_operator *kr_atomic_operator(kr_context *context, kr_kernel kernel, const kr_basis *basis,

@@ -52,21 +52,22 @@ bool kr_basis_copy(kr_context *context, kr_pool *pool, const kr_basis *basis, kr
 /* The analysis of one element. */
 typedef struct {
   int kind;
-  int64_t wanted, count; /* atoms to sample on all ranks, and those of this one */
-  int64_t before, total; /* its atoms on the ranks before this one, and on all */
-  double *features;      /* count x all features; later the active ones alone */
+  const int64_t *weights; /* how often each structure counts */
+  int64_t wanted, count;  /* atoms to sample on all ranks, and those of this one */
+  int64_t before, total;  /* its atoms on the ranks before this one, and on all */
+  double *features;       /* count x all features; later the active ones alone */
   double *mean, *variances;
   double trace;
   int64_t active, *order; /* the features that are not faint come last */
   kr_pool pool;
 } analysis;
 
-static int64_t count_atoms(const kr_ragged *structures, int kind) {
+static int64_t count_atoms(const kr_ragged *structures, const analysis *self) {
   int64_t count = 0;
   for (int64_t i = 0; i < structures->count; i++) {
     kr_structure structure = kr_structure_view(kr_record(structures, i));
     for (int64_t atom = 0; atom < structure.sample.atom_count; atom++)
-      count += structure.kinds[atom] == kind;
+      count += self->weights[i] * (structure.kinds[atom] == self->kind);
   }
   return count;
 }
@@ -96,9 +97,9 @@ static void sample_atoms(const kr_basis *bare, const kr_ragged *structures, doub
     kr_structure structure = kr_structure_view(kr_record(structures, i));
     kr_describer describer = {0};
     for (int64_t atom = 0; atom < structure.sample.atom_count;
-         seen += structure.kinds[atom++] == self->kind)
+         seen += self->weights[i] * (structure.kinds[atom++] == self->kind))
       for (; structure.kinds[atom] == self->kind && draw < self->wanted &&
-             drawn_atom(self, draw) == seen;
+             drawn_atom(self, draw) < seen + self->weights[i];
            draw++) {
         if (!describer.basis)
           describer = kr_describer_start(bare, structure, work);
@@ -173,7 +174,7 @@ static bool keep_all(kr_context *context, kr_pool *pool, int kind, kr_basis *bas
 static bool analyze(kr_context *context, kr_pool *pool, const kr_spread *structures, analysis *self,
                     kr_basis *basis) {
   kr_basis bare = kr_basis_start(&basis->settings);
-  int64_t all = basis->features, own = count_atoms(&structures->local, self->kind);
+  int64_t all = basis->features, own = count_atoms(&structures->local, self);
   int64_t *starts = KR_TAKE(context, &self->pool, int64_t, context->ranks + 1);
   double *work = KR_TAKE(context, &self->pool, double,
                          kr_describer_size(&bare, kr_most_atoms(&structures->local)));
@@ -206,13 +207,16 @@ static bool analyze(kr_context *context, kr_pool *pool, const kr_spread *structu
 
 bool kr_basis_fit(kr_context *context, kr_pool *pool, const kr_spread *structures, kr_basis *self) {
   double variance = 0, atoms = 0;
-  for (int kind = 0; kind < self->settings.kinds && !context->status; kind++) {
-    analysis element = {.kind = kind};
+  kr_pool drawing = {0};
+  const int64_t *weights = kr_draw_weights(context, &drawing, structures);
+  for (int kind = 0; weights && kind < self->settings.kinds && !context->status; kind++) {
+    analysis element = {.kind = kind, .weights = weights};
     analyze(context, pool, structures, &element, self);
     variance += element.trace * (double)element.total;
     atoms += (double)element.total;
     kr_pool_release(&element.pool);
   }
+  kr_pool_release(&drawing);
   self->spread = variance > 0 ? sqrt(2 * variance / atoms) : 1;
   return context->status == KR_OK;
 }

@@ -48,7 +48,7 @@ static void fill(const kr_operator *self, const void *rows, const void *columns,
 
 kr_operator_cost kr_features_cost(double length, double shared) {
   double entry = 2.8 * shared + 62;
-  return (kr_operator_cost){entry, entry + 5, length + 1, 1, 0};
+  return (kr_operator_cost){entry, entry + 5, length + 1, 1, 0, 0};
 }
 
 static int64_t count_nonzero(const double *record, int64_t length) {

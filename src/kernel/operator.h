@@ -27,6 +27,7 @@ typedef struct {
   double row_size;         /* doubles of record, and as many packed, for each row */
   int64_t rows_per_sample; /* as a rule: blocks that are multiples of it split few samples */
   double rough;            /* `multiply` of the rough operator, or zero */
+  double atoms;            /* of a mean sample, if the kernel is a sum over them; else zero */
 } kr_operator_cost;
 
 /* The rows of a set of samples, or a selection from them. A view: it owns nothing. */

@@ -1,5 +1,6 @@
 #include "kernel/structure.h"
 
+#include "base/comm.h"
 #include "data/record.h"
 #include "represent/rigid.h"
 
@@ -105,4 +106,30 @@ void kr_strains_to_tensor(const double *strains, double *tensor) {
     tensor[4 * axis] = strains[axis];
     tensor[3 * u + v] = tensor[3 * v + u] = M_SQRT1_2 * strains[3 + axis];
   }
+}
+
+int64_t *kr_draw_weights(kr_context *context, kr_pool *pool, const kr_spread *structures) {
+  enum { LEAST_SHARE = 20 }; /* one structure in this many, for each element */
+  const kr_ragged *own = &structures->local;
+  int64_t *weights = KR_TAKE(context, pool, int64_t, own->count);
+  double holders[KR_MOST_KINDS] = {0};
+  if (!kr_agree(context))
+    return NULL;
+  for (int64_t i = 0; i < own->count; i++) {
+    kr_structure structure = kr_structure_view(kr_record(own, i));
+    bool has[KR_MOST_KINDS] = {0};
+    for (int64_t atom = 0; atom < structure.sample.atom_count; atom++)
+      has[(int)structure.kinds[atom]] = true;
+    for (int kind = 0; kind < KR_MOST_KINDS; kind++)
+      holders[kind] += has[kind];
+  }
+  kr_sum(context, holders, KR_MOST_KINDS);
+  for (int64_t i = 0; i < own->count; i++) {
+    kr_structure structure = kr_structure_view(kr_record(own, i));
+    double fewest = INFINITY;
+    for (int64_t atom = 0; atom < structure.sample.atom_count; atom++)
+      fewest = fmin(fewest, holders[(int)structure.kinds[atom]]);
+    weights[i] = 1 + structures->total / (LEAST_SHARE * (int64_t)fewest + 1);
+  }
+  return weights;
 }

@@ -64,6 +64,10 @@ bool kr_structure_is_sound(const kr_fchl19 *settings, const double *record, int6
 /* At least 1. */
 int64_t kr_most_atoms(const kr_ragged *records);
 
+/* How often to count each of this rank's structures in a draw of atoms, so that a rare element and
+ * its neighbours are not missed. Collective; NULL on failure. */
+int64_t *kr_draw_weights(kr_context *context, kr_pool *pool, const kr_spread *structures);
+
 /* Between the force and strain rows, and all the moves. The second destroys the moves. */
 void kr_rows_to_moves(const kr_structure *self, const double *rows, double *moves);
 void kr_moves_to_rows(const kr_structure *self, double *moves, double *rows);

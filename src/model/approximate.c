@@ -27,7 +27,8 @@ static void append_environment(kr_context *context, const kr_basis *basis, int k
   memcpy(record + kr_bare_length(1), point, (size_t)basis->widths[kind] * sizeof *point);
 }
 
-/* `self->samples` are ascending numbers of atoms at first. */
+/* `self->samples` are at first ascending places among `atom_starts`, where a structure's atoms may
+ * come several times. */
 static bool take_environments(kr_context *context, const kr_model *model,
                               const int64_t *atom_starts, int64_t count, candidates *self) {
   const kr_basis *basis = &model->encoder.basis;
@@ -40,6 +41,7 @@ static bool take_environments(kr_context *context, const kr_model *model,
       continue;
     kr_structure structure =
         kr_structure_view(kr_record(&structures->local, sample - structures->first));
+    atom %= structure.sample.atom_count;
     for (int64_t before = 0; before < atom; before++)
       structure.points += basis->widths[(int)structure.kinds[before]];
     append_environment(context, basis, (int)structure.kinds[atom], structure.points,
@@ -48,10 +50,26 @@ static bool take_environments(kr_context *context, const kr_model *model,
   return kr_spread_join(context, &self->records);
 }
 
+static bool favor_rare_elements(kr_context *context, kr_pool *pool, const kr_spread *structures,
+                                int64_t *atom_starts) {
+  double *all = KR_TAKE(context, pool, double, structures->total);
+  const int64_t *weights = kr_draw_weights(context, pool, structures);
+  if (!weights || !all)
+    return false;
+  for (int64_t i = 0, at = structures->first; i < structures->local.count; i++, at++)
+    all[at] = (double)(weights[i] * (atom_starts[at + 1] - atom_starts[at]));
+  kr_sum(context, all, structures->total);
+  for (int64_t i = 0; i < structures->total; i++)
+    atom_starts[i + 1] = atom_starts[i] + (int64_t)all[i];
+  return true;
+}
+
 static bool list_candidates(kr_context *context, kr_pool *pool, const kr_model *model,
                             const kr_data *data, int64_t most, uint64_t seed, candidates *self) {
-  const int64_t *atom_starts =
-      kr_is_atomic(model) ? kr_data_atom_starts(context, pool, data) : NULL;
+  int64_t *atom_starts = kr_is_atomic(model) ? kr_data_atom_starts(context, pool, data) : NULL;
+  if (atom_starts && atom_starts[data->samples.total] > most &&
+      !favor_rare_elements(context, pool, &model->geometry, atom_starts))
+    return false;
   int64_t total = atom_starts ? atom_starts[data->samples.total] : data->samples.total,
           count = kr_min(most, total);
   self->samples = KR_TAKE(context, pool, int64_t, count);
@@ -116,6 +134,16 @@ bool kr_fit_nystrom(kr_context *context, kr_model *model, const kr_data *data,
   return ok;
 }
 
+bool kr_tune_or_drop_graph(kr_context *context, const kr_spread *queries, int64_t count,
+                           double recall, kr_search *search, double *measured) {
+  double reached = kr_tune_search(context, *search, queries, count, recall);
+  if (isnan(reached) && !context->status)
+    kr_note(context, "searching exactly, since the graph does not reach a recall of %g", recall);
+  search->graph = isnan(reached) ? NULL : search->graph;
+  *measured = isnan(reached) ? 1 : reached;
+  return search->graph != NULL;
+}
+
 bool kr_link_records(kr_context *context, const kr_model *model, const kr_spread *queries,
                      int64_t count, double recall, uint64_t seed, kr_search *search,
                      double *measured) {
@@ -125,16 +153,10 @@ bool kr_link_records(kr_context *context, const kr_model *model, const kr_spread
             "searching exactly, since a graph knows no symmetry; --symmetry none allows one");
     return true;
   }
-  search->graph = kr_graph_build(context, &model->records, model->encoder.metric, seed);
-  double reached = search->graph ? kr_tune_search(context, *search, queries, count, recall) : NAN;
-  if (isnan(reached)) {
-    if (!context->status)
-      kr_note(context, "searching exactly, since the graph does not reach a recall of %g", recall);
-    kr_graph_destroy(search->graph);
-    search->graph = NULL;
-  } else {
-    *measured = reached;
-  }
+  kr_graph *graph = search->graph =
+      kr_graph_build(context, &model->records, model->encoder.metric, seed);
+  if (graph && !kr_tune_or_drop_graph(context, queries, count, recall, search, measured))
+    kr_graph_destroy(graph);
   return context->status == KR_OK;
 }
 
@@ -153,4 +175,22 @@ bool kr_fit_local(kr_context *context, kr_model *model, const kr_system *system,
   model->graph = search.graph;
   kr_free(op);
   return ok;
+}
+
+kr_rows kr_distinct_samples(kr_context *context, kr_pool *pool, const kr_model *model) {
+  kr_rows all = kr_value_rows(&model->records);
+  if (model->approximation != KR_NYSTROM || !kr_is_atomic(model))
+    return all;
+  int64_t *order = KR_TAKE(context, pool, int64_t, all.count), count = 0;
+  double *keys = KR_TAKE(context, pool, double, all.count);
+  if (!kr_agree(context))
+    return (kr_rows){0};
+  for (int64_t i = 0; i < all.count; i++)
+    keys[i] = (double)model->ids[i];
+  kr_order_by_key(order, all.count, keys);
+  for (int64_t i = 0; i < all.count; i++)
+    if (!count || keys[order[i]] != keys[order[count - 1]])
+      order[count++] = order[i];
+  kr_sort_indices(order, count);
+  return kr_rows_select(all, order, count);
 }

@@ -175,8 +175,10 @@ double kr_sample_volume(const kr_data *data, const kr_sample *sample) {
 bool kr_read_virial(kr_context *context, const kr_data *data, const kr_sample *sample,
                     double *virial) {
   static const int voigt[] = {0, 5, 4, 5, 1, 3, 4, 3, 2};
-  bool is_stress;
-  int64_t array = kr_virial_find(data, &is_stress);
+  int64_t array = kr_virial_find(data);
+  if (!kr_sample_array(sample, array, 9) && !kr_sample_array(sample, array, 6))
+    array = kr_stress_find(data);
+  bool is_stress = array == kr_stress_find(data);
   const double *full = kr_sample_array(sample, array, 9), *six = kr_sample_array(sample, array, 6);
   double volume = kr_sample_volume(data, sample);
   if ((!full && !six) || !sample->periodic || (is_stress && volume == 0))
@@ -271,6 +273,16 @@ static void append_labelled(kr_context *context, const kr_model *model, const kr
   kr_free(forces);
 }
 
+/* A cell's energy is one row among hundreds, and would be neglected. `kind` is as in
+ * kr_targets.components. */
+static double row_weight(const kr_options *options, bool is_cell, double kind) {
+  enum { CELL_ENERGY_WEIGHT = 100 };
+  double force = options->force_lambda != 0 ? options->lambda / options->force_lambda : 1;
+  if (kind == 0)
+    return is_cell && options->force_lambda == 0 ? CELL_ENERGY_WEIGHT : 1;
+  return kind < 0 && options->virial_lambda != 0 ? options->lambda / options->virial_lambda : force;
+}
+
 /* Samples with forces keep the order of the data. */
 static bool collect_force_rows(kr_context *context, kr_model *model, const kr_data *data,
                                const kr_options *options, kr_targets *targets) {
@@ -287,16 +299,12 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
       allocate_targets(context, model, targets);
   if (ok)
     kr_count_components(context, model, targets->components);
-  double force_weight = options->force_lambda != 0 ? options->lambda / options->force_lambda : 1;
-  double virial_weight =
-      options->virial_lambda != 0 ? options->lambda / options->virial_lambda : force_weight;
   for (int64_t i = 0, sample = first; ok && i < gradients.count; i++, sample++) {
+    bool is_cell = kr_data_sample(data, i).periodic;
     const double *gradient = kr_record(&gradients, i);
     for (int64_t row = model->rows.starts[sample]; row < model->rows.starts[sample + 1]; row++) {
       double kind = targets->components[row];
-      targets->weights[row] = targets->sample_weights[sample] * (kind == 0  ? 1
-                                                                 : kind > 0 ? force_weight
-                                                                            : virial_weight);
+      targets->weights[row] = targets->sample_weights[sample] * row_weight(options, is_cell, kind);
       targets->values[row] = kind == 0 ? targets->energies[sample] : *gradient++;
     }
   }

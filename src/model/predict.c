@@ -29,7 +29,7 @@ bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_d
 
 bool kr_wants_forces(const kr_options *options, const kr_data *data) {
   return options->hessian || !options->skip_forces || kr_forces_find(data) >= 0 ||
-         kr_virial_find(data, NULL) >= 0;
+         kr_virial_find(data) >= 0;
 }
 
 static bool choose_unit(kr_context *context, const kr_options *options, kr_predictions *self) {

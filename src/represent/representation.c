@@ -124,11 +124,11 @@ static bool fit_descriptors(kr_context *context, const kr_data *data, const char
 
 static bool fit_atoms(kr_context *context, const kr_data *data, const json_t *labels,
                       const kr_options *options, kr_representation *self) {
+  bool mean = kr_name_count(labels) && !kr_is_extensive_name(kr_name_at(labels, 0), options);
   bool for_forces = options->fit
                         ? strcasestr(options->fit, "force") || strcasestr(options->fit, "virial") ||
                               strcasestr(options->fit, "stress")
-                        : kr_forces_find(data) >= 0;
-  bool mean = kr_name_count(labels) && !kr_is_extensive_name(kr_name_at(labels, 0), options);
+                        : !mean && (kr_forces_find(data) >= 0 || kr_virial_find(data) >= 0);
   if (!data->schema.has_structures)
     return fail_no_structures(context, self, data);
   if (!kr_fchl19_parse(context, self->name, for_forces, mean, &self->composition, &self->fchl19))

@@ -182,8 +182,8 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
 static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *setup,
                                work *iteration) {
   enum { USUAL_ITERATIONS = 20, SKETCH_FOR_A_CENTER = 8 };
-  double size = fmin((double)job->centers, (double)job->rows), rows = (double)job->rows,
-         labels = (double)job->labels;
+  double size = fmin((double)job->centers, (double)job->samples * fmax(job->cost.atoms, 1)),
+         rows = (double)job->rows, labels = (double)job->labels;
   double candidates = KR_CANDIDATES_FOR_A_CENTER * size,
          by_row = job->cost.fill + 2 * size / UPDATE_EFFICIENCY;
   double by_pass = job->cost.fill + 30, sketch = SKETCH_FOR_A_CENTER * size;
@@ -195,8 +195,8 @@ static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *s
   setup->tile_flops += size * (candidates + (double)strategy->sketch) * job->cost.fill;
   setup->sent += fetched(job, 4 * size * size * job->ranks);
   iteration->tile_flops += rows * size * by_pass;
-  return 8 * size *
-         fmax(candidates / job->ranks, 2 * size + KR_ROWS_IN_A_STEP + 2 * job->cost.row_size);
+  double step = fmax(KR_ROWS_IN_A_STEP, (double)(job->cost.rows_per_sample * job->threads));
+  return 8 * size * fmax(candidates / job->ranks, 2 * size + step + 2 * job->cost.row_size);
 }
 
 /* Training only keeps the samples, and links them if exact search would slow prediction much. */

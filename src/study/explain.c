@@ -2,6 +2,7 @@
 #include "base/comm.h"
 #include "data/names.h"
 #include "kernel/product.h"
+#include "model/approximate.h"
 #include "model/atomic_surface.h"
 #include "model/baseline.h"
 #include "model/local.h"
@@ -64,18 +65,21 @@ static bool report_contributions(kr_context *context, explanation *self) {
 
 static bool report_nearest(kr_context *context, explanation *self) {
   const kr_model *model = self->model;
-  int64_t count = kr_min(kr_min(self->top, DEFAULT_TOP), model->records.total), places[DEFAULT_TOP];
+  kr_pool pool = {0};
+  kr_rows known = kr_distinct_samples(context, &pool, model);
+  int64_t count = kr_min(kr_min(self->top, DEFAULT_TOP), known.count), places[DEFAULT_TOP];
   double distances[DEFAULT_TOP];
   kr_spread point = {0};
   kr_operator *op = kr_model_distances(context, model);
   bool ok = op && kr_encode(context, &model->encoder, self->sample, &point) &&
-            kr_nearest_samples(context, op, kr_value_rows(&point), kr_value_rows(&model->records),
-                               count, places, distances);
+            kr_nearest_samples(context, op, kr_value_rows(&point), known, count, places, distances);
   json_t *list = json_array();
   for (int64_t i = 0; ok && i < count; i++)
-    json_array_append_new(list, json_pack("{sI sf}", "index", (json_int_t)model->ids[places[i]],
+    json_array_append_new(list, json_pack("{sI sf}", "index",
+                                          (json_int_t)model->ids[kr_row_at(known, places[i])],
                                           "distance", distances[i]));
   kr_report(context, "nearest", list);
+  kr_pool_release(&pool);
   kr_spread_release(&point);
   kr_free(op);
   return ok;

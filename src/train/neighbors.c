@@ -79,9 +79,10 @@ static bool graph_pays(const kr_context *context, const inquiry *self) {
 static bool choose_search(kr_context *context, int method, inquiry *self) {
   const kr_model *model = self->model;
   double recall = self->options->recall != 0 ? self->options->recall : KR_DEFAULT_RECALL;
-  self->search = (kr_search){self->op, kr_value_rows(&model->records), NULL};
+  self->search.op = self->op;
   self->recall = 1;
-  if (method == KR_ANY_METHOD ? !graph_pays(context, self) : method == KR_EXACT_METHOD)
+  if (self->search.candidates.list ||
+      (method == KR_ANY_METHOD ? !graph_pays(context, self) : method == KR_EXACT_METHOD))
     return true;
   if (!model->graph)
     return kr_link_records(context, model, &self->queries, self->count, recall,
@@ -91,10 +92,8 @@ static bool choose_search(kr_context *context, int method, inquiry *self) {
   if (!kr_agree(context))
     return false;
   *view = *model->graph;
-  double reached = kr_tune_search(context, (kr_search){self->op, self->search.candidates, view},
-                                  &self->queries, self->count, recall);
-  self->search.graph = isnan(reached) ? NULL : view;
-  self->recall = isnan(reached) ? 1 : reached;
+  self->search.graph = view;
+  kr_tune_or_drop_graph(context, &self->queries, self->count, recall, &self->search, &self->recall);
   return context->status == KR_OK;
 }
 
@@ -108,14 +107,14 @@ static bool answer(kr_context *context, inquiry *self, kr_predictions *out) {
   if (isnan(seconds))
     return false;
   for (int64_t i = 0; i < own * count; i++) {
-    indices[first + i] = (double)model->ids[ranking.places[i]];
+    indices[first + i] = (double)model->ids[kr_row_at(self->search.candidates, ranking.places[i])];
     distances[first + i] = ranking.distances[i];
   }
   kr_sum(context, indices, self->queries.total * count);
   kr_sum(context, distances, self->queries.total * count);
   kr_report_all(context,
                 json_pack("{sI sI sI ss ss ss so* sf sf}", "samples",
-                          (json_int_t)model->records.total, "queries",
+                          (json_int_t)self->search.candidates.count, "queries",
                           (json_int_t)self->queries.total, "neighbors", (json_int_t)count,
                           "representation", model->encoder.representation.name, "metric",
                           kr_metric_name(model->encoder.metric), "method",
@@ -132,7 +131,8 @@ static bool find_model(kr_context *context, const kr_model *model, const kr_data
     return kr_fail(context, KR_ERROR_ARGUMENT, "give a model or data to search, and not both");
   if (model)
     return ((!options->metric || metric == (int)model->encoder.metric) && !options->standardize &&
-            !options->representation && !options->limit) ||
+            !options->representation && !options->limit && options->cutoff == 0 &&
+            !options->symmetry) ||
            kr_fail(context, KR_ERROR_ARGUMENT,
                    "a model brings its own samples, features and metric; search its data to choose "
                    "others");
@@ -154,7 +154,8 @@ kr_status kr_neighbors(kr_context *context, const kr_model *model, const kr_data
   inquiry self = {.options = options};
   bool ok = kr_agree(context) && out && find_model(context, model, data, options, out) &&
             (self.model = out->model) &&
-            (self.count = kr_neighbor_count(context, options, self.model->records.total)) &&
+            (self.search.candidates = kr_distinct_samples(context, &self.pool, self.model)).count &&
+            (self.count = kr_neighbor_count(context, options, self.search.candidates.count)) &&
             (self.op = kr_model_distances(context, self.model)) &&
             kr_check_length_unit(context, self.model, queries) &&
             kr_encode(context, &self.model->encoder, queries, &self.queries) &&

@@ -1,5 +1,7 @@
 /* Finding before a long fit what would stop the scoring after it. */
 #include "data/columns.h"
+#include "data/names.h"
+#include "io/inputs.h"
 #include "model/labels.h"
 #include "train/choose.h"
 
@@ -24,6 +26,13 @@ static bool can_describe(kr_context *context, const kr_representation *represent
 kr_status kr_check_test_data(kr_context *context, const kr_data *training, const kr_data *test,
                              const kr_options *options) {
   options = kr_begin(context, options);
+  for (int64_t i = 0; context->rank == 0 && i < kr_name_count(training->schema.parts); i++)
+    if (kr_is_read_by(test->schema.source,
+                      kr_name_at(json_array_get(training->schema.parts, (size_t)i), 0)))
+      kr_fail(context, KR_ERROR_INPUT,
+              "the test set %s is also part of the training set %s; move it, or name the training "
+              "files",
+              test->schema.source, training->schema.source);
   context->quiet++; /* training will make the same notes */
   kr_settings choice;
   kr_representation representation = {0};

@@ -28,8 +28,9 @@ typedef struct {
   int64_t *fold_of;
   int count;
   kr_family families[KR_MOST_FAMILIES];
-  double most_rows;    /* in the last round */
-  bool is_dear;        /* filling the matrix costs more than factoring a subset's */
+  double most_rows; /* in the last round */
+  bool is_dear;     /* filling the matrix costs more than factoring a subset's */
+  bool is_periodic;
   int64_t last_fitted; /* in the round before */
   double last_score;
   kr_pool pool;
@@ -139,7 +140,8 @@ static bool carry(kr_context *context, tuner *self, kr_scanner *scanner, int64_t
     if (!kr_search_downhill(context, scanner, best, 1, 1.5, 5))
       return false;
   }
-  if (best->lambdas.count < 2)
+  /* What lies past the cutoff is noise that more cells do not lessen. */
+  if (best->lambdas.count < 2 || self->is_periodic)
     return true;
   pace = round(10 * fmin(fmax(pace, 0), 1)) / 10; /* so that rounding does not show */
   /* A subset with forces has so few structures that even a far too large lambda costs it little. */
@@ -219,16 +221,28 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                        ? fmin(fmax((double)job->centers, SURE_ROUND), LAST_ROUND)
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
+  self.is_periodic = model->encoder.representation.composition.periodic;
   if (self.is_dear) /* a trial's cost then falls only with the square of its size */
     self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
+  if ((double)(FEWEST_SAMPLES * job->cost.rows_per_sample) > LAST_ROUND) {
+    kr_note(context, "the structures are too large to try settings on, so those are a guess; scan "
+                     "smaller ones, and give --sigma and --lambda");
+    return true;
+  }
   self.job.solver = KR_CHOLESKY;
   self.job.storage = KR_ANY_STORAGE;
   double unit = 0;
   for (int64_t i = 0; i < job->rows; i++)
     unit += setup->targets.weights[i] / (double)job->rows;
   bool ok = shuffle(context, &self, model);
-  for (int i = 0; ok && i < candidates->count; i++)
+  for (int i = 0; ok && i < candidates->count; i++) {
     ok = add_family(context, &self, candidates->all[i], unit);
+    if (i && context->status == KR_ERROR_INPUT) { /* such as too many neighbours for its cutoff */
+      kr_recover(context);
+      self.count--;
+      ok = true;
+    }
+  }
   ok = ok && run_rounds(context, &self);
   if (ok && isfinite(self.families[0].score))
     *choice = self.families[0].settings;

@@ -64,6 +64,8 @@ def load(
     if isinstance(samples, str | os.PathLike):
         samples = [samples]
     if isinstance(samples, list | tuple) and samples and isinstance(samples[0], str | os.PathLike):
+        if isinstance(forces, str):  # the name of an array
+            options, forces = {**(options or {}), "forces": forces}, None
         if columns or forces is not None or stress is not None:
             raise InputError("a file brings its own labels and forces")
         settings = Options(context, options or {})

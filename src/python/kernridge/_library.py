@@ -80,6 +80,8 @@ class Handle:
     def __init__(self, kind: str) -> None:
         self._as_parameter_ = c_void_p()
         self.address = ctypes.byref(self._as_parameter_)
+        self.borrowed: object = None  # what must outlive it
+
         weakref.finalize(self, getattr(library, f"kr_{kind}_destroy"), self.address)
 
 
@@ -128,4 +130,5 @@ class Context(Handle):
     def create(self, kind: str, function: str, *arguments: object) -> tuple[Handle, dict[str, Any]]:
         """Calls a function whose last argument receives a new object."""
         handle = Handle(kind)
+        handle.borrowed = arguments if kind == "predictions" else None
         return handle, self.call(function, *arguments, handle.address)

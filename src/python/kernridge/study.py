@@ -70,7 +70,7 @@ class Study:
     def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> Report:
         """Among these samples; also has the arrays "neighbor" and "distance"."""
         asked, settings = (
-            _data.load(self._context, queries),
+            _data.load(self._context, queries, {"length_unit": self._options.get("length_unit")}),
             self._settings(options | {"neighbors": k}),
         )
         call = "kr_neighbors", None, self._data, asked, settings

@@ -1,0 +1,193 @@
+#include "data/settle.h"
+
+#include "base/comm.h"
+#include "base/lists.h"
+#include "data/columns.h"
+#include "data/names.h"
+#include "data/record.h"
+#include "data/schema.h"
+#include "data/units.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+
+/* -1 if nothing names one. */
+static int64_t choose_array(kr_context *context, const kr_options *options, const kr_data *data,
+                            const char *label, bool *is_gradient) {
+  static const char *const words[] = {"forces", "force", "gradient", "gradients"};
+  const char *asked = options->forces ? options->forces : options->gradients;
+  *is_gradient = options->gradients != NULL;
+  if (options->forces && options->gradients)
+    kr_fail(context, KR_ERROR_ARGUMENT, "give --forces or --gradients, not both");
+  if (asked && kr_array_find(data, asked) < 0)
+    kr_fail_in(context, &data->schema, 0, "there is no array '%s'; the arrays are: %s", asked,
+               kr_format_names(data->schema.arrays).text);
+  if (asked)
+    return kr_array_find(data, asked);
+  int64_t array = -1;
+  for (int i = 0; array < 0 && i < KR_COUNT(words) &&
+                  (i < 2 || data->schema.forces || kr_forces_find(data) < 0);
+       i++) {
+    array = kr_namesake_array(data, label, words[i]);
+    *is_gradient = array >= 0 && i >= 2;
+  }
+  return array;
+}
+
+/* In eV and angstrom: "ENERGY", "ENERGY/LENGTH" or "ENERGY/LENGTH^3" for a power of 0, 1 or 3; or a
+ * pressure. 0 if unknown. */
+static double unit_size(const char *unit, int power) {
+  static const double GIGAPASCAL = 1 / 160.2176634;
+  if (power == 3 && kr_is_one_of(unit, (const char *[]){"GPa", "kbar", NULL}))
+    return strcasecmp(unit, "GPa") ? GIGAPASCAL / 10 : GIGAPASCAL;
+  const char *slash = power ? strrchr(unit, '/') : unit + strlen(unit);
+  if (!slash)
+    return 0;
+  kr_word energy, length;
+  snprintf(energy.text, sizeof energy.text, "%.*s", (int)(slash - unit), unit);
+  snprintf(length.text, sizeof length.text, "%.*s",
+           (int)strcspn(slash + !!power, power == 3 ? "^*" : ""), slash + !!power);
+  const char *known = kr_energy_unit(energy.text);
+  double size = power ? pow(kr_length_unit(length.text), power) : 1;
+  return known && size != 0 ? kr_energy_factor(known, "eV") / size : 0;
+}
+
+static const char *stated_unit(const kr_schema *schema, int64_t array) {
+  return array < 0 ? NULL
+                   : json_string_value(
+                         json_object_get(schema->array_units, kr_name_at(schema->arrays, array)));
+}
+
+/* `power` is that of the length in the array's unit, which may be NULL for the data's own. */
+static void convert(kr_context *context, kr_data *data, int64_t array, const char *unit, int power,
+                    double factor) {
+  kr_schema *schema = &data->schema;
+  const char *name = kr_name_at(schema->arrays, array);
+  if (unit && unit_size(unit, power) == 0)
+    kr_fail_in(context, schema, 0,
+               "the unit '%.40s' of '%s' is unknown; correct it, as in eV/angstrom for forces and "
+               "GPa for a stress",
+               unit, name);
+  else if (unit && !schema->energy_unit)
+    kr_fail_in(context, schema, 0,
+               "'%s' in %s can be converted only if the energies' unit is known; state it in the "
+               "file, or give --energy-unit",
+               name, unit);
+  else if (unit)
+    factor *= unit_size(unit, power) * kr_energy_factor("eV", schema->energy_unit) *
+              pow(schema->length_in_angstrom, power);
+  for (int64_t i = 0; factor != 1 && !context->status && i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    double *values = (double *)sample.arrays;
+    for (int64_t at = 0; at < sample.array_length; at += 2 + (int64_t)values[at + 1])
+      for (int64_t k = 0; values[at] == (double)array && k < (int64_t)values[at + 1]; k++)
+        values[at + 2 + k] *= factor;
+  }
+  if (unit)
+    json_object_del(schema->array_units, name);
+}
+
+static void note_open_choice(const kr_context *context, const kr_data *data) {
+  json_t *likely = json_array();
+  for (int64_t i = 0; i < kr_name_count(data->schema.arrays); i++) {
+    const char *name = kr_name_at(data->schema.arrays, i);
+    if (strcasestr(name, "force") || strcasestr(name, "gradient"))
+      json_array_append_new(likely, json_string(name));
+  }
+  if (kr_name_count(likely))
+    kr_note(context, "%s: no forces are used; --forces NAME or --gradients NAME takes one of: %s",
+            data->schema.source, kr_format_names(likely).text);
+  else if (kr_array_find(data, KR_UNLABELLED_ARRAY) >= 0)
+    kr_note(
+        context,
+        "%s: the three unlabelled columns after the positions may be forces or gradients, and are "
+        "not used; "
+        "--forces columns or --gradients columns says which, with --force-unit if that is another",
+        data->schema.source);
+  json_decref(likely);
+}
+
+/* So that the label still finds the array in a features file, and no option applies twice. */
+static void name_after_label(kr_data *data, int64_t array, const char *label) {
+  kr_long_name namesake = kr_namesake(label, "forces");
+  const char *name = *namesake.text ? namesake.text : "forces";
+  json_t *names = data->schema.arrays;
+  for (int64_t i = 0; i < kr_name_count(names); i++)
+    if (strcasecmp(kr_name_at(names, i), name) == 0)
+      json_array_set_new(names, (size_t)i, json_string("unused"));
+  json_array_set_new(names, (size_t)array, kr_json_text(name, strlen(name)));
+  json_object_del(data->schema.array_units, name);
+}
+
+/* Else the samples with the other name would quietly be fitted without forces. */
+static void check_one_name(kr_context *context, const kr_data *data, int64_t array) {
+  const json_t *names = data->schema.arrays;
+  for (int64_t other = 0; other < kr_name_count(names); other++)
+    for (int64_t i = 0; other != array && strcasestr(kr_name_at(names, other), "force") &&
+                        !context->status && i < data->samples.local.count;
+         i++) {
+      kr_sample sample = kr_data_sample(data, i);
+      if (!kr_sample_array(&sample, array, 3 * sample.atom_count) &&
+          kr_sample_array(&sample, other, 3 * sample.atom_count))
+        kr_fail_at(context, data, &sample,
+                   "this has '%s' where other samples have '%s'; give them one name, or use just "
+                   "one with --forces NAME",
+                   kr_name_at(names, other), kr_name_at(names, array));
+    }
+}
+
+static void convert_tensors(kr_context *context, kr_data *data) {
+  int64_t stress = kr_stress_find(data), virial = kr_virial_find(data);
+  if (stress >= 0)
+    convert(context, data, stress, stated_unit(&data->schema, stress), 3, 1);
+  if (virial != stress)
+    convert(context, data, virial, stated_unit(&data->schema, virial), 0, 1);
+}
+
+static const char *force_unit(kr_context *context, const kr_options *options,
+                              const kr_schema *schema, int64_t array) {
+  const char *stated = stated_unit(schema, array), *given = options->force_unit;
+  if (given && unit_size(given, 1) == 0)
+    kr_fail(context, KR_ERROR_ARGUMENT,
+            "the forces' unit '%.40s' is unknown; --force-unit takes one such as eV/angstrom or "
+            "hartree/bohr",
+            given);
+  else if (given && array < 0)
+    kr_fail_in(context, schema, 0,
+               "there are no forces for --force-unit; name them with --forces or --gradients");
+  else if (given && stated && unit_size(stated, 1) != 0 &&
+           unit_size(stated, 1) != unit_size(given, 1))
+    kr_fail_in(
+        context, schema, 0,
+        "the forces are in %s, but --force-unit says %s; the option is for files that state none",
+        stated, given);
+  return given ? given : stated;
+}
+
+bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *data) {
+  kr_schema *schema = &data->schema;
+  json_t *evident = kr_evident_labels(data);
+  const char *label = options->labels.count ? options->labels.names[0] : kr_name_at(evident, 0);
+  bool is_gradient, is_asked = options->forces || options->gradients;
+  int64_t named = choose_array(context, options, data, label, &is_gradient),
+          array = named < 0 ? kr_forces_find(data) : named;
+  const char *unit = force_unit(context, options, schema, array);
+  if (array < 0 && !context->status)
+    note_open_choice(context, data);
+  if (is_gradient && !is_asked)
+    kr_note(context, "%s: the forces are minus '%s'", schema->source,
+            kr_name_at(schema->arrays, array));
+  if (array >= 0 && !is_asked && (!options->labels.count || named < 0))
+    check_one_name(context, data, array);
+  if (array >= 0 && !context->status) {
+    convert(context, data, array, unit, 1, is_gradient ? -1 : 1);
+    if (is_gradient || is_asked)
+      name_after_label(data, array, label);
+    json_decref(schema->forces);
+    schema->forces = json_incref(json_array_get(schema->arrays, (size_t)array));
+  }
+  convert_tensors(context, data);
+  json_decref(evident);
+  return kr_agree(context);
+}
