@@ -131,17 +131,16 @@ def test_nystrom_is_stable_at_a_tiny_lambda(kernridge):
     assert_close(predict(kernridge, queries), toy_function(queries), 1e-6)
 
 
-def test_nystrom_on_many_rows_iterates_to_the_same_fit(kernridge):
+def test_nystrom_on_many_rows_iterates_to_the_least_squares(kernridge):
+    """Those absorb a known share of the noise; a fit to the first subset would add to it."""
     random = np.random.default_rng(0)
-    x = random.uniform(-1, 1, (70000, 4))
-    y = toy_function(x)[:, None] + 0.1 * random.normal(size=(len(x), 1))
-    report = train(kernridge, x, y[:, 0], "nystrom", "--centers", 2500, "--sigma", 2, ranks=2)
+    x, noise = random.uniform(-1, 1, (80000, 6)), 0.1 * random.normal(size=80000)
+    y = toy_function(x) + noise
+    options = "--centers", 2500, "--sigma", 1, "--lambda", 1e-9
+    report = train(kernridge, x, y, "nystrom", *options, ranks=2)
     assert report["iterations"] > 0
-    found = predict(kernridge, x[:3000])
-    # A second label doubles the cost of iterating, and so has all the rows factored.
-    both = np.hstack([y, y])
-    assert not train(kernridge, x, both, "nystrom", "--centers", 2500, "--sigma", 2)["iterations"]
-    assert np.std(found - predict(kernridge, x[:3000])[:, 0]) < 0.02 * 0.1
+    absorbed = 1 - np.sum((y - predict(kernridge, x)) ** 2) / np.sum(noise**2)
+    assert absorbed == pytest.approx(report["centers"] / len(x), rel=0.1)
 
 
 @quick

@@ -145,7 +145,7 @@ def test_the_default_rotation_changes_little(kernridge):
 
 @quick
 def test_untuned_a_supercell_has_the_multiple_of_the_energy(kernridge):
-    training = [each for each in crystals(40) if each.pbc.all()]
+    training = [each for each in crystals(80) if each.pbc.all()]
     report = kernridge.json("train", write("train.xyz", training), "-o", "model.h5")
     assert report["representation"].startswith("fchl19")
     (cell,) = crystals(1, seed=5)

@@ -48,13 +48,13 @@ def test_tables_are_joined_by_name_up_to_the_limit(kernridge):
 @pytest.mark.parametrize(
     ("second", "words"),
     [
-        (water("energy=1") + water("energy=nan"), "b.xyz, line 7"),
+        (water("energy=1") + water("energy=nan"), "b.txt, line 7"),
         (water("energy=1 energy_unit=Ha"), "unit is hartree, and that of a.xyz is unknown"),
         ("a,y\n1,2\n", "join only files of one kind"),
     ],
 )
 def test_a_fault_names_its_own_file(kernridge, second, words):
-    files = write("a.xyz", water("energy=1")), write("b.xyz", second)
+    files = write("a.xyz", water("energy=1")), write("b.txt", second)
     assert words in kernridge.fails("train", *files, "-o", "m.h5", *FIXED)
 
 
@@ -115,7 +115,7 @@ def save_groups(name):
 def test_groups_of_hdf5_are_joined(kernridge, ranks):
     call = save_groups("a.h5"), "--label", "dft_energy", "--skip-missing"
     found = read_back(kernridge, *call, "--representation", "coulomb", ranks=ranks)
-    np.testing.assert_array_equal(found["labels"], [1, 3, 4, 5])
+    np.testing.assert_array_equal(found["dft_energy"], [1, 3, 4, 5])
     np.testing.assert_allclose(found["positions"][1], POSITIONS[:2])
     report = kernridge.json("info", *call)
     assert (report["energy_unit"], report["length_unit"]) == ("hartree", "bohr")
@@ -199,7 +199,8 @@ def test_other_labels_are_not_features(kernridge):
     save("y.npz", homo=[1, np.nan, 3], lumo=[4, 5, 6])
     call = write("x.csv", "a,b\n1,2\n3,4\n5,6\n"), "--skip-missing", "--label-file"
     for how in ("y.npz", "--label", "homo"), ("y.npz:homo",):
-        assert_table(read_back(kernridge, *call, *how), np.array([[1, 2, 1], [5, 6, 3]]))
+        found = read_back(kernridge, *call, *how)
+        assert (found["features"].tolist(), found["homo"].tolist()) == ([[1, 2], [5, 6]], [1, 3])
 
 
 def test_forces_stay_with_their_energy(kernridge):

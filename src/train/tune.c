@@ -3,6 +3,7 @@
 #include "base/random.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Rounding noise, which grows with the coefficients, roughens a surface: it counts this many times.
  */
@@ -31,6 +32,7 @@ typedef struct {
   double most_rows; /* in the last round */
   bool is_dear;     /* filling the matrix costs more than factoring a subset's */
   bool is_periodic;
+  const char *favored; /* a representation, or NULL */
   int64_t last_fitted; /* in the round before */
   double last_score;
   kr_pool pool;
@@ -91,17 +93,23 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
   return true;
 }
 
+/* For cells the first representation is smoother and much cheaper, so another must win clearly. */
+static double standing(const tuner *self, int index) {
+  const kr_family *family = &self->families[index];
+  return family->score *
+         (self->favored && strcmp(family->settings.representation, self->favored) != 0 ? 1.3 : 1);
+}
+
 /* Best first, and of equals the earlier; then only those that may still win. */
 static void keep_best(tuner *self, int most, double margin) {
   for (int i = 1; i < self->count; i++)
-    for (int j = i; j && self->families[j].score < self->families[j - 1].score; j--) {
+    for (int j = i; j && standing(self, j) < standing(self, j - 1); j--) {
       kr_family better = self->families[j];
       self->families[j] = self->families[j - 1];
       self->families[j - 1] = better;
     }
   self->count = (int)kr_min(self->count, most);
-  while (self->count > 1 &&
-         !(self->families[self->count - 1].score < margin * self->families[0].score))
+  while (self->count > 1 && !(standing(self, self->count - 1) < margin * standing(self, 0)))
     self->count--;
 }
 
@@ -222,6 +230,7 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
   self.is_periodic = model->encoder.representation.composition.periodic;
+  self.favored = self.is_periodic ? candidates->all[0].representation : NULL;
   if (self.is_dear) /* a trial's cost then falls only with the square of its size */
     self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
   if ((double)(FEWEST_SAMPLES * job->cost.rows_per_sample) > LAST_ROUND) {
