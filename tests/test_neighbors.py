@@ -177,3 +177,15 @@ def test_from_python():
     points, queries = clustered(200), clustered(5, seed=1)
     found = Study(points).neighbors(queries, 1)
     assert found["neighbor"].tolist() == all_distances(points, queries).argmin(1)[:, None].tolist()
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_many_neighbours_among_ties_are_the_true_ones(kernridge, ranks):
+    random = np.random.default_rng(0)
+    points, queries = (random.integers(6, size=(n, 4)).astype(float) for n in (5000, 20))
+    np.save("x.npy", points)
+    np.save("q.npy", queries)
+    kernridge.run("neighbors", "x.npy", "q.npy", "-k", 100, "-o", "near.h5", ranks=ranks)
+    squares = ((queries[:, None] - points) ** 2).sum(axis=2)
+    wanted = np.argsort(squares, axis=1, kind="stable")[:, :100]
+    np.testing.assert_array_equal(read_dataset("near.h5", "neighbor"), wanted)

@@ -1,6 +1,7 @@
 #include "neighbors/flat.h"
 
 #include "base/comm.h"
+#include "base/random.h"
 
 #include <float.h>
 #include <math.h>
@@ -8,6 +9,7 @@
 
 /* Numbers of candidates that are fetched together, and that stay in the second cache. */
 enum { FETCHED = 1 << 19, CACHED = 1 << 16, GROUP = KR_SCREENED_QUERIES };
+enum { LONG_RANKING = 64, SAMPLED_SHARE = 16, MOST_SAMPLED = 1 << 16 };
 /* In units of the queries' extent. Holding a feature within it only brings a candidate nearer. */
 #define FARTHEST 1e12
 
@@ -16,7 +18,8 @@ typedef struct {
   const kr_tiles *tiles;
   int64_t width;
   kr_ragged queries, candidates;
-  int64_t first; /* the place of the first of those candidates */
+  int64_t first;        /* the place of the first of those candidates */
+  const double *limits; /* NULL, or for each query the farthest that is looked at */
   double *origin, scale, *norms;
   float *panels, *bars, *points, *offsets;
 } search;
@@ -47,7 +50,9 @@ static double round_point(const search *self, const kr_ragged *records, int64_t 
 
 /* No candidate within the ranking's bar has a rounded score below this. */
 static float bar_of(const search *self, int64_t query) {
-  double reach = kr_ranking_bar(self->ranking, query) * self->scale * self->scale;
+  double reach = kr_ranking_bar(self->ranking, query);
+  reach = (self->limits && self->limits[query] < reach ? self->limits[query] : reach) *
+          self->scale * self->scale;
   double size = sqrt(self->norms[query]) + sqrt(reach);
   double bar = (self->norms[query] - reach) / 2 -
                (double)(self->width + 8) * FLT_EPSILON * size * size - 1e-30;
@@ -99,7 +104,8 @@ static void measure(void *user, int in_group, int64_t in_part) {
   double distance = squared_distance(
       kr_record(&self->queries, query), kr_record_length(&self->queries, query),
       kr_record(&self->candidates, candidate), kr_record_length(&self->candidates, candidate));
-  if (distance < kr_ranking_bar(self->ranking, query)) {
+  if (distance < kr_ranking_bar(self->ranking, query) &&
+      (!self->limits || distance <= self->limits[query])) {
     kr_ranking_offer(self->ranking, query, self->first + candidate, distance);
     self->bars[query] = bar_of(self, query);
   }
@@ -143,7 +149,8 @@ static int64_t common_width(const kr_context *context, kr_rows queries, kr_rows 
                                     kr_longest_record(&candidates.records->local)));
 }
 
-bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr_ranking ranking) {
+static bool search_within(kr_context *context, kr_rows queries, kr_rows candidates,
+                          const double *limits, kr_ranking ranking) {
   int64_t width = common_width(context, queries, candidates),
           total = kr_largest(context, candidates.count);
   int64_t span = kr_round_up(kr_min(FETCHED / width, total) + 1, KR_SCREENED_CANDIDATES),
@@ -153,6 +160,7 @@ bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr
   search self = {.ranking = ranking,
                  .tiles = kr_tiles_best(),
                  .width = width,
+                 .limits = limits,
                  .origin = KR_TAKE(context, &pool, double, width),
                  .norms = KR_TAKE(context, &pool, double, padded),
                  .panels = KR_TAKE(context, &pool, float, padded *width),
@@ -169,4 +177,44 @@ bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr
   kr_ragged_release(&self.candidates);
   kr_pool_release(&pool);
   return ok && kr_keep_going(context);
+}
+
+/* From a sample of the candidates, distances that almost surely hold `count` of them all. */
+static double *guess_limits(kr_context *context, kr_pool *pool, kr_rows queries, kr_rows candidates,
+                            int64_t count) {
+  int64_t size = kr_min(candidates.count / SAMPLED_SHARE, MOST_SAMPLED);
+  double expected = (double)count * (double)size / (double)candidates.count;
+  kr_ranking near =
+      kr_ranking_take(context, pool, queries.count, (int64_t)(expected + 6 * sqrt(expected)) + 8);
+  int64_t *list = KR_TAKE(context, pool, int64_t, size);
+  double *limits = KR_TAKE(context, pool, double, queries.count);
+  if (!kr_agree(context))
+    return NULL;
+  kr_stratified_sample(0, candidates.count, size, list);
+  for (int64_t i = 0; i < size; i++)
+    list[i] = kr_row_at(candidates, list[i]);
+  kr_ranking_start(near, queries.count);
+  if (!search_within(context, queries, kr_rows_select(candidates, list, size), NULL, near))
+    return NULL;
+  for (int64_t i = 0; i < queries.count; i++)
+    limits[i] = kr_ranking_bar(near, i);
+  return limits;
+}
+
+/* Most of a long ranking's work is on candidates that leave it again, and limits keep those out. */
+bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr_ranking ranking) {
+  if (kr_largest(context,
+                 ranking.count < LONG_RANKING || candidates.count < SAMPLED_SHARE * ranking.count))
+    return search_within(context, queries, candidates, NULL, ranking);
+  kr_pool pool = {0};
+  const double *limits = guess_limits(context, &pool, queries, candidates, ranking.count);
+  bool ok = limits && search_within(context, queries, candidates, limits, ranking),
+       is_short = false;
+  kr_pool_release(&pool);
+  for (int64_t i = 0; i < queries.count; i++)
+    is_short |= isinf(kr_ranking_bar(ranking, i));
+  if (!ok || !kr_largest(context, is_short))
+    return ok;
+  kr_ranking_start(ranking, queries.count);
+  return search_within(context, queries, candidates, NULL, ranking);
 }
