@@ -52,7 +52,7 @@ SHAPES: dict[str, tuple[Callable[[int], dict[str, Any]], int, dict[str, object]]
 }
 
 
-def library_seconds(train: Path, test: Path, settings: dict[str, object]) -> dict[str, float]:
+def library_seconds(train: Path, test: Path, settings: dict[str, Any]) -> dict[str, float]:
     from kernridge import Model, Study
 
     seconds = {}

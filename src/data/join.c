@@ -160,7 +160,8 @@ static void add_part(kr_context *context, kr_joiner *self, const kr_data *part) 
                         intern_all(context, &pool, own->texts, whole->texts, self->text_lookup)};
   self->indices = kr_grow(context, self->indices, self->records.count + part->samples.local.count,
                           sizeof(double));
-  for (int64_t i = 0; !context->status && i < part->samples.local.count; i++) {
+  bool ok = places.columns && places.arrays && places.texts;
+  for (int64_t i = 0; ok && !context->status && i < part->samples.local.count; i++) {
     self->indices[self->records.count] = (double)(self->total + part->samples.first + i);
     append_translated(context, self, places, kr_data_sample(part, i));
   }

@@ -126,7 +126,7 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
     put_number(file, " energy=", values[0]);
   if (values)
     put_number(file, " prediction=", values[0]);
-  for (int64_t j = 0; j < labels; j++)
+  for (int64_t j = 0; values && j < labels; j++)
     put_pair(file, kr_name_at(results->labels, j), values[j], j == 0 && self->adds_energy);
   for (int j = 0; j < results->extra_count; j++) {
     if (results->extras[j].width == 9 && isnan(results->extras[j].values[9 * index]))

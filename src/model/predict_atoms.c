@@ -59,7 +59,7 @@ static int64_t predict_batch(kr_context *context, const predicting *self, int64_
   bool ok =
       kr_cloud_sweep(context, basis, self->surface.kernel, self->sources.cloud, -1, queries.cloud);
 #pragma omp parallel for schedule(dynamic) if (queries.count > 1)
-  for (int64_t i = 0; i < (ok ? queries.count : 0); i++)
+  for (int64_t i = 0; i < (ok && whole.offsets ? queries.count : 0); i++)
     conclude(self, &queries, kr_record(&whole, i), i, data->samples.first + first + i,
              work + step * omp_get_thread_num());
   kr_pool_release(&queries.pool);

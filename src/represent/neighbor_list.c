@@ -166,7 +166,7 @@ static void search_from(const kr_finder *self, int axis, int64_t bin, const doub
       continue;
     double moved[] = {shift[0], shift[1], shift[2]};
     add_multiple((double)image, self->cell + 3L * axis, moved);
-    search_from(self, axis + 1, bin | (at - image * bins) << axis * BIN_BITS, moved,
+    search_from(self, axis + 1, bin + (at - image * bins) * (1L << axis * BIN_BITS), moved,
                 is_image || image, state);
   }
 }

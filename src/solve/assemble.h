@@ -9,8 +9,8 @@ enum { KR_PROBES = 8 };
 
 /* Random vectors, and the assembled matrix times them. */
 typedef struct {
-double *vectors, *images;
-bool taken; /* not if the factorisation had begun before a checkpoint */
+  double *vectors, *images;
+  bool taken; /* not if the factorisation had begun before a checkpoint */
 } kr_probes;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
   bool (*advanced)(kr_context *context, void *user, int64_t column);
   int64_t first_column;
   void *user;
-kr_probes *probes; /* or NULL; for kr_stored_build */
+  kr_probes *probes; /* or NULL; for kr_stored_build */
 } kr_assembly;
 
 /* Collective. Computes in fp64, whatever the matrix's precision. The matrix is either spread over

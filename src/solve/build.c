@@ -1,8 +1,8 @@
 #include "solve/build.h"
 
 #include "base/random.h"
-#include "solve/saved_matrix.h"
 #include "kernel/product.h"
+#include "solve/saved_matrix.h"
 
 static int64_t identity_of(const kr_head *head, bool factors) {
   uint64_t hash = factors;
@@ -78,8 +78,9 @@ bool kr_stored_build(kr_context *context, kr_assembly assembly, kr_triangle_shap
   assembly.user = self;
   bool ok = kr_assemble(context, assembly, self->matrix);
   if (ok && assembly.probes && !self->factored)
-ok = assembly.probes->taken = kr_stored_product(context, self->matrix, assembly.probes->vectors, KR_PROBES, assembly.probes->images);
-double start = kr_now();
+    ok = assembly.probes->taken = kr_stored_product(context, self->matrix, assembly.probes->vectors,
+                                                    KR_PROBES, assembly.probes->images);
+  double start = kr_now();
   if (factors)
     kr_progress(context, "factoring", 0);
   while (ok && factors && !self->minor && self->factored < shape.order)

@@ -110,7 +110,8 @@ bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options
   kr_settings choice;
   if (!kr_first_choice(context, pool, options, false, &choice))
     return false;
-  kr_metric metric = options->kernel ? choice.kernel.function->metric : KR_SQUARED_EUCLIDEAN;
+  kr_metric metric = options->kernel && choice.kernel.function ? choice.kernel.function->metric
+                                                               : KR_SQUARED_EUCLIDEAN;
   if (metric == KR_PRECOMPUTED)
     return kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel gives no distances");
   choice.kernel = kr_distance_kernel(metric);

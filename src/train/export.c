@@ -59,7 +59,7 @@ static bool fill_atom_slab(kr_context *context, void *user, int64_t first, int64
   double *work = kr_allocate(context, step * context->threads, sizeof *work);
   bool ok = kr_agree(context);
 #pragma omp parallel for schedule(dynamic)
-  for (int64_t i = 0; i < (ok ? count : 0); i++) {
+  for (int64_t i = 0; i < (ok && bare.offsets ? count : 0); i++) {
     int64_t atoms_before =
         (bare.offsets[i] - i * kr_bare_length(0)) / (kr_bare_length(1) - kr_bare_length(0));
     describe_atoms(&basis, kr_record(&bare, i), work + step * omp_get_thread_num(),
