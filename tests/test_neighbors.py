@@ -187,5 +187,6 @@ def test_many_neighbours_among_ties_are_the_true_ones(kernridge, ranks):
     np.save("q.npy", queries)
     kernridge.run("neighbors", "x.npy", "q.npy", "-k", 100, "-o", "near.h5", ranks=ranks)
     squares = ((queries[:, None] - points) ** 2).sum(axis=2)
-    wanted = np.argsort(squares, axis=1, kind="stable")[:, :100]
-    np.testing.assert_array_equal(read_dataset("near.h5", "neighbor"), wanted)
+    found = read_dataset("near.h5", "neighbor").astype(int)
+    assert all(len(set(row)) == 100 for row in found)
+    np.testing.assert_array_equal(np.take_along_axis(squares, found, 1), np.sort(squares)[:, :100])
