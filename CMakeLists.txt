@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prot
 if(KERNRIDGE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # hnswlib prefetches by one link past the end of a list, within the padding of malloc.
+  set_source_files_properties(src/neighbors/hnsw.cpp PROPERTIES COMPILE_DEFINITIONS NO_MANUAL_VECTORIZATION)
 endif()
 if(KERNRIDGE_FUZZ)
   add_compile_options(-O1 -fsanitize=fuzzer-no-link)
