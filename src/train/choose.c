@@ -6,7 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static void add_kernels(const kr_options *options, const kr_function *given,
+/* A subset of many molecules favours a wide Gaussian, which runs out of digits on them all. */
+static kr_radial kernel_for_atoms(const kr_data *data) {
+  enum { MANY = 4500 };
+  return kr_data_count(data) > MANY && kr_forces_find(data) < 0 ? KR_MATERN52
+                                                                : kr_functions[0].radial;
+}
+
+static void add_kernels(const kr_data *data, const kr_options *options, const kr_function *given,
                         const char *representation, bool standardize, kr_candidates *list) {
   /* A surface must be smooth, and the sorted representations are not. */
   bool atoms = kr_names_fchl19(representation),
@@ -17,7 +24,8 @@ static void add_kernels(const kr_options *options, const kr_function *given,
     bool smooth = function->metric != KR_MANHATTAN && function->radial != KR_MATERN32;
     if (given ? function != given
               : function->metric == KR_PRECOMPUTED || (surface && !smooth) ||
-                    ((molecules || atoms) && function->radial == KR_MATERN52))
+                    (molecules && function->radial == KR_MATERN52) ||
+                    (atoms && function->radial != kernel_for_atoms(data)))
       continue;
     double sigma =
         options->gamma != 0 ? kr_sigma_from_gamma(function, options->gamma) : options->sigma;
@@ -81,11 +89,11 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
   else if (options->cutoff != 0)
     return kr_fail(context, KR_ERROR_ARGUMENT, "--cutoff is for the representation fchl19");
   for (int i = 0; i < 2 && names[i]; i++)
-    add_kernels(options, given, names[i], options->standardize, list);
+    add_kernels(data, options, given, names[i], options->standardize, list);
   /* A table's columns often have different units. A given width fixes the scale, though. */
   if (names[0] && strcmp(names[0], "features") == 0 && !options->standardize &&
       list->all[0].kernel.sigma == 0)
-    add_kernels(options, given, names[0], true, list);
+    add_kernels(data, options, given, names[0], true, list);
   return context->status == KR_OK;
 }
 

@@ -93,16 +93,11 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
   return true;
 }
 
-/* What a subset cannot show must be outweighed clearly. For cells, the first representation is
- * smoother and much cheaper. On many more atoms, a wide Gaussian runs out of digits. */
+/* For cells the first representation is smoother and much cheaper, so another must win clearly. */
 static double standing(const tuner *self, int index) {
   const kr_family *family = &self->families[index];
-  bool is_doubtful = self->favored
-                         ? strcmp(family->settings.representation, self->favored) != 0
-                         : self->is_dear && self->job.rows == self->job.samples &&
-                               self->job.rows > 3L * SURE_ROUND &&
-                               strcmp(family->settings.kernel.function->name, "gaussian") == 0;
-  return family->score * (is_doubtful ? 1.3 : 1);
+  return family->score *
+         (self->favored && strcmp(family->settings.representation, self->favored) != 0 ? 1.3 : 1);
 }
 
 /* Best first, and of equals the earlier; then only those that may still win. */
