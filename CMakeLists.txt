@@ -84,8 +84,10 @@ if(NOT SKBUILD)
   include(scripts/cmake/install.cmake)
 endif()
 
-add_executable(single_structure EXCLUDE_FROM_ALL scripts/benchmark/single_structure.c)
-target_link_libraries(single_structure PRIVATE kernridge)
+foreach(name single_structure library_calls)
+  add_executable(${name} EXCLUDE_FROM_ALL scripts/benchmark/${name}.c)
+  target_link_libraries(${name} PRIVATE kernridge)
+endforeach()
 
 foreach(name reader model) # targets in every build, so that clang-tidy has their flags
   add_executable(fuzz_${name} tests/fuzz/fuzz_${name}.c)

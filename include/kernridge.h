@@ -67,9 +67,9 @@ typedef struct {
   const char *names[KR_MAX_NAMES];
 } kr_name_list;
 
-/* Each field is the command-line option of that name (docs/commands.md). NULL, zero and an empty
- * list leave the choice to the library, so `kr_options options = {0}` holds the defaults. Strings
- * are borrowed. */
+/* Each field is the command-line option of that name, which for a list is in the singular
+ * (docs/commands.md). NULL, zero and an empty list leave the choice to the library, so `kr_options
+ * options = {0}` holds the defaults. Strings are borrowed. */
 typedef struct {
   /* Data */
   int64_t limit;
@@ -95,19 +95,23 @@ typedef struct {
   double checkpoint_interval, time_limit;
   /* kr_plan */
   int64_t nodes, ranks_per_node, threads, samples, features;
-  int64_t network;  /* bytes a second into one node */
-  bool distances;   /* kr_write_matrix */
-  bool hessian;     /* kr_predict */
-  bool skip_forces; /* kr_predict: unless the data have forces to compare with. Reading: they will
-                       not be used */
-  const char *by;   /* kr_predictions_score */
-  bool variance;    /* kr_train: calibrate now, and keep that in the model */
+  int64_t network; /* bytes a second into one node */
+  bool distances;  /* kr_write_matrix */
+  bool hessian;    /* kr_predict */
+
+  const char *by; /* kr_predictions_score */
+  bool variance;  /* kr_train: calibrate now, and keep that in the model */
   /* Studies */
   const char *folds, *group, *criterion, *sigmas, *lambdas, *sizes, *method;
   bool optimize, fixed_range;
   kr_name_list drop_samples, drop_groups, drop_features;
   double target_error;
   int64_t count, index, top;
+  /* Not on the command line */
+  const char *default_energy_unit; /* as energy_unit, but a file may state another */
+  bool skip_forces; /* kr_predict: unless the data have forces to compare with. Reading: they will
+                       not be used */
+  int64_t reserved[32]; /* zero; later options go here, so that the size stays */
 } kr_options;
 
 /* For bindings, which start from this many zero bytes. */

@@ -1,11 +1,16 @@
 """The solvers `local` and `nystrom`, against their formulas in NumPy."""
 
+import json
+import os
+import subprocess
+
 import numpy as np
 import pytest
 from ase import Atoms
 
 import environments
 import surfaces
+from conftest import PROGRAM, launcher
 from problems import RANK_COUNTS, assert_close, read_dataset
 from synthetic import toy_function
 
@@ -218,7 +223,7 @@ def test_plan_suggests_them_only_when_nothing_exact_fits(kernridge):
         (("cv", "--solver", "local"), "for train and plan"),
         (("train", "-o", "m.h5", "--centers", 5), "--solver nystrom"),
         (("train", "-o", "m.h5", "--solver", "nystrom", "-k", 5), "--solver local"),
-        (("train", "-o", "m.h5", "--solver", "local", "--checkpoint", "c"), "exact solvers"),
+        (("train", "-o", "m.h5", "--solver", "local", "--storage", "half"), "exact solvers"),
     ],
 )
 def test_wrong_calls(kernridge, call, words):
@@ -238,3 +243,23 @@ def test_nystrom_keeps_a_rare_element_and_lists_each_sample_once(kernridge, rank
     environments.train(kernridge, environments.molecules(8), *options, ranks=ranks)
     kernridge.run("neighbors", "model.h5", "train.xyz", "-k", 4, "-o", "near.h5", ranks=ranks)
     assert all(len(set(row)) == 4 for row in read_dataset("near.h5", "neighbor"))
+
+
+def test_a_sparse_model_of_atoms_knows_its_training_structures(kernridge):
+    options = "--solver", "nystrom", "--centers", 100
+    environments.train(kernridge, environments.molecules(40), *options)
+    assert kernridge.json("test", "model.h5", "train.xyz")["extrapolated"] < 8
+
+
+@pytest.mark.parametrize("solver", [("local",), ("nystrom", "--centers", 300)])
+def test_ranks_with_unequal_threads_and_a_checkpoint_give_the_same_errors(kernridge, solver):
+    x, y = table(2100)
+    np.savez("train.npz", x=x, y=y)
+    np.savez("test.npz", x=x[:400] + 0.01, y=y[:400])
+    call = ["train", "train.npz", "--test", "test.npz", "-o", "m.h5", "--solver", *solver]
+    call += ["--kernel", "gaussian", "--sigma", 1, "--lambda", 1e-3]
+    prefix, variables = launcher(2)
+    threads = 'OMP_NUM_THREADS=$((1 + 2 * OMPI_COMM_WORLD_RANK)) exec "$@"'
+    words = [*prefix, "sh", "-c", threads, "sh", PROGRAM, *call, "--json", "--checkpoint", "saved"]
+    text = subprocess.check_output(list(map(str, words)), env=os.environ | variables, timeout=100)
+    assert json.loads(text)["mae"] == pytest.approx(kernridge.json(*call)["mae"], 0.05)

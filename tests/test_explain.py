@@ -161,3 +161,18 @@ def test_selected_structures_are_written_once_each_even_if_all_are_alike(kernrid
     kernridge.run("select", "pool.xyz", "--count", 4, "-o", "chosen.xyz")
     assert sorted(atoms.info["index"] for atoms in ase.io.read("chosen.xyz", ":")) == [0, 1, 2, 3]
     assert "cannot select 5" in kernridge.fails("select", "pool.xyz", "--count", 5, status=2)
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "cg"])
+def test_far_below_the_training_range_the_variance_is_the_prior(kernridge, solver):
+    x = np.random.default_rng(0).random((50, 40))
+    np.savez("train.npz", x=x, y=x.sum(axis=1))
+    np.savez("far.npz", x=np.outer([-5, 6, -9], np.ones(40)))
+    kernel = "--kernel", "laplacian", "--sigma", 10, "--lambda", 1e-6
+    kernridge.run("train", "train.npz", "-o", "m.h5", *kernel)
+    how = "--method", "variance", "--solver", solver, "--count", 3
+    selected = kernridge.json("select", "far.npz", "--model", "m.h5", *how)["selected"]
+    assert [entry["variance"] for entry in selected] == pytest.approx([1, 1, 1], 1e-4)
+    kernridge.run("predict", "m.h5", "far.npz", "-o", "out.h5", "--variance", "--solver", solver)
+    deviations = read_dataset("out.h5", "std")
+    assert_close(deviations, np.full(3, deviations[1]), 1e-4)

@@ -265,3 +265,81 @@ def test_a_folder_holds_neither_outputs_nor_the_test_set(kernridge):
     for output in ("data/m.h5",), ("raw.xyz",), ("m.h5", "--checkpoint", "data"):
         assert "part of" in kernridge.fails(*call, *output, status=2)
     assert "also part of the training" in kernridge.fails(*call, "m.h5", "--test", "data/test.xyz")
+
+
+WATER = {"z": NUMBERS, "R": [POSITIONS], "E": [1.0]}
+
+
+def grouped(*groups):
+    return {f"{group}/{name}": values for group in groups for name, values in WATER.items()}
+
+
+@pytest.mark.parametrize(
+    ("arrays", "words"),
+    [
+        (WATER | {"cell": np.eye(3), "pbc": False}, "three Booleans"),
+        (WATER | {"pbc": [True] * 3}, "no array `cell`"),
+        (WATER | {"F": [FORCES.ravel()]}, "that of the positions"),
+        (grouped("a", "b") | {"cell": np.eye(3)}, "outside the group"),
+        (grouped("train_set", "test_set"), "FILE:GROUP"),
+    ],
+)
+def test_arrays_that_would_be_misread_are_refused(kernridge, arrays, words):
+    np.savez("a.npz", **arrays)
+    assert words in kernridge.fails("info", "a.npz")
+
+
+def test_arrays_are_found_in_any_order_and_by_their_own_names(kernridge):
+    np.savez("a.npz", **grouped("ala-val", "b"), **{"ala-val/F": [FORCES], "b/F": [FORCES]})
+    assert kernridge.json("train", "a.npz", "-o", "m.h5", *FIXED)["fit"] == "energy,forces"
+    np.savez("b.npz", **WATER, F=[FORCES], r_unit=["bohr"])
+    assert kernridge.json("info", "b.npz", "--gradients", "F")["length_unit"] == "bohr"
+    np.savez("c.npz", X=np.eye(3), y=[1, 2, 3], train=[0, 1], test=[2], **{"X/old": np.eye(2)})
+    assert [kernridge.json("info", name)["samples"] for name in ("c.npz", "c.npz:X")] == [3, 3]
+
+
+def test_nan_beside_forces_is_a_missing_energy(kernridge):
+    np.savez("a.npz", z=NUMBERS, R=[POSITIONS] * 2, E=[1, np.nan], F=[FORCES] * 2)
+    assert kernridge.json("train", "a.npz", "-o", "m.h5", *FIXED)["rows"] == 2 * 3 + 1
+
+
+def test_stored_features_must_have_the_models_columns(kernridge):
+    kernridge.run("train", write("a.csv", "a,b,y\n1,5,3\n2,7,4\n"), "-o", "m.h5", *FIXED)
+    kernridge.run("represent", write("b.csv", "b,a,y\n5,1,3\n7,2,4\n"), "-o", "b.h5")
+    assert "in another order" in kernridge.fails("test", "m.h5", "b.h5")
+
+
+def test_the_unit_of_forces_applies_once(kernridge):
+    np.savez("a.npz", **WATER, F=[FORCES], e_unit="eV")
+    unit = "--force-unit", "hartree/bohr"
+    kernridge.run("represent", "a.npz", "-o", "a.h5", *unit)
+    assert "eV/angstrom" in kernridge.fails("info", "a.h5", *unit)
+
+
+def test_a_test_file_without_an_energy_unit_takes_the_options(kernridge):
+    for name in "a.h5", "b.h5":
+        with h5py.File(name, "w") as file:
+            file.update(WATER | {"F": [FORCES]})
+            file["F"].attrs["units"] = "hartree/angstrom"
+    call = "train", "a.h5", "-o", "m.h5", *FIXED, "--energy-unit", "eV"
+    errors = (kernridge.json(*call, "--test", name)["force_mae"] for name in ("a.h5", "b.h5"))
+    assert 1 < next(errors) == next(errors)
+
+
+def test_joined_features_files_keep_forces_of_any_plain_name(kernridge):
+    frame = water("Properties=species:S:1:pos:R:3:force:R:3 dft_energy=1", WITH_COLUMNS)
+    kernridge.run("represent", write("a.xyz", frame), "-o", "a.h5")
+    assert kernridge.json("train", "a.h5", "a.h5", "-o", "m.h5", *FIXED)["fit"] == "energy,forces"
+
+
+@pytest.mark.parametrize("separator", "| ")
+def test_two_columns_with_decimal_commas(kernridge, separator):
+    found = read_back(kernridge, write("a.csv", "1,5|2,5\n3,5|4,5\n".replace("|", separator)))
+    np.testing.assert_array_equal(found["labels"], [2.5, 4.5])
+
+
+def test_two_outputs_cannot_share_a_name_and_a_typo_does_not_block_the_checkpoint(kernridge):
+    call = "train", write("a.csv", "a,y\n1,3\n2,4\n"), "-o", "m.h5", *FIXED
+    assert "overwrite" in kernridge.fails(*call, "--report", "./m.h5", status=2)
+    kernridge.fails(*call, "--checkpoint", "saved", "--kernel", "gausian", status=2)
+    assert not kernridge.json(*call, "--checkpoint", "saved", "--kernel", "gaussian")["resumed"]

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from conftest import PROGRAM, launcher
 from kernridge import Calculator, ExtrapolationError, InputError, KernelRidge, Model, Study
-from problems import assert_close, table_problem
+from problems import assert_close, read_dataset, table_problem
 from surfaces import EXAMPLE, expected, shaken, train
 
 SETTINGS = {"kernel": "matern52", "sigma": 0.5, "lambda_": 1e-6}
@@ -195,3 +195,27 @@ def test_the_studies_give_what_the_commands_do(kernridge):
     assert (
         study.select(count=2)["selected"][1]["index"] == np.linalg.norm(x - x[0], axis=1).argmax()
     )
+
+
+def test_the_estimator_takes_a_precomputed_kernel():
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    gram, y = np.exp(-np.sum((x[:, None] - x) ** 2, axis=2)), x[:, 0]
+    ours = KernelRidge(1e-3, kernel="precomputed", baseline="none").fit(gram, y)
+    assert_close(ours.predict(gram), gram @ np.linalg.solve(gram + 1e-3 * np.eye(30), y), 1e-6)
+
+
+def test_errors_plans_hessians_and_notes_are_those_of_the_commands(kernridge, caplog):
+    train(kernridge, shaken("H2O", 30))
+    model = Model.load("model.h5")
+    ours, theirs = model.test("train.xyz"), kernridge.json("test", "model.h5", "train.xyz")
+    assert ours["force_mae"] == pytest.approx(theirs["force_mae"])
+    kernridge.run("predict", "model.h5", "train.xyz", "-o", "out.h5", "--hessian")
+    hessians = model.predict_surface("train.xyz", hessian=True)["hessian"]
+    assert_close(hessians, read_dataset("out.h5", "hessian").reshape(30, 9, 9))
+    study = Study("train.xyz", limit=20, **SETTINGS)
+    assert study.plan()["rows"] == 20 * 4
+    with pytest.raises(InputError, match="give limit to Study"):
+        study.cross_validate(limit=5)
+    with caplog.at_level("INFO", "kernridge"):
+        Model.train("train.xyz", kernel="laplacian", sigma=1, lambda_=1e-6)
+    assert "leaving out the forces" in caplog.text

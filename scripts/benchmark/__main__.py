@@ -66,7 +66,7 @@ def main() -> int:
     if arguments.scale != 1:
         print(f"At {arguments.scale:g} of the sizes that the targets are for.\n")
     print(format_header(), flush=True)
-    with tempfile.TemporaryDirectory(prefix="bench-", dir="build") as scratch:
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=Path("build").resolve()) as scratch:
         runner = Runner(program, shared, Path(scratch), with_peers=not arguments.no_peers)
         finished = [run_case(runner, name, solvers, arguments.scale) for name in arguments.cases]
     print()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .generated import clustered
-from .runner import Runner
+from .runner import Runner, run_timed
 from .table import Row
 from .workloads import Workload
 
@@ -52,7 +52,7 @@ SHAPES: dict[str, tuple[Callable[[int], dict[str, Any]], int, dict[str, object]]
 }
 
 
-def library_seconds(train: Path, test: Path, settings: dict[str, Any]) -> dict[str, float]:
+def python_seconds(train: Path, test: Path, settings: dict[str, Any]) -> dict[str, float]:
     from kernridge import Model, Study
 
     seconds = {}
@@ -73,10 +73,12 @@ def library_seconds(train: Path, test: Path, settings: dict[str, Any]) -> dict[s
             model.predict_surface(test) if "force_lambda" in model.report else model.predict(test)
         ),
     )
+    timed("plan", lambda: study().plan())
     timed("cv", lambda: study().cross_validate())
     timed("ablate", lambda: study().ablate(drop_samples=[0, 1]))
     timed("explain", lambda: model.explain(train))
     timed("select", lambda: Study(test).select(count=10))
+    timed("neighbors", lambda: Study(train).neighbors(test, 5))
     return seconds
 
 
@@ -106,10 +108,16 @@ def sweep_shape(runner: Runner, name: str, count: int) -> Iterator[Row]:
         "matrix": ("matrix", train, "-o", out),
         "neighbors": ("neighbors", train, test, "-k", 5, "-o", out),
     }
-    library = library_seconds(train, test, settings)
+    words = [word for pair in settings.items() for word in pair]
+    from_c = runner.program.with_name("library_calls"), train, test, *words
+    libraries = {
+        "C": run_timed([str(word) for word in from_c]),
+        "Python": python_seconds(train, test, settings),
+    }
     for command, call in calls.items():
         seconds = runner.kernridge(*call, ranks=None)["wall_seconds"]
-        yield Row(f"{name}, {count}: {command}", seconds, library.get(command), "from Python")
+        for way in libraries if command in libraries["C"] else ["C"]:
+            yield Row(f"{name}, {count}: {command}", seconds, libraries[way].get(command), way)
 
 
 def sweep(runner: Runner, workload: Workload, _: list[str]) -> Iterator[Row]:

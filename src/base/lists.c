@@ -1,5 +1,6 @@
 #include "base/lists.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static int compare_numbers(const void *a, const void *b) {
 static int read_numbers(const char *text, char separator, int most, double *values) {
   for (int count = 0; count < most; text++) {
     char *end;
-    values[count] = strtod(text, &end);
+    values[count] = kr_strtod(text, &end);
     text = end + strspn(end, " ");
     if (!(values[count] > 0 && values[count] < 1e150) || (*text && *text != separator))
       return 0;
@@ -68,4 +69,11 @@ bool kr_mark_range(kr_context *context, const char *option, const char *text, in
   for (int64_t i = first; i <= last; i++)
     marks[i] = true;
   return true;
+}
+
+double kr_strtod(const char *text, char **end) {
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  double value = strtod_l(text, end, plain);
+  freelocale(plain);
+  return value;
 }

@@ -21,4 +21,7 @@ int kr_parse_series(kr_context *context, const char *option, const char *text, i
 bool kr_mark_range(kr_context *context, const char *option, const char *text, int64_t count,
                    bool *marks);
 
+/* With a point for the decimal mark, whatever the locale of the program that calls us. */
+double kr_strtod(const char *text, char **end);
+
 #endif

@@ -2,6 +2,7 @@
 #include "base/options.h"
 
 #include "base/choice.h"
+#include "base/lists.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -128,7 +129,7 @@ static void set_number(kr_context *context, int field, const char *text, void *t
                                              "a time such as 90 (seconds), 30m, 12h or 1-12:00:00"};
   option_kind kind = fields[field].kind;
   char *end;
-  double value = strtod(text, &end);
+  double value = kr_strtod(text, &end);
   if (kind == BYTES)
     value = floor(value * size_unit(end));
   if (kind == DURATION)

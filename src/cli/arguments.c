@@ -42,7 +42,8 @@ static const struct {
     {"representation", "NAME", REPRESENTATION,
      "features, coulomb, bob, inverse-distance or fchl19; A+B joins those of whole molecules, and "
      "fchl19:NAME=VALUE:... changes its settings"},
-    {"cutoff", "R", REPRESENTATION, "for fchl19: how far an atom sees, in angstrom (8)"},
+    {"cutoff", "R", REPRESENTATION,
+     "for fchl19: how far an atom sees, in angstrom (5.2 to 8, by the data)"},
     {"symmetry", "GROUP", REPRESENTATION,
      "for inverse-distance: auto, none, or a file of permutations"},
     {"standardize", NULL, KERNEL | SEARCHING, "scale each feature to unit variance"},
@@ -54,7 +55,8 @@ static const struct {
     {"virial-lambda", "RIDGE", FITTING,
      "the same for virial rows, for each atom; by default that of the forces"},
     {"solver", "NAME", FITTING | SOLVING,
-     "auto, cholesky, mixed or cg, which are exact; nystrom or local, which are not"},
+     "auto, cholesky, mixed or cg, which are exact; nystrom or local, which are not. Outside "
+     "training it is for the variance: cholesky makes that exact"},
     {"centers", "M", APPROXIMATING, "the inducing points of nystrom (5000)"},
     {"neighbors", "K", APPROXIMATING | SEARCHING,
      "how many: to find (10), or for local to fit (256)"},
@@ -181,7 +183,7 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
 }
 
 int parse_arguments(const command *self, int argc, const char **argv, invocation *call) {
-  if (!(call->operands = calloc((size_t)argc + FILES_IN_OPTIONS, sizeof *call->operands)))
+  if (!(call->operands = calloc((size_t)argc + 1, sizeof *call->operands)))
     return EXIT_FAILURE;
   struct poptOption table[OPTION_COUNT + 1] = {{0}};
   for (int i = 0, used = 0; i < OPTION_COUNT; i++) {

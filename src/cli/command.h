@@ -36,13 +36,13 @@ enum {
   MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
 };
 
-enum { ANY_NUMBER = 1 << 30, FILES_IN_OPTIONS = 9, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
+enum { ANY_NUMBER = 1 << 30, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
 
 typedef struct {
   const char *name;
   kr_context *context;
   kr_options options;
-  const char **operands; /* followed by FILES_IN_OPTIONS NULLs */
+  const char **operands; /* followed by NULL */
   int operand_count;
   bool json;
   bool speaks; /* only rank 0 speaks */
@@ -76,6 +76,10 @@ int parse_arguments(const command *self, int argc, const char **argv, invocation
 
 /* Adds the library's last report to the results, keeping what is there. Returns `status`. */
 kr_status collect(invocation *call, kr_status status);
+
+/* A failure of the program's own. Returns `status`. */
+__attribute__((format(printf, 3, 4))) kr_status fail(invocation *call, kr_status status,
+                                                     const char *format, ...);
 
 /* Fails if an output is unwritable, or is an input or another output. */
 kr_status check_outputs(invocation *call);

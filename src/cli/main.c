@@ -72,9 +72,10 @@ static void tune_open_mpi(void) {
 }
 
 static void list_commands(FILE *stream) {
-  fputs("Exact kernel ridge regression, with or without mpirun.\n\n"
-        "Usage: kernridge COMMAND ... (COMMAND --help lists its options)\n\n",
-        stream);
+  fputs(
+      "Exact kernel ridge regression, with or without mpirun.\n\n"
+      "Usage: kernridge COMMAND ... (COMMAND --help lists its options), or kernridge --version\n\n",
+      stream);
   for (const command *const *entry = commands; *entry; entry++)
     fprintf(stream, "  %-10s %s\n", (*entry)->name, (*entry)->summary);
 }

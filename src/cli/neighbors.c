@@ -34,11 +34,9 @@ static kr_status search(invocation *call) {
 
 static kr_status run(invocation *call) {
   bool measures = own_option(call, "benchmark");
-  if (measures == (call->operands[1] != NULL) || (measures && own_option(call, "output"))) {
-    snprintf(call->problem, sizeof call->problem,
-             "give either DATA and QUERY, or --benchmark and one file without -o");
-    return KR_ERROR_ARGUMENT;
-  }
+  if (measures == (call->operands[1] != NULL) || (measures && own_option(call, "output")))
+    return fail(call, KR_ERROR_ARGUMENT,
+                "give either DATA and QUERY, or --benchmark and one file without -o");
   kr_status status =
       measures
           ? collect(call, kr_benchmark_neighbors(call->context, call->operands[0], &call->options))

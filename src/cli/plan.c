@@ -2,15 +2,10 @@
 
 #include <stdlib.h>
 
-static kr_status refuse(invocation *call, kr_status status, const char *problem) {
-  snprintf(call->problem, sizeof call->problem, "%s", problem);
-  return status;
-}
-
 static kr_status write_job(invocation *call) {
   char *script = job_script(call);
   if (!script)
-    return refuse(call, KR_ERROR_MEMORY, "out of memory");
+    return fail(call, KR_ERROR_MEMORY, "out of memory");
   kr_status status = own_option(call, "output")
                          ? kr_write_text(call->context, script, own_option(call, "output"))
                          : KR_OK;
@@ -24,7 +19,7 @@ static kr_status run(invocation *call) {
   kr_data *data = NULL;
   kr_status status = KR_OK;
   if (own_option(call, "output") && !own_option(call, "sbatch"))
-    return refuse(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
+    return fail(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
   if (call->operands[0])
     status = read_data(call, 0, &call->options, &data);
   if (!status)

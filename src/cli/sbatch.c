@@ -73,15 +73,18 @@ static void put_directives(FILE *out, const invocation *call) {
 
 static void put_command(FILE *out, const invocation *call) {
   fputs("\nlaunch_until_done train ", out);
-  if (call->operands[0] && !call->options.samples)
+  bool has_own_data = call->operands[0] && !call->options.samples;
+  if (has_own_data)
     put_paths(out, call);
   else
-    fputs("\"${1:?give the data file after the name of this script}\"", out);
+    fputs("\"${1:?give the data file after the name of this script}\" \"${@:2}\"", out);
   fputs(" -o \"${MODEL:-kernridge-$SLURM_JOB_ID.h5}\"", out);
   for (size_t i = 0; i < json_array_size(call->given); i++) {
     const json_t *option = json_array_get(call->given, i);
     const char *name = json_string_value(json_array_get(option, 0)),
                *value = json_string_value(json_array_get(option, 1));
+    if (!has_own_data && (strcmp(name, "limit") == 0 || strcmp(name, "label-file") == 0))
+      continue; /* they belong to the stand-in */
     fprintf(out, " \\\n  --%s%s", name, value ? "=" : "");
     if (value)
       (strcmp(name, "label-file") == 0 || strcmp(name, "symmetry") == 0 ? put_path

@@ -3,10 +3,10 @@
 #include "socket.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define BOHR 0.529177210903 /* angstrom */
@@ -24,15 +24,6 @@ typedef struct {
   bool initialized, has_result;
   int64_t steps;
 } client;
-
-__attribute__((format(printf, 3, 4))) static kr_status fail(invocation *call, kr_status status,
-                                                            const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(call->problem, sizeof call->problem, format, arguments);
-  va_end(arguments);
-  return status;
-}
 
 static kr_status check_transfer(const client *self, bool complete) {
   return complete ? KR_OK
@@ -156,6 +147,10 @@ static kr_status read_settings(client *self) {
   long number = port ? strtol(port, &end, 10) : 1;
   if (number < 1 || number > 65535 || *end)
     return fail(call, KR_ERROR_ARGUMENT, "--port takes a number from 1 to 65535, not '%s'", port);
+  const char *extension = strrchr(self->frames, '.');
+  if (!extension || (strcasecmp(extension, ".xyz") != 0 && strcasecmp(extension, ".extxyz") != 0))
+    return fail(call, KR_ERROR_ARGUMENT,
+                "--frames adds text to its file, so the name must end in .xyz or .extxyz");
   return kr_check_output(call->context, self->frames, call->operands, call->operand_count);
 }
 

@@ -2,22 +2,30 @@
 #include "command.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+kr_status fail(invocation *call, kr_status status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(call->problem, sizeof call->problem, format, arguments);
+  va_end(arguments);
+  return status;
+}
+
 kr_status check_outputs(invocation *call) {
-  enum { INPUTS = 6 };
-  const char *files[FILES_IN_OPTIONS] = {
+  enum { INPUTS = 6, FILES = 9 };
+  const char *files[FILES] = {
       call->options.symmetry,     call->options.label_file, own_option(call, "test-label-file"),
       own_option(call, "test"),   own_option(call, "pool"), own_option(call, "model"),
       own_option(call, "output"), own_option(call, "save"), own_option(call, "report")};
-  const char **after = memcpy(call->operands + call->operand_count, files, sizeof files);
   kr_status status = KR_OK;
-  for (int i = INPUTS; i < FILES_IN_OPTIONS && !status; i++)
-    status = files[i]
-                 ? kr_check_output(call->context, files[i], call->operands, call->operand_count + i)
-                 : KR_OK;
-  memset(after, 0, sizeof files);
+  for (int i = INPUTS; i < FILES && !status; i++)
+    if (files[i] &&
+        !(status = kr_check_output(call->context, files[i], call->operands, call->operand_count)))
+      status = kr_check_output(call->context, files[i], files, i);
   return status;
 }
 
@@ -34,7 +42,8 @@ kr_status read_other_data(invocation *call, const char *option, kr_data **data) 
           : (kr_options){.length_unit = call->options.length_unit, .skip_forces = true};
   options.limit = 0;
   options.label_file = strcmp(option, "test") == 0 ? own_option(call, "test-label-file") : NULL;
-  options.energy_unit = options.force_unit ? options.energy_unit : NULL;
+  options.default_energy_unit = options.energy_unit;
+  options.energy_unit = NULL;
   return own_option(call, option)
              ? kr_data_read(call->context, own_option(call, option), &options, data)
              : KR_OK;

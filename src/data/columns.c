@@ -60,6 +60,10 @@ static int64_t find_array(const kr_data *data, const char *plural, const char *s
   return found < 0 ? find_only(data->schema.arrays, singular, contains) : found;
 }
 
+bool kr_is_plain_forces_name(const char *name) {
+  return kr_is_one_of(name, (const char *[]){"forces", "force", NULL});
+}
+
 int64_t kr_forces_find(const kr_data *data) {
   const char *settled = json_string_value(data->schema.forces);
   return settled ? kr_array_find(data, settled) : find_array(data, "forces", "force");
@@ -74,11 +78,20 @@ int64_t kr_stress_find(const kr_data *data) {
   return find_array(data, "stress", "stress");
 }
 
-const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length) {
-  for (int64_t at = 0; at < sample->array_length; at += 2 + (int64_t)sample->arrays[at + 1])
+const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length) {
+  for (int64_t at = 0; at < sample->array_length; at += 2 + *length) {
+    *length = (int64_t)sample->arrays[at + 1];
     if (sample->arrays[at] == (double)array)
-      return sample->arrays[at + 1] == (double)length ? sample->arrays + at + 2 : NULL;
+      return sample->arrays + at + 2;
+  }
+  *length = 0;
   return NULL;
+}
+
+const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length) {
+  int64_t found;
+  const double *values = kr_sample_values(sample, array, &found);
+  return found == length ? values : NULL;
 }
 
 json_t *kr_columns_of_kind(const kr_data *data, const char *kind) {

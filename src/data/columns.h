@@ -62,13 +62,18 @@ kr_long_name kr_namesake(const char *label, const char *word);
 /* The array of that name, or -1. */
 int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word);
 
+/* True for forces and force, which name no method. */
+bool kr_is_plain_forces_name(const char *name);
+
 /* The index among the schema's arrays of the forces, or -1. */
 int64_t kr_forces_find(const kr_data *data);
 /* The same for the virial or, if there is none, for the stress. */
 int64_t kr_virial_find(const kr_data *data);
 int64_t kr_stress_find(const kr_data *data);
 
-/* A sample's values of an array, if it has `length` of them; else NULL. Not checked for NaN. */
+/* A sample's values of an array and how many, or NULL and 0. Not checked for NaN. */
+const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length);
+/* The same if it has `length` of them; else NULL. */
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);
 
 #endif

@@ -136,7 +136,7 @@ bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order
 static uint64_t hash_sample(const kr_schema *schema, const kr_sample *sample, uint64_t hash) {
   hash = kr_hash_numbers(hash, sample->numbers, sample->atom_count);
   hash = kr_hash_numbers(hash, sample->positions, 3 * sample->atom_count);
-  hash = kr_hash_numbers(hash, sample->cell, sample->cell ? 9 : 0);
+  hash = kr_hash_numbers(hash + (uint64_t)sample->periodic, sample->cell, sample->cell ? 9 : 0);
   hash = kr_hash_numbers(hash, sample->features, schema->feature_count);
   hash = kr_hash_numbers(hash, sample->arrays, sample->array_length);
   for (int64_t j = 0; j < sample->column_count; j++) {
@@ -157,6 +157,8 @@ int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data) {
            sum = 0, mask = (1UL << BITS) - 1;
   for (int64_t j = 0; j < kr_name_count(schema->columns); j++)
     names = kr_hash_text(names + 1, kr_name_at(schema->columns, j));
+  for (int64_t j = 0; j < kr_name_count(schema->arrays); j++)
+    names = kr_hash_text(names + 2, kr_name_at(schema->arrays, j));
   for (int64_t i = 0; i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
     sum += hash_sample(schema, &sample, kr_hash(names, (uint64_t)(data->samples.first + i)));

@@ -21,7 +21,7 @@ typedef struct {
   json_t *attached;       /* the names of the columns from a label file, or NULL */
   json_t *parts; /* NULL, or for data from several files or groups: the name and `place` of each */
   bool has_structures;
-  bool is_table;             /* read from CSV */
+  bool is_table;             /* its columns are its features */
   const char *energy_unit;   /* a name from data/units.h, or NULL if unknown */
   bool assumes_angstrom;     /* neither the file nor an option gave the unit */
   double length_in_angstrom; /* of the input's unit; positions are already converted */

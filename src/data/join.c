@@ -9,10 +9,6 @@
 
 #include <stdio.h>
 
-/* Of joined structures. Free text makes keys by chance, as the SMILES CC=O does; later ones are
- * dropped. */
-enum { MOST_KEYS = 1024, MOST_KEYS_OF_TEXT = 64 };
-
 static const char *kind_of(const kr_schema *schema) {
   return schema->has_structures ? "structures" : schema->is_table ? "a table" : "a matrix";
 }
@@ -45,6 +41,11 @@ static bool check_alike(kr_context *context, const kr_schema *whole, const kr_sc
                     units[1] ? units[1] : "unknown", same_energy ? "length" : "energy");
 }
 
+/* Forces that are called just that are the same array in every part. */
+static const char *joined_name(const char *array) {
+  return kr_is_plain_forces_name(array) ? "forces" : array;
+}
+
 static void adopt(kr_schema *whole, const kr_schema *first) {
   whole->has_structures = first->has_structures;
   whole->is_table = first->is_table;
@@ -53,7 +54,7 @@ static void adopt(kr_schema *whole, const kr_schema *first) {
   whole->energy_unit = first->energy_unit;
   whole->length_in_angstrom = first->length_in_angstrom;
   whole->assumes_angstrom = first->assumes_angstrom;
-  whole->forces = json_incref(first->forces);
+  whole->forces = first->forces ? json_string(joined_name(json_string_value(first->forces))) : NULL;
   whole->attached = json_incref(first->attached);
   whole->array_units = json_object();
   whole->parts = json_array();
@@ -64,12 +65,14 @@ typedef struct {
   int64_t *columns, *arrays, *texts;
 } translation;
 
-static int64_t *intern_all(kr_context *context, kr_pool *pool, const json_t *given, json_t *names,
-                           json_t *lookup) {
-  int64_t *places = KR_TAKE(context, pool, int64_t, kr_name_count(given));
-  for (int64_t i = 0; places && i < kr_name_count(given); i++)
+static int64_t *match_texts(kr_context *context, kr_pool *pool, kr_joiner *self,
+                            const kr_schema *part) {
+  int64_t *places = KR_TAKE(context, pool, int64_t, kr_name_count(part->texts));
+  for (int64_t i = 0; places && i < kr_name_count(part->texts); i++) {
+    const char *text = kr_name_at(part->texts, i);
     places[i] =
-        kr_intern(context, names, lookup, kr_name_at(given, i), strlen(kr_name_at(given, i)));
+        kr_intern(context, self->whole->schema.texts, self->text_lookup, text, strlen(text));
+  }
   return places;
 }
 
@@ -85,23 +88,23 @@ static int64_t *match_columns(kr_context *context, kr_pool *pool, kr_data *whole
         places[i] < 0 ? NULL
                       : json_object_get(part->lookup, kr_name_at(whole->schema.columns, places[i]));
     bool is_remark = !is_first && part->has_structures &&
-                     kr_name_count(whole->schema.columns) >= MOST_KEYS_OF_TEXT &&
+                     kr_name_count(whole->schema.columns) >= KR_MOST_KEYS_OF_TEXT &&
                      strcmp(kr_name_at(part->kinds, i), "number") != 0;
     if ((places[i] < 0 && !is_remark) || (taken && json_integer_value(taken) != i))
       places[i] = kr_schema_column(context, &whole->schema, name, strlen(name));
   }
   if (!is_first && part->has_structures &&
-      kr_name_count(whole->schema.columns) > kr_max(MOST_KEYS, kr_name_count(part->columns)))
+      kr_name_count(whole->schema.columns) > kr_max(KR_MOST_KEYS, kr_name_count(part->columns)))
     kr_fail_in(context, part, 0,
                "with this file there are more than %d different keys; give them the same names in "
                "every file",
-               MOST_KEYS);
+               KR_MOST_KEYS);
   if (is_first)
     json_object_update_missing(whole->schema.lookup, part->lookup);
   return places;
 }
 
-/* An array keeps one unit, and forces that are called just that are the same array. */
+/* An array keeps one unit. */
 static int64_t *match_arrays(kr_context *context, kr_pool *pool, kr_joiner *self,
                              const kr_schema *part) {
   kr_schema *whole = &self->whole->schema;
@@ -110,7 +113,7 @@ static int64_t *match_arrays(kr_context *context, kr_pool *pool, kr_joiner *self
     const char *name = kr_name_at(part->arrays, i);
     json_t *unit = json_object_get(part->array_units, name);
     int64_t known = kr_name_count(whole->arrays);
-    name = kr_is_one_of(name, (const char *[]){"forces", "force", NULL}) ? "forces" : name;
+    name = joined_name(name);
     places[i] = kr_intern(context, whole->arrays, self->array_lookup, name, strlen(name));
     json_t *earlier = json_object_get(whole->array_units, name);
     if (places[i] < known && unit != earlier && !json_equal(unit, earlier))
@@ -157,7 +160,7 @@ static void add_part(kr_context *context, kr_joiner *self, const kr_data *part) 
   kr_pool pool = {0};
   translation places = {match_columns(context, &pool, self->whole, own),
                         match_arrays(context, &pool, self, own),
-                        intern_all(context, &pool, own->texts, whole->texts, self->text_lookup)};
+                        match_texts(context, &pool, self, own)};
   self->indices = kr_grow(context, self->indices, self->records.count + part->samples.local.count,
                           sizeof(double));
   bool ok = places.columns && places.arrays && places.texts;

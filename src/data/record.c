@@ -99,8 +99,7 @@ bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64
   return true;
 }
 
-/* The index of the first value that is not finite, or -1. */
-static int64_t first_nonfinite(const double *values, int64_t count) {
+int64_t kr_first_nonfinite(const double *values, int64_t count) {
   for (int64_t i = 0; i < count; i++)
     if (!isfinite(values[i]))
       return i;
@@ -116,15 +115,15 @@ bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample)
       return kr_fail_at(context, data, sample,
                         "atom %lld is an unknown element, %g: atomic numbers go from 1 to %d",
                         (long long)i + 1, sample->numbers[i], KR_LAST_ELEMENT);
-  int64_t bad = first_nonfinite(sample->positions, 3 * sample->atom_count);
+  int64_t bad = kr_first_nonfinite(sample->positions, 3 * sample->atom_count);
   if (bad >= 0)
     return kr_fail_at(context, data, sample,
                       "the position of atom %lld is NaN or infinite; correct or remove the sample",
                       (long long)bad / 3 + 1);
-  if (sample->cell && first_nonfinite(sample->cell, 9) >= 0)
+  if (sample->cell && kr_first_nonfinite(sample->cell, 9) >= 0)
     return kr_fail_at(context, data, sample,
                       "the cell is NaN or infinite; correct or remove the sample");
-  bad = first_nonfinite(sample->features, data->schema.feature_count);
+  bad = kr_first_nonfinite(sample->features, data->schema.feature_count);
   if (bad >= 0)
     return kr_fail_at(context, data, sample,
                       "feature %lld is NaN or infinite; correct or remove the sample",

@@ -67,4 +67,7 @@ static inline bool kr_is_whole(double value, double least, double most) {
   return value >= least && value <= most && value == floor(value);
 }
 
+/* The index of the first value that is not finite, or -1. */
+int64_t kr_first_nonfinite(const double *values, int64_t count);
+
 #endif

@@ -143,7 +143,7 @@ json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_l
 /* The columns that have another role, as the keys of an object. */
 static json_t *reserved_columns(kr_context *context, const kr_data *data, const json_t *labels,
                                 const kr_options *options) {
-  static const char *const fitted_baselines[] = {"none", "mean", "elements", "auto", NULL};
+  static const char *const fitted_baselines[] = {"none", "mean", "elements", NULL};
   json_t *names = json_array(), *reserved = json_pack("{sb}", KR_INDEX_COLUMN, true);
   for (int64_t i = 0; i < kr_name_count(labels); i++)
     expand(data, kr_name_at(labels, i), names);

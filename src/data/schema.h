@@ -9,6 +9,10 @@
 /* The name that pandas gives a first column without one: its row numbers, and so no feature. */
 #define KR_INDEX_COLUMN "Unnamed: 0"
 
+/* Of structures. Free text can make up a key in every frame, as the SMILES CC=O does; later ones
+ * are dropped. */
+enum { KR_MOST_KEYS = 1024, KR_MOST_KEYS_OF_TEXT = 64 };
+
 /* Collective. Data without samples or columns, in the units that the options state, if any. Until
  * kr_data_finish, an unknown length unit is 0. NULL on failure. */
 kr_data *kr_data_start(kr_context *context, const char *source, const kr_options *options);

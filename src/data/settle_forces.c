@@ -17,6 +17,9 @@ static int64_t choose_array(kr_context *context, const kr_options *options, cons
                             const char *label, bool *is_gradient) {
   static const char *const words[] = {"forces", "force", "gradient", "gradients"};
   const char *asked = options->forces ? options->forces : options->gradients;
+  if (asked && kr_array_find(data, asked) < 0 && kr_array_find(data, "forces") >= 0 &&
+      (kr_is_plain_forces_name(asked) || strcmp(asked, "F") == 0))
+    asked = "forces"; /* as the readers call it */
   *is_gradient = options->gradients != NULL;
   if (options->forces && options->gradients)
     kr_fail(context, KR_ERROR_ARGUMENT, "give --forces or --gradients, not both");
@@ -79,10 +82,10 @@ static void convert(kr_context *context, kr_data *data, int64_t array, const cha
               pow(schema->length_in_angstrom, power);
   for (int64_t i = 0; factor != 1 && !context->status && i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
-    double *values = (double *)sample.arrays;
-    for (int64_t at = 0; at < sample.array_length; at += 2 + (int64_t)values[at + 1])
-      for (int64_t k = 0; values[at] == (double)array && k < (int64_t)values[at + 1]; k++)
-        values[at + 2 + k] *= factor;
+    int64_t length;
+    double *values = (double *)kr_sample_values(&sample, array, &length);
+    for (int64_t k = 0; k < length; k++)
+      values[k] *= factor;
   }
   if (unit)
     json_object_del(schema->array_units, name);
@@ -118,6 +121,14 @@ static void name_after_label(kr_data *data, int64_t array, const char *label) {
       json_array_set_new(names, (size_t)i, json_string("unused"));
   json_array_set_new(names, (size_t)array, kr_json_text(name, strlen(name)));
   json_object_del(data->schema.array_units, name);
+}
+
+/* So that --force-unit cannot convert the forces of a features file again. */
+static void state_own_unit(kr_schema *schema) {
+  schema->array_units = schema->array_units ? schema->array_units : json_object();
+  json_object_set_new(
+      schema->array_units, json_string_value(schema->forces),
+      json_sprintf("%s/%s", schema->energy_unit, kr_length_unit_name(schema->length_in_angstrom)));
 }
 
 /* Else the samples with the other name would quietly be fitted without forces. */
@@ -168,6 +179,8 @@ static const char *force_unit(kr_context *context, const kr_options *options,
 bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *data) {
   kr_schema *schema = &data->schema;
   json_t *evident = kr_evident_labels(data);
+  if (!schema->energy_unit)
+    kr_schema_state_energy_unit(context, schema, 0, options->default_energy_unit);
   const char *label = options->labels.count ? options->labels.names[0] : kr_name_at(evident, 0);
   bool is_gradient, is_asked = options->forces || options->gradients;
   int64_t named = choose_array(context, options, data, label, &is_gradient),
@@ -186,6 +199,8 @@ bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *d
       name_after_label(data, array, label);
     json_decref(schema->forces);
     schema->forces = json_incref(json_array_get(schema->arrays, (size_t)array));
+    if (unit && !context->status)
+      state_own_unit(schema);
   }
   convert_tensors(context, data);
   json_decref(evident);

@@ -99,7 +99,7 @@ bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **d
          i < samples->local.count; i++) {
       kr_sample sample = kr_data_sample(all, i);
       double cell = kr_sample_cell(&sample, column);
-      lacking[samples->first + i] += isnan(cell) && kr_cell_text(cell) < 0;
+      lacking[samples->first + i] += !isfinite(cell) && kr_cell_text(cell) < 0;
     }
   if (ok)
     kr_sum(context, lacking, samples->total);

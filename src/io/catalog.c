@@ -104,11 +104,20 @@ static bool append_row(kr_context *context, const slab *self, int64_t row, int64
   if (sample.numbers &&
       !count_atoms(context, data, part[KR_ATOM_COUNTS], self->most_atoms, &sample))
     return false;
-  set_cell(part[KR_CELL], part[KR_PBC], &sample);
+  const double *pbc = part[KR_PBC];
+  if (pbc && !part[KR_CELL] && (pbc[0] != 0 || pbc[1] != 0 || pbc[2] != 0))
+    return kr_fail_at(context, data, &sample,
+                      "pbc says that it is periodic, but there is no array `cell`; add one");
+  set_cell(part[KR_CELL], pbc, &sample);
   for (int64_t i = 0, array = 0; i < self->catalog->count; i++) {
     const kr_use *use = self->uses + i;
-    for (int64_t j = 0; use->role == KR_COLUMNS && j < use->width; j++)
-      self->columns[sample.column_count++] = kr_number_cell(row_of(self, i, row)[j]);
+    for (int64_t j = 0; use->role == KR_COLUMNS && j < use->width; j++) {
+      double value = row_of(self, i, row)[j];
+      /* Beside forces, NaN is how an array lacks an energy. */
+      self->columns[sample.column_count++] = isnan(value) && kr_name_count(data->schema.arrays)
+                                                 ? kr_text_cell(KR_CELL_MISSING)
+                                                 : kr_number_cell(value);
+    }
     if (use->role == KR_ARRAY || use->role == KR_ATOM_ARRAY) {
       int64_t length =
           use->role == KR_ARRAY ? use->width : use->entry->shape[2] * sample.atom_count;

@@ -75,5 +75,6 @@ bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_re
                            kr_data *data);
 
 bool kr_entry_holds_positions(const kr_entry *entry);
+bool kr_entry_holds_cells(const kr_entry *entry);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* With the last slash. */
 static size_t group_length(const char *path) {
@@ -56,14 +57,18 @@ static const kr_entry *find_entry(const kr_catalog *catalog, const char *name, b
   return NULL;
 }
 
+/* Whether a word in the names of its groups says so, as in qm9_train or test1. */
 static bool is_in_split(const char *path) {
-  static const char *const splits[] = {"train", "training", "test",       "testing",
-                                       "val",   "valid",    "validation", NULL};
-  for (size_t length; path[length = strcspn(path, "/")]; path += length + 1) {
-    char group[16];
-    snprintf(group, sizeof group, "%.*s", (int)length, path);
-    if (kr_is_one_of(group, splits))
+  static const char *const splits[] = {"train", "training",   "test", "testing",
+                                       "valid", "validation", NULL};
+  for (const char *start = path, *end = path + group_length(path); path < end; path++) {
+    char word[16];
+    size_t length = strcspn(path, "/_-. 0123456789");
+    snprintf(word, sizeof word, "%.*s", (int)length, path);
+    bool is_alone = path[length] == '/' && (path == start || path[-1] == '/'); /* not ala-val */
+    if (kr_is_one_of(word, splits) || (is_alone && strcasecmp(word, "val") == 0))
       return true;
+    path += length;
   }
   return false;
 }
@@ -105,11 +110,43 @@ static void join_groups(kr_context *context, const kr_catalog *catalog, kr_reque
     entry = group.entries + group.count - 1;
   }
   kr_progress(context, "reading", 1);
+  if (!context->status)
+    kr_note(context, "%s: %ld groups are joined", request.file,
+            (long)kr_name_count(data->schema.parts));
   kr_join_end(context, &joiner);
 }
 
 static bool is_ann_benchmark(const kr_catalog *catalog) {
-  return find_entry(catalog, "train", false) && find_entry(catalog, "test", false);
+  const kr_entry *train = find_entry(catalog, "train", false),
+                 *test = find_entry(catalog, "test", false);
+  return train && test && train->dimensions == 2 && test->dimensions == 2 &&
+         train->shape[1] == test->shape[1];
+}
+
+/* A cell that is not read would leave crystals as molecules, and a `pbc` the reverse. */
+static void check_cells(kr_context *context, const kr_catalog *whole, const kr_catalog *chosen,
+                        bool joins, const kr_schema *schema) {
+  const kr_entry *positions = chosen->entries, *end = chosen->entries + chosen->count;
+  while (positions < end && !kr_entry_holds_positions(positions))
+    positions++;
+  if (positions == end)
+    return;
+  const char *path;
+  json_t *reason;
+  json_object_foreach(whole->skipped, path, reason) {
+    if (strcasecmp(path + group_length(path), "pbc") == 0)
+      kr_fail_in(context, schema, 0, "'%s' cannot be read (%s); save it as three Booleans", path,
+                 json_string_value(reason));
+  }
+  for (const kr_entry *entry = whole->entries; entry < whole->entries + whole->count; entry++) {
+    size_t length = group_length(entry->path);
+    if ((joins || entry < chosen->entries || entry >= end) &&
+        length < group_length(positions->path) &&
+        strncmp(entry->path, positions->path, length) == 0 && kr_entry_holds_cells(entry))
+      kr_fail_in(context, schema, 0,
+                 "'%s' lies outside the group of '%s'; save a cell beside each group's positions",
+                 entry->path, positions->path);
+  }
 }
 
 bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_request request,
@@ -120,7 +157,7 @@ bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_re
             request.file);
   }
   const kr_entry *array = request.part ? find_entry(catalog, request.part, false) : NULL;
-  const kr_entry *inside = request.part ? find_entry(catalog, request.part, true) : NULL;
+  const kr_entry *inside = request.part && !array ? find_entry(catalog, request.part, true) : NULL;
   kr_catalog chosen = inside ? part_of(catalog, inside, strlen(request.part) + 1)
                       : array && is_ann_benchmark(catalog)
                           ? part_of(catalog, array, strlen(array->path) + 1)
@@ -132,7 +169,8 @@ bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_re
                request.part);
   bool joins =
       kr_agree(context) && !array && has_groups_to_join(&chosen, inside ? strlen(request.part) : 0);
-  if (joins)
+  check_cells(context, catalog, &chosen, joins, &data->schema);
+  if (joins && !context->status)
     join_groups(context, &chosen, request, data);
   else
     kr_catalog_read(context, &chosen, request.limit, data);

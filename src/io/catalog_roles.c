@@ -55,6 +55,10 @@ bool kr_entry_holds_positions(const kr_entry *entry) {
          matches_any(entry->path, role_names[KR_POSITIONS]);
 }
 
+bool kr_entry_holds_cells(const kr_entry *entry) {
+  return matches_any(entry->path, role_names[KR_CELL]);
+}
+
 static bool is_beside_main(const reading *self, const char *path) {
   size_t length = (size_t)(base_name(path) - path);
   return self->main && base_name(self->main->path) == self->main->path + length &&
@@ -254,7 +258,7 @@ static json_t *count_base_names(const kr_catalog *catalog) {
 static bool take_other_arrays(const reading *self) {
   bool has_structures = self->schema->has_structures, ok = true;
   const kr_use *label = find(self, has_structures ? energy_names : label_names, 1);
-  const kr_use *forces = has_structures ? find(self, force_names, 3) : NULL;
+  const kr_use *forces = has_structures ? find(self, force_names, 2) : NULL;
   json_t *counts = count_base_names(self->catalog);
   for (kr_use *use = self->uses; ok && use < self->uses + self->catalog->count; use++) {
     const kr_entry *entry = use->entry;
@@ -266,7 +270,7 @@ static bool take_other_arrays(const reading *self) {
     bool is_column = is_each && (entry->dimensions <= 2 || width == 1);
     if (use == label && !is_column)
       ok = fail_on_shape(self, entry, "one row for each sample");
-    else if (use == forces &&
+    else if (use == forces && width > 1 &&
              !(is_each && entry->shape[1] == self->atoms && width == 3 * self->atoms))
       ok = fail_on_shape(self, entry, "that of the positions");
     else if (use == label)

@@ -102,13 +102,21 @@ static bool is_same_job(kr_context *context, const kr_checkpoint *self, json_t *
                           self->folder, is_option ? "--" : "its ", name);
 }
 
+static bool holds_work(const kr_context *context, const kr_checkpoint *self) {
+  bool found = false;
+  for (int part = KR_SAVED_JOB + 1; context->rank == 0 && part < KR_SAVED_PARTS; part++)
+    found |= access(path_of(self, part).text, F_OK) == 0;
+  return kr_largest(context, found);
+}
+
 static bool claim_folder(kr_context *context, kr_checkpoint *self, json_t *job) {
   if (context->rank == 0 && mkdir(self->folder, ACCESSPERMS) != 0 && errno != EEXIST)
     kr_fail(context, KR_ERROR_OUTPUT, "cannot make the folder %s: %s", self->folder,
             strerror(errno));
   json_t *saved = kr_agree(context) ? kr_checkpoint_find(context, self, KR_SAVED_JOB, NULL) : NULL;
-  self->resumed = saved != NULL;
-  bool ok = saved ? is_same_job(context, self, job, saved) : context->status == KR_OK;
+  /* A call with a wrong option leaves no work behind, and its correction may take the folder. */
+  self->resumed = saved && (json_equal(saved, job) || holds_work(context, self));
+  bool ok = self->resumed ? is_same_job(context, self, job, saved) : context->status == KR_OK;
   json_decref(saved);
   for (int part = 0; ok && !self->resumed && part < KR_SAVED_PARTS;
        part++) { /* fails on a file of the user's */

@@ -63,7 +63,7 @@ static bool start(void *state, kr_lines *lines) {
     has_title |= self->row.filled && !self->row.is_comment;
   if (layout->header_line && !kr_csv_next_row(lines, &self->row))
     return false;
-  if (has_title || (layout->header_line && self->row.numbers))
+  if (has_title || layout->may_be_header || (layout->header_line && self->row.numbers))
     kr_note(lines->context, "%s: line %lld is taken as the %s", lines->schema->source,
             (long long)layout->first_line, layout->header_line ? "header" : "first row");
   self->columns = kr_allocate(lines->context, layout->width, sizeof *self->columns);

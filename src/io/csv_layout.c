@@ -47,7 +47,7 @@ static survey take_survey(kr_lines *lines, char separator) {
   return found;
 }
 
-/* The separator that gives the most numbers. In a tie, 1,5;2,5 has decimal commas. */
+/* The separator that gives the most numbers. In a tie, 1,5;2,5 and 1,5|2,5 have decimal commas. */
 static survey best_survey(kr_lines *lines) {
   survey best = take_survey(lines, ';');
   for (const char *separator = "\t,| "; *separator; separator++) {
@@ -56,6 +56,8 @@ static survey best_survey(kr_lines *lines) {
     bool is_better =
         other.numbers > best.numbers &&
         (*separator != ' ' || best.typical.filled < 2 || other.typical.texts <= best.typical.texts);
+    is_better |= other.numbers && other.numbers == best.numbers && best.typical.texts &&
+                 !other.typical.texts;
     kr_free(is_better ? best.typical.cells : other.typical.cells);
     best = is_better ? other : best;
   }
@@ -105,6 +107,7 @@ static void find_header(kr_lines *lines, const survey *table, kr_csv_layout *lay
         take_header(&row, typical, layout);
       if (!layout->header_line)
         layout->first_line = row.line;
+      layout->may_be_header = !layout->header_line && row.texts;
       break;
     }
     if (row.is_comment ? is_full && !row.numbers : is_full || row.numbers || row.texts > 1)

@@ -10,7 +10,7 @@ static bool is_missing(kr_span text) {
   static const char *const marks[] = {"", "NA", "N/A", "#N/A", "<NA>", "null", "None", "?", "-"};
   for (int i = 0; i < KR_COUNT(marks); i++)
     if (kr_span_is(text, marks[i]))
-      return true;
+      return kr_span_length(text) != 2 || memcmp(text.start, "Na", 2) != 0; /* sodium */
   return false;
 }
 
@@ -90,7 +90,7 @@ bool kr_csv_next_row(kr_lines *lines, kr_csv_row *row) {
     return false;
   row->line = lines->number;
   while (split(lines, line, row) && row->has_open_quote) {
-    if (lines->number - row->line == MAX_LINES_IN_A_ROW || !kr_lines_extend(lines, &line)) {
+    if (lines->number + 1 - row->line == MAX_LINES_IN_A_ROW || !kr_lines_extend(lines, &line)) {
       row->count = row->filled = row->numbers = row->texts = 0; /* the cells may have moved */
       break;
     }

@@ -29,6 +29,7 @@ typedef struct {
   int64_t header_line; /* 0 without a header */
   int64_t first_line;  /* of the header or the data, past any title */
   int64_t width;
+  bool may_be_header; /* the first row of data has text among its numbers */
 } kr_csv_layout;
 
 /* Looks at the first rows, and rewinds. */

@@ -30,4 +30,6 @@ static inline int64_t kr_slab_rows(int64_t values_in_a_row) {
   return 1 + SLAB_VALUES / (values_in_a_row + 1);
 }
 
+enum { KR_BEST_COMPRESSION = 1100 }; /* beyond what deflate can reach */
+
 #endif

@@ -55,16 +55,28 @@ static void add_folder(kr_context *context, const char *folder, json_t *files) {
   free(entries);
 }
 
-static bool same_file(const char *left, const char *right) {
+static bool same_entry(const char *left, const char *right) {
   struct stat a, b;
-  return strcmp(left, right) == 0 || (stat(left, &a) == 0 && stat(right, &b) == 0 &&
-                                      a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+  return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
+         a.st_ino == b.st_ino;
+}
+
+static const char *folder_of(const char *path, char folder[PATH_MAX]) {
+  snprintf(folder, PATH_MAX, "%.*s.", (int)(basename(path) - path), path);
+  return folder;
+}
+
+/* Also of files that are yet to be written. */
+static bool same_file(const char *left, const char *right) {
+  char a[PATH_MAX], b[PATH_MAX];
+  return strcmp(left, right) == 0 || same_entry(left, right) ||
+         (*basename(left) && strcmp(basename(left), basename(right)) == 0 &&
+          same_entry(folder_of(left, a), folder_of(right, b)));
 }
 
 static bool is_in_folder(const char *path, const char *folder) {
   char own[PATH_MAX];
-  snprintf(own, sizeof own, "%.*s.", (int)(basename(path) - path), path);
-  bool found = is_data_name(path) && same_file(own, folder);
+  bool found = is_data_name(path) && same_file(folder_of(path, own), folder);
   DIR *listing = found || access(path, F_OK) != 0 ? NULL : opendir(folder);
   for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
     snprintf(own, sizeof own, "%s/%s", folder, entry->d_name);

@@ -8,11 +8,12 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zip.h>
 
-enum { BLOCK = 8192, MAX_TEXT = 256, BEST_COMPRESSION = 1100 };
+enum { BLOCK = 8192, MAX_TEXT = 256 };
 
 typedef struct {
   const kr_schema *schema;
@@ -84,8 +85,9 @@ static void add_member(kr_context *context, archive *self, char *name, double ro
     double size = (double)offset + (double)kr_entry_size(&entry, 0) * (double)header.item_size;
     entry.is_whole = size <= room;
     kr_catalog_add(context, self->schema, catalog, &entry);
-  } else if (strchr("US", header.kind) && !header.dimensions && header.item_size <= MAX_TEXT &&
-             read_bytes(member, self->bytes, header.item_size)) {
+  } else if (strchr("US", header.kind) &&
+             (!header.dimensions || (header.dimensions == 1 && header.shape[0] == 1)) &&
+             header.item_size <= MAX_TEXT && read_bytes(member, self->bytes, header.item_size)) {
     kr_npy_text(&header, self->bytes, text);
     kr_catalog_add_text(catalog, name, text);
   } else {
@@ -138,6 +140,10 @@ static bool read_rows(kr_context *context, void *file, const kr_entry *entry, in
   return kr_agree(context);
 }
 
+static int compare_paths(const void *left, const void *right) {
+  return strcmp(((const kr_entry *)left)->path, ((const kr_entry *)right)->path);
+}
+
 static void list_members(kr_context *context, archive *self, double file_size,
                          kr_catalog *catalog) {
   self->zip = zip_open(self->path, ZIP_RDONLY, NULL);
@@ -147,6 +153,7 @@ static void list_members(kr_context *context, archive *self, double file_size,
     return;
   }
   zip_int64_t count = zip_get_num_entries(self->zip, 0);
+  bool has_groups = false;
   for (zip_int64_t i = 0; i < count && context->status == KR_OK; i++) {
     zip_stat_t member;
     char name[KR_MESSAGE_SIZE];
@@ -154,11 +161,15 @@ static void list_members(kr_context *context, archive *self, double file_size,
         !kr_has_extension(member.name, (const char *[]){".npy", NULL}))
       continue;
     snprintf(name, sizeof name, "%.*s", (int)(strlen(member.name) - strlen(".npy")), member.name);
+    has_groups |= strchr(name, '/') != NULL;
     add_member(context, self, name,
                fmin((double)member.size,
-                    file_size * (member.comp_method == ZIP_CM_STORE ? 1 : BEST_COMPRESSION)),
+                    fmin((double)member.comp_size, file_size) *
+                        (member.comp_method == ZIP_CM_STORE ? 1 : KR_BEST_COMPRESSION)),
                catalog);
   }
+  if (has_groups && catalog->count) /* as in HDF5, so that each group's arrays stand together */
+    qsort(catalog->entries, (size_t)catalog->count, sizeof *catalog->entries, compare_paths);
   if (!catalog->count && !catalog->skipped)
     kr_fail_in(context, self->schema, 0,
                "this zip archive holds no NumPy arrays; unpack it, or save a spreadsheet as CSV");

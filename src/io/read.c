@@ -64,7 +64,8 @@ static bool read_hdf5(kr_context *context, kr_request request, kr_data *data) {
   bool is_ours = *kind && strcmp(kind, "matrix") != 0; /* that is a table of features too */
   bool in_angstrom = is_ours;
   if (!is_ours)
-    in_angstrom = kr_read_user_store(context, store, request, data);
+    in_angstrom = (!*kind || kr_store_require(context, store, kind, KR_MATRIX_FORMAT)) &&
+                  kr_read_user_store(context, store, request, data);
   else if (request.part)
     fail_on_part(context, &data->schema);
   else if (strcmp(kind, "features") != 0)

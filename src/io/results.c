@@ -7,6 +7,8 @@
 #include "data/units.h"
 #include "io/formats.h"
 
+#include <string.h>
+
 static const char *const csv[] = {".csv", NULL};
 static const char *const xyz[] = {".xyz", ".extxyz", NULL};
 static const char *const hdf5[] = {".h5", ".hdf5", NULL};
@@ -64,14 +66,19 @@ static bool write_extras(kr_context *context, kr_store *store, const kr_results 
   return ok;
 }
 
+static const char *kind_of(const kr_results *results) {
+  if (results->values)
+    return "predictions";
+  return strcmp(results->extras[0].name, "neighbor") == 0 ? "neighbors" : "selection";
+}
+
 static bool write_hdf5(kr_context *context, const kr_data *data, const kr_results *results,
                        const char *path) {
   kr_store *store = NULL;
   int64_t rows = kr_data_count(data);
   const char *length_unit = kr_length_unit_name(data->schema.length_in_angstrom);
   bool ok =
-      kr_store_create(context, path, results->values ? "predictions" : "selection",
-                      KR_PREDICTIONS_FORMAT, &store) &&
+      kr_store_create(context, path, kind_of(results), KR_PREDICTIONS_FORMAT, &store) &&
       (!results->energy_unit ||
        kr_store_write_text(context, store, "energy_unit", results->energy_unit)) &&
       (!data->schema.has_structures ||

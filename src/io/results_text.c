@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 typedef struct {
@@ -191,12 +192,19 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
 bool kr_append_frame(kr_context *context, const char *path, const kr_sample *frame,
                      double extrapolation) {
   FILE *file = fopen(path, "ae");
+  /* The frame goes out in one write, since other clients may add theirs meanwhile. */
+  size_t room = 1024 + 128 * (size_t)frame->atom_count;
+  char *buffer = file ? malloc(room) : NULL;
+  if (buffer)
+    setvbuf(file, buffer, _IOFBF, room);
   kr_results results = {.extra_count = 1,
                         .extras =
                             &(kr_extra){"extrapolation", 1, &(double){fmin(extrapolation, 1e300)}}};
   if (file)
     put_frame(&(frame_writer){.file = file, .results = &results, .length_in_angstrom = 1}, frame,
               0);
-  return (file && !(ferror(file) | fclose(file))) ||
+  bool ok = file && !(ferror(file) | fclose(file));
+  free(buffer);
+  return ok ||
          kr_fail(context, KR_ERROR_OUTPUT, "cannot add the frame to %s: %s", path, strerror(errno));
 }

@@ -93,8 +93,7 @@ bool kr_store_create(kr_context *context, const char *path, const char *kind, in
     return keep_if(false, store);
   kr_store *self = *store;
   self->is_new = true;
-  self->version = version;
-  snprintf(self->kind, sizeof self->kind, "%s", kind);
+
   return keep_if(
       kr_output_start(context, path, &self->output) && kr_store_reserve(context, self, 0) &&
           open_file(context, self) && kr_store_write_text(context, self, "kernridge", kind) &&

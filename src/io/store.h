@@ -21,7 +21,7 @@ bool kr_store_commit(kr_context *context, kr_store *store);
 bool kr_store_commit_durably(kr_context *context, kr_store *store);
 
 bool kr_store_open(kr_context *context, const char *path, kr_store **store);
-/* "model", "features", "matrix" or "predictions"; "" for a file that we did not write. */
+/* As it was created, such as "model"; "" for a file that we did not write. */
 const char *kr_store_kind(const kr_store *store);
 /* Fails, with the remedy, unless the file is of this kind and at most this format version. */
 bool kr_store_require(kr_context *context, const kr_store *store, const char *kind, int version);

@@ -4,10 +4,10 @@
 #include "base/comm.h"
 #include "base/memory.h"
 #include "data/spread.h"
+#include "io/formats.h"
 
 enum {
-  VALUES_IN_A_CALL = 1 << 26, /* MPI-IO libraries fail on transfers of 2 GB */
-  BEST_COMPRESSION = 1100     /* beyond what deflate can reach */
+  VALUES_IN_A_CALL = 1 << 26 /* MPI-IO libraries fail on transfers of 2 GB */
 };
 
 static hid_t native_type(kr_element_type type) {
@@ -51,7 +51,7 @@ bool kr_hdf5_holds_values(hid_t dataset) {
   hid_t creation = H5Dget_create_plist(dataset), file = H5Iget_file_id(dataset);
   hsize_t file_size = 0, stored = H5Dget_storage_size(dataset);
   bool holds = H5Fget_filesize(file, &file_size) >= 0 && stored <= file_size &&
-               (double)stored * (H5Pget_nfilters(creation) > 0 ? BEST_COMPRESSION : 1) >=
+               (double)stored * (H5Pget_nfilters(creation) > 0 ? KR_BEST_COMPRESSION : 1) >=
                    byte_count(type, space);
   kr_hdf5_close(file);
   kr_hdf5_close(creation);

@@ -7,9 +7,6 @@
 
 #include <stdio.h>
 
-/* Free text, such as a SMILES with "=" in it, can make up a new key in every frame. */
-enum { MAX_FREE_KEYS = 64 };
-
 typedef struct {
   kr_xyz_comment *comment;
   kr_lines *lines;
@@ -126,11 +123,11 @@ static bool read_unit(parse *self, bool is_energy, kr_span value) {
 
 static int64_t intern_key(kr_lines *lines, json_t *names, json_t *lookup, kr_span key) {
   int64_t index = kr_intern(lines->context, names, lookup, key.start, kr_span_length(key));
-  if (index < KR_MAX_KEYS)
+  if (index < KR_MOST_KEYS)
     return index;
   kr_lines_fail(lines,
                 "the file has more than %d different keys; use CSV, npz or HDF5 for features",
-                KR_MAX_KEYS);
+                KR_MOST_KEYS);
   return -1;
 }
 
@@ -172,7 +169,7 @@ static bool set_cell(parse *self, kr_span key, double cell) {
 static bool set_text(parse *self, kr_span key, kr_span value) {
   kr_schema *schema = self->lines->schema;
   if (!kr_span_length(value) ||
-      (!self->is_extended && kr_name_count(schema->columns) > MAX_FREE_KEYS))
+      (!self->is_extended && kr_name_count(schema->columns) > KR_MOST_KEYS_OF_TEXT))
     return true;
   int64_t text = kr_intern(self->lines->context, schema->texts, self->comment->text_lookup,
                            value.start, kr_span_length(value));
@@ -208,7 +205,7 @@ static kr_span without_final(kr_span word, const char *marks) {
  * else by its place among the words. */
 static bool take_word(parse *self, kr_span word, kr_span previous, int place, bool is_alone) {
   double number;
-  if (self->is_extended || place > MAX_FREE_KEYS ||
+  if (self->is_extended || place > KR_MOST_KEYS_OF_TEXT ||
       !kr_span_number(without_final(word, ",;"), &number))
     return true;
   kr_span key = without_final(previous, ":");

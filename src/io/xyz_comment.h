@@ -2,9 +2,8 @@
 #ifndef KR_IO_XYZ_COMMENT_H
 #define KR_IO_XYZ_COMMENT_H
 
+#include "data/schema.h"
 #include "io/lines.h"
-
-enum { KR_MAX_KEYS = 1024 };
 
 /* Starts as `{0}`, and serves one frame after another. */
 typedef struct {
@@ -13,7 +12,7 @@ typedef struct {
   int periodic;
   double cell[9];
   int64_t column_count, array_length; /* as in kr_sample */
-  double columns[KR_MAX_KEYS], *arrays;
+  double columns[KR_MOST_KEYS], *arrays;
   json_t *array_lookup, *text_lookup;
 } kr_xyz_comment;
 

@@ -8,7 +8,8 @@
 typedef struct {
   const kr_basis *basis;
   kr_structure structure;
-  bool failed; /* by a flat cell, or too many neighbours: then atoms seem to have none */
+  bool failed; /* by a flat cell, coincident atoms or too many neighbours: then atoms seem to have
+                  none */
   kr_finder finder;
   /* Of the atom that is visited */
   int64_t atom, count, width;

@@ -48,7 +48,7 @@ static void fill(const kr_operator *self, const void *rows, const void *columns,
 
 kr_operator_cost kr_features_cost(double length, double shared) {
   double entry = 2.8 * shared + 62;
-  return (kr_operator_cost){entry, entry + 5, length + 1, 1, 0, 0};
+  return (kr_operator_cost){entry, entry + 5, length + 1, 1, 0, 0, false};
 }
 
 static int64_t count_nonzero(const double *record, int64_t length) {
@@ -68,6 +68,7 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
   kr_metric metric = kernel.function->metric;
   int64_t width = 0, lengths = 0, nonzero = 0;
   double largest_norm = 0;
+  bool has_negative = false;
   for (int64_t i = 0; i < training->local.count; i++) {
     const double *record = kr_record(&training->local, i);
     int64_t length = kr_record_length(&training->local, i);
@@ -75,11 +76,14 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
     width = kr_max(width, length);
     lengths += length;
     nonzero += count_nonzero(record, length);
+    for (int64_t j = 0; metric == KR_MANHATTAN && j < length; j++)
+      has_negative |= record[j] < 0;
   }
   width = kr_largest(context, width);
   kr_maximize(context, &largest_norm, 1);
 
-  bool expanded = width > NARROW && maps.count == 1 && !kr_is_distance(kernel.function->radial) &&
+  bool expanded = !kr_largest(context, has_negative) && width > NARROW && maps.count == 1 &&
+                  !kr_is_distance(kernel.function->radial) &&
                   largest_norm * kr_kernel_rate(kernel) <= LARGEST_SCALED_NORM;
   double samples = (double)kr_max(training->total, 1);
   double length = expanded ? (double)kr_total(context, lengths) / samples : (double)width;
@@ -89,6 +93,7 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
                .pack = pack,
                .fill = fill,
                .is_euclidean = metric == KR_SQUARED_EUCLIDEAN && maps.count == 1,
+               .has_unit_diagonal = maps.count == 1 && !kr_is_distance(kernel.function->radial),
                .tiles = kr_tiles_best(),
                .kernel = kernel,
                .cost = kr_features_cost(length, shared)},
@@ -96,6 +101,7 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
       .maps = maps};
   self->base.cost.fill *= (double)maps.count;
   self->base.cost.multiply *= (double)maps.count;
+  self->base.cost.is_manhattan = metric == KR_MANHATTAN;
   if (expanded && metric == KR_MANHATTAN && largest_norm > 1e-100) {
     self->base.cost.rough = shared + 67;
     self[1] = self[0];

@@ -5,7 +5,7 @@
 #include "kernel/operator.h"
 
 /* Collective; NULL on failure; release it with kr_free. One side of every tile must come from
- * `training`, whose features are not negative if the metric is Manhattan. The maps are borrowed. */
+ * `training`. The maps are borrowed. */
 kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feature_maps maps,
                                   const kr_spread *training);
 

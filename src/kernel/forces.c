@@ -86,7 +86,7 @@ static piece_head describe(const variant *self, kr_piece piece, int64_t start) {
 static piece_view prepare(const variant *self, kr_piece piece, int64_t start, double *point,
                           double *factors, double *positions, double *reflections) {
   piece_head head = describe(self, piece, start);
-  memcpy(positions, piece.record + KR_POSITIONS, (size_t)(3 * self->atoms) * sizeof *positions);
+  memcpy(positions, piece.record + KR_POSITIONS_AT, (size_t)(3 * self->atoms) * sizeof *positions);
   if (head.count > head.has_energy)
     kr_rigid_reflections(self->atoms, positions, NULL, reflections);
   return (piece_view){head, point, reflections,
@@ -258,8 +258,8 @@ double kr_forces_fold(const kr_operator *op, const double *record, const double 
                       double *point, double *direction, double *scratch) {
   const variant *self = (const variant *)op;
   kr_piece whole = {.record = record, .row_count = row_count(op, record)};
-  piece_view piece = prepare(self, whole, 0, point, scratch + 24 * self->atoms, scratch,
-                             scratch + 3 * self->atoms);
+  piece_view piece = prepare(self, whole, 0, point, scratch + KR_FOLDING_SCRATCH * self->atoms,
+                             scratch, scratch + 3 * self->atoms);
   int64_t energy = piece.head.has_energy;
   fold_direction(&piece, energy, whole.row_count - energy, coefficients + energy, direction, 1);
   return energy ? coefficients[0] : 0;

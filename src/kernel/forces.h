@@ -8,14 +8,16 @@
 
 #include "kernel/operator.h"
 
-enum { KR_ENERGY_ROWS, KR_FORCE_ROWS, KR_POSITIONS }; /* places in a record */
+enum { KR_ENERGY_ROWS, KR_FORCE_ROWS, KR_POSITIONS_AT }; /* places in a record */
 
 /* NULL after a local failure; release it with kr_free. `scale` and the maps are borrowed. */
 kr_operator *kr_forces_operator(kr_context *context, kr_kernel kernel, int64_t atoms,
                                 const double *scale, kr_feature_maps maps);
 
+enum { KR_FOLDING_SCRATCH = 24 }; /* for each atom */
+
 /* A sample with the coefficients of its rows as one source of kernel/response.h: returns the
- * weight, and fills the point and the direction. `scratch` has room for 24 x atoms doubles and a
+ * weight, and fills the point and the direction. `scratch` has room for KR_FOLDING_SCRATCH and a
  * point. */
 double kr_forces_fold(const kr_operator *op, const double *record, const double *coefficients,
                       double *point, double *direction, double *scratch);

@@ -105,6 +105,11 @@ double *kr_operator_scratch(kr_context *context, kr_pool *pool, const kr_operato
 
 bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, double *diagonal) {
   enum { DOUBLES_AT_ONCE = 1 << 18 };
+  if (op->has_unit_diagonal) {
+    for (int64_t i = 0; i < rows.count; i++)
+      diagonal[i] = 1;
+    return kr_agree(context);
+  }
   int64_t block = kr_round_up(KR_PANEL, rows.starts ? op->cost.rows_per_sample : 1), step;
   int64_t span = kr_round_up((int64_t)(DOUBLES_AT_ONCE / (op->cost.row_size + 64)) + 1, block);
   kr_pool pool = {0};

@@ -28,6 +28,7 @@ typedef struct {
   int64_t rows_per_sample; /* as a rule: blocks that are multiples of it split few samples */
   double rough;            /* `multiply` of the rough operator, or zero */
   double atoms;            /* of a mean sample, if the kernel is a sum over them; else zero */
+  bool is_manhattan;
 } kr_operator_cost;
 
 /* The rows of a set of samples, or a selection from them. A view: it owns nothing. */
@@ -63,6 +64,7 @@ struct kr_operator {
   bool (*product)(kr_context *context, const kr_operator *self, kr_rows rows, kr_rows columns,
                   const double *x, double *y);
   int64_t scratch_size, pack_scratch_size; /* doubles */
+  bool has_unit_diagonal;                  /* as a kernel on plain features has, for any sample */
   bool is_euclidean; /* it depends on the plain distance between its records alone */
   const kr_tiles *tiles;
   kr_kernel kernel;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A tile of this side stays in cache between filling and applying. */
-enum { TILE_SIDE = 128, SAMPLES_TO_MULTIPLY = 128, VECTORS_FOR_GEMM = 6 };
+enum { TILE_SIDE = 128, SAMPLES_TO_MULTIPLY = 128, ROWS_TO_MULTIPLY = 8192, VECTORS_FOR_GEMM = 6 };
 
 /* Several vectors on their way through a matrix. */
 typedef struct {
@@ -77,7 +77,10 @@ static bool sweep_product(kr_context *context, kr_sweep sweep, const double *x, 
   product self = {count,
                   {{x, y}, sweep.columns.count, length},
                   {{sweep.lower ? x : NULL, mirrored}, length, length}};
-  int64_t block = op->multiply ? SAMPLES_TO_MULTIPLY * op->cost.rows_per_sample
+  /* Fewer large samples, so that every thread gets a block. */
+  int64_t samples =
+      kr_min(SAMPLES_TO_MULTIPLY, kr_round_up(1 + ROWS_TO_MULTIPLY / op->cost.rows_per_sample, 16));
+  int64_t block = op->multiply ? samples * op->cost.rows_per_sample
                                : kr_round_up(TILE_SIDE, op->cost.rows_per_sample);
   sweep.grid = kr_grid_make(context->ranks, context->rank, 0, block);
   sweep.buffered = !op->multiply;

@@ -7,17 +7,18 @@
 /* Rows are fetched again for each strip of columns, so that one is the longer. */
 enum { COLUMN_STRIP = 3 << 20, FEWEST_COLUMNS = 2048, ROW_STRIP_SHARE = 4 };
 
-/* Local rows in a strip. */
-static int64_t strip_length(double row_size, int64_t block, int share) {
+/* Local rows in a strip: at least a block for each thread. */
+static int64_t strip_length(double row_size, int64_t block, int share, int64_t threads) {
   int64_t columns = kr_max(FEWEST_COLUMNS, (int64_t)(COLUMN_STRIP / (row_size + 8)));
-  return kr_round_up(columns / share, block);
+  return block * kr_round_up(kr_divide_up(columns / share, block), threads);
 }
 
-double kr_sweep_bytes(kr_operator_cost cost, double extra_row_size, int64_t rows, kr_grid grid) {
+double kr_sweep_bytes(kr_operator_cost cost, double extra_row_size, int64_t rows, kr_grid grid,
+                      int threads) {
   double row_size = cost.row_size + extra_row_size;
-  int64_t held = kr_min(strip_length(row_size, grid.columns.block, 1),
+  int64_t held = kr_min(strip_length(row_size, grid.columns.block, 1, threads),
                         kr_divide_up(rows, grid.columns.ranks)) +
-                 kr_min(strip_length(row_size, grid.rows.block, ROW_STRIP_SHARE),
+                 kr_min(strip_length(row_size, grid.rows.block, ROW_STRIP_SHARE, threads),
                         kr_divide_up(rows, grid.rows.ranks));
   return (double)held * (row_size + cost.row_size) * sizeof(double);
 }
@@ -75,8 +76,9 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
   int64_t row_count = kr_largest(context, sweep->rows.count);
   int64_t column_count = kr_largest(context, sweep->columns.count);
   double row_size = sweep->op->cost.row_size + sweep->extra_row_size;
-  int64_t row_length = strip_length(row_size, grid.rows.block, ROW_STRIP_SHARE);
-  int64_t column_length = strip_length(row_size, grid.columns.block, 1);
+  int64_t threads = kr_largest(context, context->threads);
+  int64_t row_length = strip_length(row_size, grid.rows.block, ROW_STRIP_SHARE, threads);
+  int64_t column_length = strip_length(row_size, grid.columns.block, 1, threads);
   int64_t row_span = row_length * grid.rows.ranks, span = column_length * grid.columns.ranks;
   bool shares_strip = sweep->lower && grid.rows.ranks * grid.columns.ranks == 1;
 

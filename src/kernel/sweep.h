@@ -44,7 +44,8 @@ typedef struct {
 bool kr_sweep_run(kr_context *context, const kr_sweep *sweep);
 
 /* The most that a sweep over `rows` rows holds on a rank. */
-double kr_sweep_bytes(kr_operator_cost cost, double extra_row_size, int64_t rows, kr_grid grid);
+double kr_sweep_bytes(kr_operator_cost cost, double extra_row_size, int64_t rows, kr_grid grid,
+                      int threads);
 
 static inline void kr_tile_fill(const kr_tile *tile, double *values, int64_t stride) {
   tile->op->fill(tile->op, tile->rows.block, tile->columns.block, values, stride, tile->scratch);

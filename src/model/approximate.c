@@ -81,6 +81,23 @@ static bool list_candidates(kr_context *context, kr_pool *pool, const kr_model *
              : kr_spread_select(context, model->rows.records, self->samples, count, &self->records);
 }
 
+/* An atom has no label of its own, and beside forces the energies tell too little. */
+static bool find_guide(kr_context *context, kr_pool *pool, const kr_model *model,
+                       const kr_targets *targets, const candidates *all, kr_guide *guide) {
+  int64_t count = all->records.total, labels = kr_model_label_count(model);
+  if (kr_is_atomic(model) || kr_fits_slopes(model))
+    return true;
+  *guide = (kr_guide){labels, KR_TAKE(context, pool, double, count *labels),
+                      KR_TAKE(context, pool, double, count)};
+  for (int64_t i = 0; guide->labels && guide->weights && i < count; i++) {
+    int64_t row = all->samples[i];
+    guide->weights[i] = targets->weights[row];
+    for (int64_t label = 0; label < labels; label++)
+      guide->labels[i + label * count] = targets->values[row + label * model->rows.count];
+  }
+  return kr_agree(context);
+}
+
 /* From then on it is a model of values at its centres. It takes over `centers`. */
 static bool keep_centers(kr_context *context, kr_model *model, const int64_t *samples,
                          kr_spread *centers) {
@@ -112,11 +129,13 @@ bool kr_fit_nystrom(kr_context *context, kr_model *model, const kr_data *data,
   kr_pool pool = {0};
   candidates all = {0};
   kr_spread centers = {0};
+  kr_guide guide = {0};
   int64_t count = job->centers, *chosen = KR_TAKE(context, &pool, int64_t, count);
   bool ok = list_candidates(context, &pool, model, data, KR_CANDIDATES_FOR_A_CENTER * count,
                             system->seed, &all) &&
-            kr_choose_centers(context, model->op, &all.records, job->pivoting, system->seed, &count,
-                              chosen) &&
+            find_guide(context, &pool, model, targets, &all, &guide) &&
+            kr_choose_centers(context, model->op, &all.records, &guide, job->pivoting, system->seed,
+                              &count, chosen) &&
             kr_spread_select(context, &all.records, chosen, count, &centers);
   for (int64_t i = 0; ok && i < count; i++)
     chosen[i] = all.samples[chosen[i]];
@@ -166,14 +185,12 @@ bool kr_fit_local(kr_context *context, kr_model *model, const kr_system *system,
          (size_t)(system->rows.count * system->label_count) * sizeof(double));
   model->neighbors = kr_min(neighbors, model->records.total);
   *measured = 1;
-  if (!with_graph)
-    return true;
-  kr_operator *op = kr_model_distances(context, model);
-  kr_search search = {op, kr_value_rows(&model->records), NULL};
-  bool ok = op && kr_link_records(context, model, &model->records, model->neighbors, recall,
-                                  system->seed, &search, measured);
+  model->distances = kr_model_distances(context, model);
+  kr_search search = {model->distances, kr_value_rows(&model->records), NULL};
+  bool ok = model->distances &&
+            (!with_graph || kr_link_records(context, model, &model->records, model->neighbors,
+                                            recall, system->seed, &search, measured));
   model->graph = search.graph;
-  kr_free(op);
   return ok;
 }
 

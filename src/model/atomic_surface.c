@@ -104,7 +104,9 @@ bool kr_measure_atomic_reach(kr_context *context, kr_model *model) {
   bool ok = kr_cloud_sweep(context, basis, model->kernel, sources.cloud, floor, queries.cloud);
   for (int64_t i = 0; ok && i < queries.count; i++) {
     kr_structure structure = kr_structure_view(kr_record(&records->local, queries.records[i]));
-    if (!kr_is_isolated_atom(&basis->settings, &structure.sample)) /* which is far from all */
+    /* An isolated atom is far from all; a centre only looks like one. */
+    if (model->approximation == KR_NYSTROM ||
+        !kr_is_isolated_atom(&basis->settings, &structure.sample))
       kr_sum_sites(basis, queries.cloud, queries.cursors[i], &structure, NULL,
                    distances + records->first + queries.records[i]);
   }

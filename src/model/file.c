@@ -4,6 +4,7 @@
 #include "base/lists.h"
 #include "data/record.h"
 #include "data/units.h"
+#include "io/formats.h"
 #include "io/store.h"
 #include "io/store_ragged.h"
 #include "kernel/forces.h"
@@ -15,15 +16,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MODEL_FORMAT = 1, SLAB = 1 << 20 };
-
-static json_t *list_widths(const kr_basis *basis) {
-  json_t *widths = json_object();
-  for (int kind = 0; kind < basis->settings.kinds; kind++)
-    json_object_set_new(widths, kr_element_symbol(basis->settings.numbers[kind]),
-                        json_integer(basis->widths[kind]));
-  return widths;
-}
+enum { MODEL_FORMAT = 1 };
 
 static kr_word axes_name(const kr_basis *basis, int kind) {
   kr_word name;
@@ -32,47 +25,11 @@ static kr_word axes_name(const kr_basis *basis, int kind) {
   return name;
 }
 
-json_t *kr_model_summary(const kr_model *model) {
-  json_t *kinds = json_array(), *baseline;
-  size_t index;
-  json_array_foreach(model->baselines, index, baseline) {
-    json_array_append(kinds, json_object_get(baseline, "kind"));
-  }
-  json_t *summary = json_pack(
-      "{sI sI sO so ss* ss ss sf}", "samples", (json_int_t)model->records.total, "features",
-      (json_int_t)model->encoder.representation.width, "labels", model->labels, "baselines", kinds,
-      "energy_unit", model->energy_unit, "representation", model->encoder.representation.name,
-      "kernel", model->kernel.function->name, "sigma", model->kernel.sigma);
-  if (kr_describes_structures(&model->encoder.representation))
-    json_object_set_new(summary, "length_unit",
-                        json_string(kr_length_unit_name(model->length_in_angstrom)));
-  if (kr_is_surface(&model->encoder.representation))
-    json_object_update_new(summary,
-                           json_pack("{sI sI}", "atoms",
-                                     (json_int_t)model->encoder.representation.molecule.atoms,
-                                     "permutations", (json_int_t)model->encoder.maps.count));
-  if (kr_is_atomic(model))
-    json_object_update_new(summary, json_pack("{so so sb}", "settings",
-                                              kr_fchl19_full_name(&model->encoder.basis.settings),
-                                              "axes", list_widths(&model->encoder.basis), "core",
-                                              kr_has_core(model)));
-  json_object_set_new(summary, "exact", json_boolean(!model->approximation));
-  if (model->approximation == KR_NYSTROM) {
-    json_object_set_new(summary, "centers", json_integer(model->records.total));
-    json_object_del(summary, "samples"); /* its history has those */
-  }
-  if (model->neighbors)
-    json_object_update_new(summary, json_pack("{sI ss}", "neighbors", (json_int_t)model->neighbors,
-                                              "method", model->graph ? "graph" : "exact"));
-  json_object_update_missing(summary, model->history);
-  return summary;
-}
-
 /* Between ragged records and the file's rows, padded with zeros, a slab at a time. */
 static bool move_records(kr_context *context, kr_store *store, const char *name,
                          const kr_spread *records, int64_t width, bool writing) {
   const kr_ragged *local = &records->local;
-  int64_t step = kr_divide_up(SLAB, width), most = kr_largest(context, local->count);
+  int64_t step = kr_slab_rows(width), most = kr_largest(context, local->count);
   double *slab = kr_allocate(context, kr_min(step, most) * width, sizeof *slab);
   bool ok = kr_agree(context);
   for (int64_t done = 0; ok && done < most; done += step) {
@@ -111,7 +68,7 @@ static bool write_records(kr_context *context, kr_store *store, const kr_spread 
 }
 
 static int64_t geometry_width(const kr_model *model) {
-  return KR_POSITIONS + 3 * model->encoder.representation.molecule.atoms;
+  return KR_POSITIONS_AT + 3 * model->encoder.representation.molecule.atoms;
 }
 
 static bool write_geometry(kr_context *context, kr_store *store, const kr_model *model) {
@@ -206,10 +163,7 @@ static bool has_shape(reader self, const char *name, int64_t rows, int64_t colum
 }
 
 static bool all_finite(const double *values, int64_t count) {
-  bool finite = true;
-  for (int64_t i = 0; i < count; i++)
-    finite &= isfinite(values[i]) != 0;
-  return finite;
+  return kr_first_nonfinite(values, count) < 0;
 }
 
 /* NULL on failure. */
@@ -259,9 +213,9 @@ static bool has_numbers(reader self, const kr_ragged *records, int64_t width) {
 }
 
 static bool is_sound_geometry(const kr_model *model, const double *record) {
-  int64_t length = geometry_width(model) - KR_POSITIONS;
+  int64_t length = geometry_width(model) - KR_POSITIONS_AT;
   double forces = record[KR_FORCE_ROWS];
-  return all_finite(record, KR_POSITIONS + length) &&
+  return all_finite(record, KR_POSITIONS_AT + length) &&
          kr_is_whole(record[KR_ENERGY_ROWS], forces == 0, 1) &&
          (forces == 0 ||
           kr_is_whole(forces, (double)kr_max(1, length - KR_RIGID_MOTIONS), (double)length - 3));
@@ -445,7 +399,8 @@ bool kr_model_read(kr_context *context, const char *path, kr_model **model) {
   *model = kr_allocate(context, 1, sizeof **model);
   bool ok = kr_agree(context) && kr_store_open(context, path, &self.store) &&
             kr_store_require(context, self.store, "model", MODEL_FORMAT) &&
-            read_contents(self, *model);
+            read_contents(self, *model) &&
+            (!(*model)->neighbors || ((*model)->distances = kr_model_distances(context, *model)));
   kr_store_close(self.store);
   if (!ok)
     kr_model_destroy(model);

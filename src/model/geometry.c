@@ -57,12 +57,12 @@ bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_dat
   frame self;
   double internal[3 * KR_MOST_ATOMS], *record;
   if (!find_frame(context, model, data, index, &self) ||
-      !(record = kr_ragged_append(context, records, KR_POSITIONS + self.length)))
+      !(record = kr_ragged_append(context, records, KR_POSITIONS_AT + self.length)))
     return false;
   int64_t rows = forces ? self.length - self.rigid : 0;
   record[KR_ENERGY_ROWS] = has_energy;
   record[KR_FORCE_ROWS] = (double)rows;
-  memcpy(record + KR_POSITIONS, self.positions, (size_t)self.length * sizeof *record);
+  memcpy(record + KR_POSITIONS_AT, self.positions, (size_t)self.length * sizeof *record);
   double *gradient = gradients ? kr_ragged_append(context, gradients, rows) : NULL;
   if (gradient && forces) {
     kr_reorder(self.atoms, self.order, forces, internal);

@@ -11,9 +11,8 @@ json_t *kr_training_labels(kr_context *context, const kr_data *data, const kr_op
 bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model *model);
 
-/* The first label of all samples, on every rank; NaN where a sample lacks it. */
-bool kr_gather_energies(kr_context *context, const kr_model *model, const kr_data *data,
-                        double *energies);
+/* The option's, or the default for this label. Not collective. */
+const char *kr_baseline_kind(const kr_model *model, const kr_options *options, int64_t label);
 
 /* A sample's forces in the data's energy unit per angstrom. False if it has none, and after a local
  * failure. Not collective. */

@@ -19,7 +19,7 @@ typedef struct {
   int64_t size; /* neighbours */
   kr_local_results results;
   /* Work space */
-  int64_t block, blocks, *list, *padded;
+  int64_t block, blocks, step, *list, *padded;
   kr_strip query_strip, neighbor_strip;
   double *scratch;
   int64_t scratch_step;
@@ -50,8 +50,9 @@ static void solve(const problems *self, int64_t index, int64_t query, const int6
   int64_t labels = out.values || out.coefficients ? kr_model_label_count(model) : 0;
   const double *packed = kr_record(&self->query_strip.blocks, index);
   double *matrix = scratch + op->scratch_size, *column = matrix + stride * stride,
-         *sides = column + stride, own;
-  op->fill(op, packed, packed, &own, 1, scratch);
+         *sides = column + stride, own = 1;
+  if (!op->has_unit_diagonal)
+    op->fill(op, packed, packed, &own, 1, scratch);
   bool factored = false;
   for (int attempt = 0; !factored && attempt < JITTERS; attempt++)
     factored = factor(self, index, neighbors, 1e-13 * pow(1000, attempt), matrix, scratch);
@@ -62,6 +63,8 @@ static void solve(const problems *self, int64_t index, int64_t query, const int6
     for (int64_t i = 0; i < size; i++)
       sides[i + label * stride] = model->coefficients[neighbors[i] + label * rows];
   kr_solve_lower('N', size, 1 + labels, matrix, stride, column, stride);
+  if (!factored)
+    column[0] = NAN;
   if (out.variances)
     out.variances[query] = fmax(own - kr_dot(size, column, column), 0);
   for (int64_t label = 0; out.values && label < labels; label++)
@@ -86,7 +89,7 @@ static void list_neighbors(const problems *self, int64_t query, const int64_t *p
 
 static int64_t queries_at_once(const kr_context *context, const problems *self) {
   kr_operator_cost cost = self->model->op->cost;
-  return context->threads *
+  return kr_largest(context, context->threads) *
          (1 +
           (int64_t)(FETCHED / ((cost.row_size + 8) * (double)(cost.rows_per_sample * self->size))));
 }
@@ -95,8 +98,7 @@ static int64_t queries_at_once(const kr_context *context, const problems *self) 
 static bool solve_all(kr_context *context, problems *self, int64_t first, int64_t count,
                       kr_ranking found) {
   const kr_operator *op = self->model->op;
-  int64_t stride = self->blocks * self->block, most = kr_largest(context, count),
-          step = queries_at_once(context, self);
+  int64_t stride = self->blocks * self->block, most = kr_largest(context, count), step = self->step;
   for (int64_t done = 0; done < most; done += step) {
     int64_t taken = kr_max(0, kr_min(step, count - done));
     for (int64_t i = 0; i < taken; i++) {
@@ -142,7 +144,8 @@ static bool run(kr_context *context, problems *self) {
   kr_pool pool = {0};
   kr_ranking found = kr_ranking_take(context, &pool, span, self->size + self->skips_self);
   self->list = KR_TAKE(context, &pool, int64_t, span);
-  self->padded = KR_TAKE(context, &pool, int64_t, queries_at_once(context, self) * stride);
+  self->step = queries_at_once(context, self);
+  self->padded = KR_TAKE(context, &pool, int64_t, self->step * stride);
   self->scratch = kr_operator_scratch(context, &pool, self->model->op,
                                       stride * (stride + 1 + kr_model_label_count(self->model)),
                                       &self->scratch_step);
@@ -178,12 +181,9 @@ bool kr_local_variances(kr_context *context, const kr_model *model, kr_rows know
 
 static bool run_model(kr_context *context, problems self) {
   const kr_model *model = self.model;
-  kr_operator *distances = kr_model_distances(context, model);
-  self.search = (kr_search){distances, kr_value_rows(&model->records), model->graph};
+  self.search = (kr_search){model->distances, kr_value_rows(&model->records), model->graph};
   self.size = kr_min(model->neighbors, model->records.total - self.skips_self);
-  bool ok = distances && run(context, &self);
-  kr_free(distances);
-  return ok;
+  return run(context, &self);
 }
 
 bool kr_predict_locally(kr_context *context, const kr_model *model, const kr_data *data,

@@ -31,6 +31,7 @@ void kr_model_destroy(kr_model **model) {
   kr_spread_release(&self->geometry);
   kr_graph_destroy(self->graph);
   kr_free(self->op);
+  kr_free(self->distances);
   kr_pool_release(&self->pool);
   kr_free(self);
   *model = NULL;
@@ -158,8 +159,9 @@ bool kr_model_fold(kr_context *context, kr_model *model) {
   const kr_spread *geometry = &model->geometry;
   int64_t samples = geometry->total, width = model->encoder.representation.width;
   double *folded = KR_TAKE(context, &model->pool, double, samples *(1 + width));
-  double *work = kr_allocate(context, 2 * width + 24 * model->encoder.representation.molecule.atoms,
-                             sizeof *work);
+  double *work = kr_allocate(
+      context, 2 * width + KR_FOLDING_SCRATCH * model->encoder.representation.molecule.atoms,
+      sizeof *work);
   bool ok = kr_agree(context);
   for (int64_t i = 0, sample = geometry->first; ok && i < geometry->local.count; i++, sample++)
     folded[sample] = kr_forces_fold(model->op, kr_record(&geometry->local, i),
@@ -182,4 +184,20 @@ bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
     return kr_lacks_forces(model) || kr_measure_atomic_reach(context, model);
   return (!model->fits_forces || kr_model_fold(context, model)) &&
          (kr_lacks_forces(model) || kr_measure_reach(context, model));
+}
+
+const char *kr_lacks_forces(const kr_model *model) {
+  if (model->approximation == KR_LOCAL)
+    return "the solver local jumps wherever its neighbours change; nystrom is smooth";
+  if (!kr_is_surface(&model->encoder.representation) && !kr_is_atomic(model))
+    return "only the representations inverse-distance and fchl19 have continuous forces";
+  if (model->encoder.basis.settings.mean != 0)
+    return "the label is a mean over the atoms (fchl19:mean=0 makes it their sum)";
+  if (model->kernel.function->metric == KR_MANHATTAN)
+    return "the laplacian kernel has no continuous forces";
+  if (kr_model_label_count(model) > 1)
+    return "forces go with one label, the energy";
+  if (!model->learns_energy)
+    return "the label is not known to be an energy (--energy-unit says that it is)";
+  return model->has_key_baseline ? "a baseline from a key has no forces" : NULL;
 }

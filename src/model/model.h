@@ -34,8 +34,9 @@ struct kr_model {
   /* KR_AUTO for an exact model. One of KR_NYSTROM keeps its centres as its samples, and fits
    * nothing more. One of KR_LOCAL has its labels as coefficients. */
   kr_solver approximation;
-  int64_t neighbors; /* that each prediction is fitted to, or zero */
-  kr_graph *graph;   /* of the records, or NULL */
+  int64_t neighbors;      /* that each prediction is fitted to, or zero */
+  kr_graph *graph;        /* of the records, or NULL */
+  kr_operator *distances; /* to search with, for KR_LOCAL */
   /* The arrays are whole on every rank. */
   double *coefficients; /* rows x labels */
   double *ridge;        /* what each row added to the diagonal */

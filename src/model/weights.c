@@ -1,5 +1,6 @@
 #include "model/weights.h"
 
+#include "base/lists.h"
 #include "base/memory.h"
 #include "data/columns.h"
 #include "data/names.h"
@@ -27,7 +28,7 @@ static void apply_rule(kr_context *context, const kr_data *data, const char *key
                        double *weights) {
   const char *equals = strrchr(rule, '=');
   char *end = NULL;
-  double weight = equals ? strtod(equals + 1, &end) : -1;
+  double weight = equals ? kr_strtod(equals + 1, &end) : -1;
   if (!(weight >= 0 && weight < 1e100) || end == equals + 1 || *end) {
     kr_fail(context, KR_ERROR_ARGUMENT, "--group-weight takes NAME=WEIGHT, not '%s'", rule);
     return;

@@ -55,8 +55,8 @@ double kr_count_recalled(kr_ranking truth, kr_ranking found, int64_t first, int6
   for (int64_t at = first * found.count; at < end * found.count; at++) {
     int64_t query = at / found.count;
     double farthest = truth.distances[(query + 1) * truth.count - 1];
-    recalled += fabs(found.distances[at] - farthest) <= 1e-6 * farthest ||
-                has_place(truth, query, found.places[at]);
+    recalled +=
+        found.distances[at] <= (1 + 1e-6) * farthest || has_place(truth, query, found.places[at]);
   }
   return recalled;
 }

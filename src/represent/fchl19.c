@@ -1,6 +1,7 @@
 #include "represent/fchl19.h"
 
 #include "base/choice.h"
+#include "base/lists.h"
 #include "data/number.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@
 static const char title[] = "fchl19";
 
 #define FIELD(name) #name, offsetof(kr_fchl19, name)
-static const char *const sets[] = {"energy", "forces", "solids"};
+static const char *const sets[] = {"energy", "forces", "solids", "molecules"};
 static const struct {
   const char *name;
   size_t offset;
@@ -20,19 +21,19 @@ static const struct {
   double least, most;
   bool whole;
 } settings[] = {
-    {FIELD(nrs2), {22, 24, 24}, 1, KR_MOST_RADIAL, true},
-    {FIELD(nrs3), {17, 20, 16}, 1, KR_MOST_RADIAL, true},
-    {FIELD(nfourier), {1, 1, 3}, 1, KR_MOST_HARMONICS, true},
-    {FIELD(eta2), {0.41, 0.32, 0.8}, 1e-3, 100, false},
-    {FIELD(eta3), {0.97, 2.7, 4}, 1e-3, 100, false},
-    {FIELD(zeta), {M_PI, M_PI, 0.3}, 0, 10, false},
-    {FIELD(rcut), {8, 8, 5.2}, 1, 20, false},
-    {FIELD(acut), {8, 8, 5.2}, 1, 20, false},
-    {FIELD(two_body_decay), {2.4, 1.8, 1.8}, 0, 10, false},
-    {FIELD(three_body_decay), {2.4, 0.57, 0.3}, 0, 10, false},
-    {FIELD(three_body_weight), {45.8, 13.4, 0.12}, 0, 1e6, false},
-    {FIELD(smoothing), {0, 0, 0.3}, 0, 1, false},
-    {FIELD(tolerance), {1e-3, 2e-4, 3e-3}, 0, 0.5, false},
+    {FIELD(nrs2), {22, 24, 24, 22}, 1, KR_MOST_RADIAL, true},
+    {FIELD(nrs3), {17, 20, 16, 17}, 1, KR_MOST_RADIAL, true},
+    {FIELD(nfourier), {1, 1, 3, 1}, 1, KR_MOST_HARMONICS, true},
+    {FIELD(eta2), {0.41, 0.32, 0.8, 0.25}, 1e-3, 100, false},
+    {FIELD(eta3), {0.97, 2.7, 4, 3}, 1e-3, 100, false},
+    {FIELD(zeta), {M_PI, M_PI, 0.3, M_PI}, 0, 10, false},
+    {FIELD(rcut), {8, 8, 5.2, 6}, 1, 20, false},
+    {FIELD(acut), {8, 8, 5.2, 6}, 1, 20, false},
+    {FIELD(two_body_decay), {2.4, 1.8, 1.8, 2.4}, 0, 10, false},
+    {FIELD(three_body_decay), {2.4, 0.57, 0.3, 2.4}, 0, 10, false},
+    {FIELD(three_body_weight), {45.8, 13.4, 0.12, 200}, 0, 1e6, false},
+    {FIELD(smoothing), {0, 0, 0.3, 0}, 0, 1, false},
+    {FIELD(tolerance), {1e-3, 2e-4, 3e-3, 3e-3}, 0, 0.5, false},
     {FIELD(mean), {0}, 0, 1, true},
 };
 
@@ -54,7 +55,7 @@ static bool parse_word(kr_context *context, char *word, int *set, kr_fchl19 *sel
   int index = KR_CHOOSE(context, "setting of fchl19", word, settings);
   if (index < 0)
     return false;
-  double value = *setting_of(self, index) = strtod(equals + 1, &end);
+  double value = *setting_of(self, index) = kr_strtod(equals + 1, &end);
   return (value >= settings[index].least && value <= settings[index].most && end != equals + 1 &&
           !*end && (!settings[index].whole || value == floor(value))) ||
          kr_fail(context, KR_ERROR_ARGUMENT, "fchl19 takes %s=X with a%s number from %g to %g",

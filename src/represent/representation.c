@@ -272,7 +272,9 @@ static void describe_molecules(kr_context *context, const kr_representation *sel
 
 static bool holds_features(const kr_representation *self, const kr_data *data) {
   json_t *mine = kr_representation_to_json(self);
-  bool same = self->part_count ? json_equal(mine, data->schema.representation) : true;
+  const json_t *columns = json_object_get(data->schema.representation, "columns");
+  bool same = self->part_count ? json_equal(mine, data->schema.representation)
+                               : !self->columns || !columns || json_equal(self->columns, columns);
   json_decref(mine);
   return same && data->schema.feature_count == self->width;
 }
@@ -287,12 +289,21 @@ bool kr_representation_compute(kr_context *context, const kr_representation *sel
 
     describe_molecules(context, self, data, first, count, sink, user);
   } else if (self->columns && !data->schema.feature_count) {
-    double *table = kr_allocate(context, data->samples.local.count * self->width, sizeof *table);
+    kr_data slab = *data;
+    slab.samples.first += first;
+    slab.samples.local.offsets = count ? data->samples.local.offsets + first : NULL;
+    slab.samples.local.count = count;
+    double *table = kr_allocate(context, count * self->width, sizeof *table);
     if (kr_agree(context) &&
-        kr_columns_read(context, data, self->columns, false, table, self->width))
-      for (int64_t i = first; i < first + count && !context->status; i++)
-        sink(context, user, i, table + i * self->width, (kr_overflow){0});
+        kr_columns_read(context, &slab, self->columns, false, table, self->width))
+      for (int64_t i = 0; i < count && !context->status; i++)
+        sink(context, user, first + i, table + i * self->width, (kr_overflow){0});
     kr_free(table);
+  } else if (data->schema.feature_count == self->width) {
+    kr_fail(context, KR_ERROR_INPUT,
+            "the features in %s come from other columns than the model's, or in another order; "
+            "give the table itself",
+            data->schema.source);
   } else {
     kr_fail(context, KR_ERROR_INPUT,
             "the model needs a matrix of %ld features, as in an npz or HDF5 file, and %s has %ld "

@@ -196,11 +196,8 @@ bool kr_blocks_solve(kr_context *context, const kr_blocks *blocks, const kr_head
   bool ok = kr_agree(context);
   for (int64_t b = 0; ok && b < blocks->count; b++) {
     const kr_block *block = &blocks->blocks[b];
-    for (int64_t v = 0; v < count; v++)
-      for (int64_t i = 0; i < block->count; i++) {
-        in[i + v * block->count] = vectors[block->rows[i] + v * rows];
-        out[i + v * block->count] = 0;
-      }
+    kr_take_rows(vectors, rows, count, block->rows, block->count, in);
+    memset(out, 0, (size_t)(block->count * count) * sizeof *out);
     apply_block(context, block, in, out, count, middle);
     for (int64_t v = 0; v < count; v++)
       for (int64_t i = 0; i < block->count; i++)

@@ -84,7 +84,7 @@ static void add_product(const kr_job *job, bool exact, work *amount) {
 }
 
 static double strips(const kr_job *job, int64_t head, int64_t rows, kr_grid grid) {
-  return kr_sweep_bytes(job->cost, (double)head, rows, grid);
+  return kr_sweep_bytes(job->cost, (double)head, rows, grid, job->threads);
 }
 
 static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *setup) {
@@ -186,7 +186,7 @@ static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *s
          rows = (double)job->rows, labels = (double)job->labels;
   double candidates = KR_CANDIDATES_FOR_A_CENTER * size,
          by_row = job->cost.fill + 2 * size / UPDATE_EFFICIENCY;
-  double by_pass = job->cost.fill + 30, sketch = SKETCH_FOR_A_CENTER * size;
+  double by_pass = job->cost.fill + KR_PASSING_FLOPS, sketch = SKETCH_FOR_A_CENTER * size;
   bool iterates = sketch * by_row + 2 * USUAL_ITERATIONS * labels * rows * by_pass < rows * by_row;
   strategy->sketch = iterates ? (int64_t)sketch : job->rows;
   strategy->iterations = iterates ? USUAL_ITERATIONS * labels : 0;
@@ -202,8 +202,8 @@ static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *s
 /* Training only keeps the samples, and links them if exact search would slow prediction much. */
 static double estimate_local(const kr_job *job, kr_strategy *strategy, work *setup) {
   double size = (double)job->neighbors, solving = size * size * (size / 2 + job->cost.fill / 2);
-  kr_search_cost search =
-      kr_estimate_search((double)job->samples, job->cost.row_size - 1, true, size, job->ranks);
+  kr_search_cost search = kr_estimate_search((double)job->samples, job->cost.row_size - 1,
+                                             !job->cost.is_manhattan, size, job->ranks);
   strategy->has_graph = job->search_method == KR_ANY_METHOD
                             ? search.exact + solving > 2 * (search.graph + solving)
                             : job->search_method == KR_GRAPH_METHOD;

@@ -81,7 +81,8 @@ static void draw_candidates(round_state *self, int64_t wanted) {
   const kr_head *head = self->head;
   int64_t rows = head->system->rows.count;
   for (int64_t i = 0; i < rows; i++)
-    self->totals[i] = (i ? self->totals[i - 1] : 0) + head->weights[i];
+    self->totals[i] =
+        (i ? self->totals[i - 1] : 0) + head->weights[i] * (head->emphasis ? head->emphasis[i] : 1);
   self->candidate_count = kr_min(KR_CANDIDATES, 2 * wanted + 8);
   for (int64_t c = 0; c < self->candidate_count; c++) {
     double target = kr_uniform(self->seed, (uint64_t)c) * self->totals[rows - 1];
@@ -310,4 +311,30 @@ bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
 
 bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, int64_t count) {
   return !count || grow(context, head, head->size + count, rows);
+}
+
+/* Meanwhile each rank keeps only its own rows, and zeros, so that sums over the ranks are whole. */
+void kr_head_forward(const kr_context *context, const kr_head *head, double *vectors, int64_t count,
+                     double *work) {
+  int64_t rows = head->system->rows.count;
+  int64_t first = kr_share_start(rows, context->rank, context->ranks);
+  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
+  for (int64_t v = 0; v < count; v++) {
+    memset(vectors + v * rows, 0, (size_t)first * sizeof *vectors);
+    memset(vectors + v * rows + end, 0, (size_t)(rows - end) * sizeof *vectors);
+  }
+  for (int64_t c = 0; c < head->chunk_count; c++) {
+    const kr_head_chunk *chunk = &head->chunks[c];
+    int64_t width = chunk->width;
+    kr_take_rows(vectors, rows, count, chunk->pivots, width, work);
+    kr_sum(context, work, width * count);
+    kr_solve_lower('N', width, count, chunk->corner, width, work, width);
+    kr_gemm("TN", end - first, count, width, -1, chunk->rows.local.values, width, work, width, 1,
+            vectors + first, rows);
+    for (int64_t v = 0; v < count; v++)
+      for (int64_t a = 0; a < width; a++)
+        if (chunk->pivots[a] >= first && chunk->pivots[a] < end)
+          vectors[chunk->pivots[a] + v * rows] = work[a + v * width];
+  }
+  kr_sum(context, vectors, rows * count);
 }

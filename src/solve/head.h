@@ -22,10 +22,11 @@ typedef struct {
   kr_pivoting pivoting;
   int64_t size, chunk_count, rounds;
   kr_head_chunk *chunks;
-  double *diagonal;   /* of K, for all rows */
-  double *remaining;  /* the Schur complement's diagonal, for all rows; zero on pivots alone */
-  double *weights;    /* by which rows are drawn */
-  int64_t weighed_at; /* the size when they were set */
+  double *diagonal;       /* of K, for all rows */
+  double *remaining;      /* the Schur complement's diagonal, for all rows; zero on pivots alone */
+  double *weights;        /* by which rows are drawn */
+  int64_t weighed_at;     /* the size when they were set */
+  const double *emphasis; /* NULL, or factors of the weights */
   kr_pool pool;
 } kr_head;
 
@@ -42,6 +43,11 @@ bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, in
 
 /* Appends a copy of a chunk's width and pivots, with room for the rest. NULL on failure. */
 kr_head_chunk *kr_head_add_chunk(kr_context *context, kr_head *head, const kr_head_chunk *chunk);
+
+/* Forward substitution, in place. It leaves on the other rows what interpolating the pivots' values
+ * misses. `work` has KR_CHUNK_WIDTH doubles for each vector. */
+void kr_head_forward(const kr_context *context, const kr_head *head, double *vectors, int64_t count,
+                     double *work);
 
 /* To the system's checkpoint; and, for a head of no columns, from it if it has one. */
 void kr_head_offer(const kr_head *head);

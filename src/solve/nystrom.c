@@ -12,7 +12,7 @@
 /* Iterations end when the loss can fall by no more than this share of itself. */
 #define LOSS_TOLERANCE 1e-4
 #define FIRST_JITTER 1e-13
-enum { BLOCK = 32, JITTERS = 4, PASSING_FLOPS = 30 };
+enum { BLOCK = 32, JITTERS = 4 };
 
 typedef struct {
   const kr_system *system;
@@ -77,14 +77,15 @@ static void accumulate(const stream *self, const int64_t *list, int64_t count, v
   }
   kr_solve_lower('N', size, count, self->factor, size, self->features, size);
   kr_add_outer_products(size, count, 1 / sums->share, self->features, self->gram);
+  if (!sums->sides)
+    return;
   double *labels = self->features + self->step * size;
-  for (int64_t label = 0; sums->sides && label < system->label_count; label++) {
+  for (int64_t label = 0; label < system->label_count; label++)
     for (int64_t i = 0; i < count; i++)
-      labels[i] =
+      labels[i + label * count] =
           system->labels[list[i] + label * system->rows.count] / sqrt(system->ridge[list[i]]);
-    kr_gemm("NN", size, 1, count, 1, self->features, size, labels, count, 1,
-            sums->sides + label * size, size);
-  }
+  kr_gemm("NN", size, system->label_count, count, 1, self->features, size, labels, count, 1,
+          sums->sides, size);
 }
 
 /* Leaves the Cholesky factor of I + the features' weighted Gram matrix. */
@@ -213,7 +214,7 @@ static bool solve_by_sketch(kr_context *context, stream *self, int64_t sketch, d
   if (ok)
     divide_by_gram(self, labels, x);
   kr_broadcast(context, x, (size_t)(size * labels) * sizeof *x, 0);
-  int64_t affordable = 1 + (int64_t)(2 * (double)size / (system->op->cost.fill + PASSING_FLOPS));
+  int64_t affordable = 1 + (int64_t)(2 * (double)size / (system->op->cost.fill + KR_PASSING_FLOPS));
   for (int64_t label = 0; ok && label < labels; label++)
     ok = iterate(context, self, system->labels + label * system->rows.count, affordable,
                  x + label * size, outcome);
@@ -243,10 +244,10 @@ bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows cent
   stream self = {.system = system,
                  .size = size,
                  .block = kr_round_up(BLOCK, system->op->cost.rows_per_sample)};
-  self.step = kr_round_up(KR_ROWS_IN_A_STEP, self.block * context->threads);
+  self.step = kr_round_up(KR_ROWS_IN_A_STEP, self.block * kr_largest(context, context->threads));
   self.factor = KR_TAKE(context, &self.pool, double, size *size);
   self.gram = KR_TAKE(context, &self.pool, double, size *size);
-  self.features = KR_TAKE(context, &self.pool, double, (size + 1) * self.step);
+  self.features = KR_TAKE(context, &self.pool, double, (size + labels) * self.step);
   self.list = KR_TAKE(context, &self.pool, int64_t, self.step);
   self.scratch = kr_operator_scratch(context, &self.pool, system->op, 0, &self.scratch_step);
   *outcome = (kr_outcome){0};

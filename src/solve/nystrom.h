@@ -10,14 +10,24 @@
 
 enum { KR_CANDIDATES_FOR_A_CENTER = 3, KR_ROWS_IN_A_STEP = 1024 };
 
+/* The candidates' own labels, if they have any. */
+typedef struct {
+  int64_t count;
+  double *labels, *weights; /* candidates x count, and one for each candidate */
+} kr_guide;
+
 /* Collective, as are all. Lists up to `*count` of the candidates, whose value rows a head takes as
  * its pivots; fewer if only rounding is left. */
 bool kr_choose_centers(kr_context *context, const kr_operator *op, const kr_spread *candidates,
-                       kr_pivoting pivoting, uint64_t seed, int64_t *count, int64_t *centers);
+                       const kr_guide *guide, kr_pivoting pivoting, uint64_t seed, int64_t *count,
+                       int64_t *centers);
 
 /* x is centres x labels. If `sketch` is fewer than the rows, so many of them precondition conjugate
  * gradients. */
 bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows centers, int64_t sketch,
                       double *x, kr_outcome *outcome);
+
+/* What a pass costs for each entry, beside filling it. */
+enum { KR_PASSING_FLOPS = 30 };
 
 #endif

@@ -36,8 +36,8 @@ static void check_approximation(kr_context *context, const kr_options *options, 
     kr_fail(context, KR_ERROR_ARGUMENT, "--centers is for --solver nystrom");
   if ((options->neighbors || options->recall != 0) && solver != KR_LOCAL)
     kr_fail(context, KR_ERROR_ARGUMENT, "--neighbors and --recall are for --solver local");
-  if (solver > KR_CG && (options->storage || options->checkpoint))
-    kr_fail(context, KR_ERROR_ARGUMENT, "--storage and --checkpoint are for the exact solvers");
+  if (solver > KR_CG && options->storage)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--storage is for the exact solvers");
 }
 
 bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,

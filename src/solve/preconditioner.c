@@ -13,8 +13,9 @@
 #define RESOLVED 2e-5
 
 /* Two samples that nearly repeat each other leave a direction that fp32 cannot resolve, unless the
- * ridge lifts it. With one of them in the head, it is gone. */
-static bool pivot_on_twins(kr_context *context, kr_head *head) {
+ * ridge lifts it. With one of them in the head, it is gone. False, without a failure, if more than
+ * `room` would have to join it. */
+static bool pivot_on_twins(kr_context *context, kr_head *head, int64_t room) {
   const kr_system *system = head->system;
   kr_rows all = system->rows;
   if (kr_head_excess(head) * RESOLVED < 1)
@@ -28,16 +29,17 @@ static bool pivot_on_twins(kr_context *context, kr_head *head) {
         gaps[kr_sample_of(all, row)] * head->diagonal[row] + 2 * system->ridge[row] <
             RESOLVED * head->remaining[row])
       twins[count++] = row;
-  ok = ok && kr_head_include(context, head, twins, count);
+  ok = ok && kr_largest(context, count) <= room && kr_head_include(context, head, twins, count);
   kr_pool_release(&pool);
   return ok;
 }
 
-bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full) {
+bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full,
+                           int64_t room) {
   kr_head *head = &self->head;
   if (!kr_has_saved_complement(context, head) &&
-      (context->status || !pivot_on_twins(context, head)))
-    return false;
+      (context->status || !pivot_on_twins(context, head, room)))
+    return context->status == KR_OK;
   int64_t rows = head->system->rows.count, order = 0;
   self->whole_rows = kr_allocate(context, rows - head->size, sizeof(int64_t));
   if (!kr_agree(context))
@@ -77,32 +79,6 @@ void kr_preconditioner_release(kr_preconditioner *self) {
   *self = (kr_preconditioner){0};
 }
 
-/* Meanwhile each rank keeps only its own rows, and zeros, so that sums over the ranks are whole. */
-static void substitute_forward(const kr_context *context, const kr_head *head, double *vectors,
-                               int64_t count, double *work) {
-  int64_t rows = head->system->rows.count;
-  int64_t first = kr_share_start(rows, context->rank, context->ranks);
-  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
-  for (int64_t v = 0; v < count; v++) {
-    memset(vectors + v * rows, 0, (size_t)first * sizeof *vectors);
-    memset(vectors + v * rows + end, 0, (size_t)(rows - end) * sizeof *vectors);
-  }
-  for (int64_t c = 0; c < head->chunk_count; c++) {
-    const kr_head_chunk *chunk = &head->chunks[c];
-    int64_t width = chunk->width;
-    kr_take_rows(vectors, rows, count, chunk->pivots, width, work);
-    kr_sum(context, work, width * count);
-    kr_solve_lower('N', width, count, chunk->corner, width, work, width);
-    kr_gemm("TN", end - first, count, width, -1, chunk->rows.local.values, width, work, width, 1,
-            vectors + first, rows);
-    for (int64_t v = 0; v < count; v++)
-      for (int64_t a = 0; a < width; a++)
-        if (chunk->pivots[a] >= first && chunk->pivots[a] < end)
-          vectors[chunk->pivots[a] + v * rows] = work[a + v * width];
-  }
-  kr_sum(context, vectors, rows * count);
-}
-
 static void substitute_backward(const kr_context *context, const kr_head *head, double *vectors,
                                 int64_t count, double *work) {
   int64_t rows = head->system->rows.count;
@@ -134,7 +110,7 @@ bool kr_preconditioner_apply(kr_context *context, const kr_preconditioner *self,
   double *work = kr_allocate(context, work_rows * count, sizeof *work);
   bool ok = kr_agree(context);
   if (ok)
-    substitute_forward(context, &self->head, vectors, count, work);
+    kr_head_forward(context, &self->head, vectors, count, work);
   ok = ok &&
        (self->whole.matrix ? solve_whole(context, self, vectors, count, work)
                            : kr_blocks_solve(context, &self->blocks, &self->head, vectors, count));

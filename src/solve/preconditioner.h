@@ -15,8 +15,10 @@ typedef struct {
   kr_pool pool;
 } kr_preconditioner;
 
-/* Collective, as are all. Leaves no tail if the complement is beyond fp32. */
-bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full);
+/* Collective, as are all. Leaves no tail if the complement is beyond fp32, unless `room` more
+ * pivots mend that. */
+bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full,
+                           int64_t room);
 bool kr_precondition_blocks(kr_context *context, kr_preconditioner *self, int64_t block_size);
 
 void kr_preconditioner_drop_tail(kr_preconditioner *self);

@@ -11,7 +11,7 @@ enum { REPEATS = 3 };
 
 kr_rates kr_nominal_rates(void) {
   double flops = kr_tiles_available(2) ? 95e9 : kr_tiles_available(1) ? 45e9 : 15e9;
-  return (kr_rates){flops, flops, flops / 3.3, 6e9 /* 50 Gbit/s */, false};
+  return (kr_rates){flops, flops, flops / 3.3, 6e9 /* 50 Gbit/s */};
 }
 
 /* The slowest rank's time for the best of a few products m x n x k. */
@@ -91,7 +91,7 @@ bool kr_measure_rates(kr_context *context, const kr_system *system, kr_rates *ra
     rates->bytes =
         (double)size * sizeof(double) / threads / time_product(context, height, 1, DEPTH, memory);
     kr_broadcast(context, rates, sizeof *rates, 0);
-    rates->measured = true;
+
     ok = context->nodes == 1 ||
          time_network(context, memory, -kr_largest(context, -size), &rates->network);
   }

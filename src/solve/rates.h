@@ -10,7 +10,7 @@ typedef struct {
   double tile_flops; /* in the units of kr_operator_cost */
   double bytes;      /* read from memory */
   double network;    /* bytes into one node, whatever its threads */
-  bool measured;
+
 } kr_rates;
 
 /* Typical of processors with this one's vector width. */

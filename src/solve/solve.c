@@ -1,5 +1,6 @@
 #include "solve/solve.h"
 
+#include "base/comm.h"
 #include "solve/direct.h"
 #include "solve/iterate.h"
 #include "solve/saved_solve.h"
@@ -43,6 +44,13 @@ static kr_strategy next_strategy(const solver *self, const kr_strategy *current)
   return next;
 }
 
+/* A pivot takes a column of doubles, and frees a row of floats. */
+static int64_t room_for_pivots(const kr_context *context, const kr_job *job,
+                               const kr_strategy *strategy) {
+  double spare = fmax(job->memory / job->ranks_per_node - strategy->bytes, 0) * job->ranks;
+  return -kr_largest(context, -(int64_t)fmin(spare / (6 * (double)job->rows), (double)job->rows));
+}
+
 static bool prepare(kr_context *context, solver *self, const kr_strategy *strategy) {
   kr_preconditioner *preconditioner = &self->preconditioner;
   kr_grid grid = kr_job_grid(&self->job, context->rank);
@@ -52,7 +60,8 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
   if (!kr_head_grow(context, &preconditioner->head, strategy->head))
     return false;
   if (strategy->solver == KR_MIXED)
-    return kr_precondition_whole(context, preconditioner, grid, strategy->full);
+    return kr_precondition_whole(context, preconditioner, grid, strategy->full,
+                                 room_for_pivots(context, &self->job, strategy));
   if (!kr_precondition_blocks(context, preconditioner, strategy->block_rows))
     return false;
   return !strategy->stores_matrix ||

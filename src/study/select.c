@@ -1,6 +1,7 @@
 #include "study/select.h"
 
 #include "base/comm.h"
+#include "kernel/features.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
 #include "model/local.h"
@@ -63,6 +64,11 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
   bool ok = op && kr_encode(context, &model->encoder, pool, &records) &&
             (!avoids_model ||
              kr_least_distances(context, op, &records, kr_value_rows(&model->records), scores));
+  if (ok) { /* one side of a tile must come from the samples that its operator was made for */
+    kr_kernel kernel = op->kernel;
+    kr_free(op);
+    ok = (op = kr_features_operator(context, kernel, model->encoder.maps, &records)) != NULL;
+  }
   for (int64_t chosen = 0; ok && chosen < selection.count;) {
     kr_progress(context, "selecting", (double)chosen / (double)selection.count);
     rank_scores(context, scores, total, work, order);
@@ -122,8 +128,13 @@ static bool find_covariances(kr_context *context, kr_pool *memory, const kr_unce
   int64_t size = shortlist.count;
   double *columns = KR_TAKE(context, memory, double, system->rows.count *SLAB);
   double *explained = KR_TAKE(context, memory, double, size *SLAB);
-  bool ok =
-      kr_agree(context) && kr_kernel_block(context, system->op, shortlist, shortlist, covariances);
+  kr_operator *among = system->op->has_unit_diagonal
+                           ? kr_features_operator(context, system->op->kernel,
+                                                  self->model->encoder.maps, shortlist.records)
+                           : NULL;
+  bool ok = kr_agree(context) &&
+            kr_kernel_block(context, among ? among : system->op, shortlist, shortlist, covariances);
+  kr_free(among);
   for (int64_t first = 0; ok && first < size; first += SLAB) {
     int64_t count = kr_min(SLAB, size - first);
     ok = kr_kernel_block(context, system->op, system->rows,

@@ -6,13 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A subset of many molecules favours a wide Gaussian, which runs out of digits on them all. */
-static kr_radial kernel_for_atoms(const kr_data *data) {
-  enum { MANY = 4500 };
-  return kr_data_count(data) > MANY && kr_forces_find(data) < 0 ? KR_MATERN52
-                                                                : kr_functions[0].radial;
-}
-
 static void add_kernels(const kr_data *data, const kr_options *options, const kr_function *given,
                         const char *representation, bool standardize, kr_candidates *list) {
   /* A surface must be smooth, and the sorted representations are not. */
@@ -25,7 +18,7 @@ static void add_kernels(const kr_data *data, const kr_options *options, const kr
     if (given ? function != given
               : function->metric == KR_PRECOMPUTED || (surface && !smooth) ||
                     (molecules && function->radial == KR_MATERN52) ||
-                    (atoms && function->radial != kernel_for_atoms(data)))
+                    (atoms && function->radial != kr_kernel_for_atoms(data, options)))
       continue;
     double sigma =
         options->gamma != 0 ? kr_sigma_from_gamma(function, options->gamma) : options->sigma;
@@ -128,4 +121,18 @@ bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options
   bool ok = labels && kr_model_prepare(context, pool, options, labels, choice, model, NULL);
   json_decref(labels);
   return ok;
+}
+
+bool kr_leaves_features_to_model(kr_context *context, const kr_options *options, bool asks_more) {
+  return !(asks_more || options->standardize || options->representation || options->cutoff != 0 ||
+           options->symmetry) ||
+         kr_fail(context, KR_ERROR_ARGUMENT,
+                 "a model brings its own samples, features and metric; to choose others, give data "
+                 "without it");
+}
+
+json_t *kr_labels_to_leave_out(kr_context *context, const kr_data *data,
+                               const kr_options *options) {
+  bool table = !data->schema.has_structures && !data->schema.feature_count;
+  return table ? kr_label_names(context, data, &options->labels) : json_array();
 }

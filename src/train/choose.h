@@ -23,4 +23,10 @@ bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options 
 bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options *options,
                       kr_model **model);
 
+/* Beside a model, fails on options that would describe the samples otherwise, or if `asks_more`. */
+bool kr_leaves_features_to_model(kr_context *context, const kr_options *options, bool asks_more);
+
+/* Only a table's features depend on which columns are labels. NULL on failure. */
+json_t *kr_labels_to_leave_out(kr_context *context, const kr_data *data, const kr_options *options);
+
 #endif

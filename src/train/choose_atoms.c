@@ -78,6 +78,20 @@ static bool proves_extensive(kr_context *context, const kr_data *data, const kr_
   return is_likely ? CLEARLY_BETTER * as_sum <= as_mean : as_sum < CLEARLY_BETTER * as_mean;
 }
 
+static bool wants_slopes(const kr_data *data, const kr_options *options) {
+  return kr_forces_find(data) >= 0 && (!options->fit || strcasecmp(options->fit, "energy") != 0);
+}
+
+/* A given width belongs to the published features and kernel. */
+static bool has_width(const kr_options *options) {
+  return options->sigma != 0 || options->gamma != 0;
+}
+
+/* On values alone a subset favours a wide Gaussian, which runs out of digits on all the samples. */
+kr_radial kr_kernel_for_atoms(const kr_data *data, const kr_options *options) {
+  return wants_slopes(data, options) || has_width(options) ? kr_functions[0].radial : KR_MATERN52;
+}
+
 int kr_name_atoms(kr_context *context, const kr_data *data, const kr_options *options,
                   const char *given, char names[2][KR_LONGEST_NAME]) {
   char cutoff[96] = "";
@@ -87,13 +101,14 @@ int kr_name_atoms(kr_context *context, const kr_data *data, const kr_options *op
   }
   const char *pooling =
       !strcasestr(given, "mean=") && proves_extensive(context, data, options) ? ":mean=0" : "";
-  /* A given width belongs to the published features. */
-  bool is_open = !strchr(given, ':') && options->sigma == 0 && options->gamma == 0;
-  int count =
-      is_open && data->schema.has_structures && kr_composition_survey(context, data).periodic ? 2
-                                                                                              : 1;
+  const char *own = NULL;
+  if (!strchr(given, ':') && !has_width(options) && data->schema.has_structures)
+    own = kr_composition_survey(context, data).periodic ? ":solids"
+          : wants_slopes(data, options)                 ? NULL
+                                                        : ":molecules";
+  int count = own ? 2 : 1;
   for (int i = 0; i < count; i++)
-    snprintf(names[i], KR_LONGEST_NAME, "%s%s%s%s", given, i < count - 1 ? ":solids" : "", cutoff,
+    snprintf(names[i], KR_LONGEST_NAME, "%s%s%s%s", given, i < count - 1 ? own : "", cutoff,
              pooling);
   return count;
 }

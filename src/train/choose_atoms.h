@@ -15,6 +15,8 @@ bool kr_suits_atoms(kr_context *context, const kr_data *data, const kr_options *
 int kr_name_atoms(kr_context *context, const kr_data *data, const kr_options *options,
                   const char *given, char names[2][KR_LONGEST_NAME]);
 
+kr_radial kr_kernel_for_atoms(const kr_data *data, const kr_options *options);
+
 /* Tells of a long job before its settings are tuned, with what would be cheaper. */
 void kr_note_long_job(const kr_context *context, const kr_model *model, const kr_job *job);
 

@@ -130,12 +130,9 @@ static bool find_model(kr_context *context, const kr_model *model, const kr_data
   if (metric < 0 || !model == !data)
     return kr_fail(context, KR_ERROR_ARGUMENT, "give a model or data to search, and not both");
   if (model)
-    return ((!options->metric || metric == (int)model->encoder.metric) && !options->standardize &&
-            !options->representation && !options->limit && options->cutoff == 0 &&
-            !options->symmetry) ||
-           kr_fail(context, KR_ERROR_ARGUMENT,
-                   "a model brings its own samples, features and metric; search its data to choose "
-                   "others");
+    return kr_leaves_features_to_model(context, options,
+                                       (options->metric && metric != (int)model->encoder.metric) ||
+                                           options->limit);
   kr_options describing = *options;
   describing.kernel = metric == KR_MANHATTAN ? "laplacian" : "gaussian";
   bool ok = kr_describe_pool(context, data, &describing, &out->own_model);

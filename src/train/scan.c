@@ -142,6 +142,7 @@ static bool report(kr_context *context, const scan *self) {
                           criteria[scanner->criterion], "folds", (json_int_t)scanner->folds.count,
                           "exact", best->verdict.inexact == 0, "teams", scanner->teams,
                           "energy_unit", model->learns_energy ? model->energy_unit : NULL));
+  kr_report(context, "with_forces", json_boolean(model->fits_forces));
   kr_report_all(context, kr_checkpoint_summary(scanner->checkpoint));
   kr_report_all(context, describe(best));
   return true;
@@ -151,9 +152,10 @@ static bool run(kr_context *context, const kr_data *data, const kr_options *opti
   int criterion =
       options->criterion ? KR_CHOOSE(context, "criterion", options->criterion, criteria) : 0;
   self->scanner = (kr_scanner){.options = options, .criterion = (kr_criterion)criterion};
-  if (options->force_lambda != 0 && options->lambda == 0)
+  if ((options->force_lambda != 0 || options->virial_lambda != 0) && options->lambda == 0)
     return kr_fail(context, KR_ERROR_ARGUMENT,
-                   "--force-lambda needs --lambda, so a scan with it can vary sigma alone");
+                   "--%s-lambda needs --lambda, so a scan with it can vary sigma alone",
+                   options->force_lambda != 0 ? "force" : "virial");
   if (criterion < 0 ||
       !read_range(context, options, "sigmas", options->sigmas,
                   options->sigma != 0 || options->gamma != 0, &self->sigmas) ||

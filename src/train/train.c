@@ -42,7 +42,7 @@ static void attach_checkpoint(kr_setup *setup) {
   kr_checkpoint_set_system(setup->checkpoint, hash);
   kr_checkpoint_offer(setup->checkpoint, KR_SAVED_SETTINGS,
                       (kr_offer){.state = kr_settings_to_json(&setup->settings)});
-  setup->system.checkpoint = setup->checkpoint;
+  setup->system.checkpoint = kr_is_approximate(setup->job.solver) ? NULL : setup->checkpoint;
 }
 
 static bool solve(kr_context *context, const kr_data *data, const kr_options *options,
@@ -160,11 +160,15 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
       !kr_lacks_forces(setup->model) && !kr_has_core(setup->model))
     kr_note(context, "the model gets no repulsive core, since its energy unit is unknown; "
                      "--energy-unit gives it");
+  if (setup->checkpoint && !setup->system.checkpoint)
+    kr_note(context, "%s saves its settings, but cannot stop and go on while it fits",
+            kr_solver_name(planned.solver));
   announce(context, setup, planned);
   const char *fitted = describe_fit(setup->model);
   kr_outcome outcome;
   double start = kr_now();
-  if (!fit(context, data, options, setup, &used, &outcome))
+  if ((!setup->system.checkpoint && !kr_checkpoint_save(context, setup->checkpoint)) ||
+      !fit(context, data, options, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
   if (outcome.residual > 1e-3 && !setup->model->approximation)

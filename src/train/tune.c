@@ -31,6 +31,7 @@ typedef struct {
   kr_family families[KR_MOST_FAMILIES];
   double most_rows; /* in the last round */
   bool is_dear;     /* filling the matrix costs more than factoring a subset's */
+
   bool is_periodic;
   const char *favored; /* a representation, or NULL */
   int64_t last_fitted; /* in the round before */
@@ -93,7 +94,7 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
   return true;
 }
 
-/* For cells the first representation is smoother and much cheaper, so another must win clearly. */
+/* Our own sets of fchl19 gain with the samples, so a published one must win clearly on a subset. */
 static double standing(const tuner *self, int index) {
   const kr_family *family = &self->families[index];
   return family->score *
@@ -152,14 +153,15 @@ static bool carry(kr_context *context, tuner *self, kr_scanner *scanner, int64_t
   if (best->lambdas.count < 2 || self->is_periodic)
     return true;
   pace = round(10 * fmin(fmax(pace, 0), 1)) / 10; /* so that rounding does not show */
-  /* A subset with forces has so few structures that even a far too large lambda costs it little. */
-  bool has_forces = self->job.rows > self->job.samples;
-  scanner->lambda_tilt = has_forces ? -LAMBDA_TILT / 10 : LAMBDA_TILT * pace;
+  /* A subset of forces or of sums over atoms is so far from exhausting its kernel that even a far
+   * too large lambda costs it little. */
+  bool is_roomy = self->job.rows > self->job.samples || self->is_dear;
+  scanner->lambda_tilt = is_roomy ? -LAMBDA_TILT / 10 : LAMBDA_TILT * pace;
   bool ok = kr_search_downhill(context, scanner, best, 1, 1, 5) &&
             kr_search_downhill(context, scanner, best, 1, 1, sqrt(5));
 
   best->settings.lambda =
-      fmax(best->settings.lambda / pow(growth, has_forces ? 4 * pace : pace), best->lambdas.least);
+      fmax(best->settings.lambda / pow(growth, is_roomy ? 4 * pace : pace), best->lambdas.least);
   return ok;
 }
 
@@ -230,7 +232,7 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
   self.is_periodic = model->encoder.representation.composition.periodic;
-  self.favored = self.is_periodic ? candidates->all[0].representation : NULL;
+  self.favored = self.is_dear ? candidates->all[0].representation : NULL;
   if (self.is_dear) /* a trial's cost then falls only with the square of its size */
     self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
   if ((double)(FEWEST_SAMPLES * job->cost.rows_per_sample) > LAST_ROUND) {

@@ -51,6 +51,11 @@ def _sample_arrays(samples: Any, forces: Any, share: slice) -> dict[str, NDArray
     return arrays
 
 
+def are_files(samples: Samples) -> bool:
+    first = samples[0] if isinstance(samples, list | tuple) and samples else samples
+    return isinstance(first, str | os.PathLike)
+
+
 def load(
     context: Context,
     samples: Samples,
@@ -63,7 +68,7 @@ def load(
     columns = columns or {}
     if isinstance(samples, str | os.PathLike):
         samples = [samples]
-    if isinstance(samples, list | tuple) and samples and isinstance(samples[0], str | os.PathLike):
+    if are_files(samples):
         if isinstance(forces, str):  # the name of an array
             options, forces = {**(options or {}), "forces": forces}, None
         if columns or forces is not None or stress is not None:
@@ -89,5 +94,6 @@ def load(
         column_names=(ctypes.c_char_p * len(columns))(*(name.encode() for name in columns)),
         **{name: values.ctypes.data for name, values in arrays.items()},
     )
-    settings = Options(context, {"length_unit": "angstrom", **(options or {})})  # as ASE has them
+    unit = (options or {}).get("length_unit") or "angstrom"  # as ASE has them
+    settings = Options(context, dict(options or {}) | {"length_unit": unit})
     return context.create("data", "kr_data_create", ctypes.byref(description), settings)[0]

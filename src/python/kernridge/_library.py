@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import logging
 import os
 import threading
 import weakref
@@ -37,6 +38,8 @@ for _name, _result, _arguments in [
 ARGUMENT_ERROR, INPUT_ERROR, STOPPED = 1, 2, 7
 # A list repeats these, and is joined with commas for the others.
 REPEATED_OPTIONS = {"label", "baseline", "ignore", "group_weight", "drop_group"}
+# It notes each text in a dictionary. Python code here would swallow a KeyboardInterrupt.
+LISTENER = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p, c_double)(dict.__setitem__)
 
 
 class Error(RuntimeError):
@@ -117,11 +120,17 @@ class Context(Handle):
             failed = library.kr_context_create_mpi(comm.py2f(), self.address)
         if failed:
             raise Error("cannot start; mpi4py must use the MPI that kernridge was built with")
+        self._heard: dict[bytes, float] = {}
+        library.kr_context_listen(self, LISTENER, ctypes.py_object(self._heard))
 
     def call(self, function: str, *arguments: object) -> dict[str, Any]:
         """Returns the report, or raises the library's message."""
         with self._lock:
             status = getattr(library, function)(self, *arguments)
+            for text, fraction in self._heard.items():
+                if fraction < 0:
+                    logging.getLogger("kernridge").info(text.decode(errors="replace"))
+            self._heard.clear()
             if status:
                 message = library.kr_context_message(self).decode(errors="replace")
                 raise ERRORS.get(status, Error)(message)

@@ -71,7 +71,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             )
         self.output_shape_ = y.shape[1:]
         y = np.asarray(y, np.float64).reshape(len(x), -1)
-        if self.alpha is None or self.kernel is None or (self.sigma is None and self.gamma is None):
+        is_tuned = self.alpha is None or self.kernel is None or (self.sigma or self.gamma) is None
+        if is_tuned and self.kernel != "precomputed":
             x, y, weights = _merge_repeats(x, y, weights)
         columns = {f"y[{index}]": values for index, values in enumerate(y.T)}
         options = self.get_params()

@@ -57,7 +57,8 @@ class Model:
         self, samples: Samples, columns: Mapping[str, Any] | None, options: dict[str, object]
     ) -> tuple[Handle, Options]:
         # Here energy_unit is the unit of the results.
-        data = _data.load(self._context, samples, options | {"energy_unit": None}, columns)
+        reading = options | {"energy_unit": None, "skip_forces": True}
+        data = _data.load(self._context, samples, reading, columns)
         return data, Options(self._context, options)
 
     def predict(
@@ -77,6 +78,23 @@ class Model:
         return {"prediction": _results.values(result, labels)} | _results.extras(
             result, "std", "force_std"
         )
+
+    def test(
+        self,
+        samples: Samples,
+        columns: Mapping[str, Any] | None = None,
+        *,
+        forces: Any = None,
+        stress: Any = None,
+        **options: object,
+    ) -> dict[str, Any]:
+        """The errors that `kernridge test` reports, on samples as `train` takes them."""
+        context, labels = self._context, self.report["labels"]
+        reading = {"label": labels if options.get("skip_missing") else labels[0]} | options
+        data = _data.load(context, samples, reading, columns, forces, stress)
+        settings = Options(context, options | {"skip_forces": True})
+        result, report = context.create("predictions", "kr_predict", self._handle, data, settings)
+        return report | context.call("kr_predictions_score", result, settings)
 
     def explain(
         self, samples: Samples, columns: Mapping[str, Any] | None = None, **options: object
@@ -99,13 +117,17 @@ class Model:
 
     def predict_surface(self, structures: Samples, **options: object) -> dict[str, Any]:
         """The "energy", "forces" and "extrapolation" of each structure. With fchl19 also its atoms'
-        "energies" and, for periodic cells, its "stress" and "virial"."""
+        "energies" and, for periodic cells, its "stress" and "virial". With `hessian=True` also its
+        "hessian" and "frequencies"."""
         self._context.call("kr_potential_check", self._handle, None)
         result, energies = self._predict(structures, None, options)
         found: dict[str, Any] = {"energy": energies} | _results.extras(result, "extrapolation")
         found["forces"] = _results.per_atom(result, library.kr_predictions_forces(result), 3)
         if shares := library.kr_predictions_atom_energies(result):
             found["energies"] = _results.per_atom(result, shares)
+        found |= _results.extras(result, "frequencies", "hessian")
+        if "hessian" in found:
+            found["hessian"] = found["hessian"].reshape(*found["frequencies"].shape, -1)
         tensors = _results.extras(result, "stress", "virial")
         return found | {name: values.reshape(-1, 3, 3) for name, values in tensors.items()}
 

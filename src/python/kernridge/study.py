@@ -5,16 +5,21 @@ from typing import Any
 
 from . import _data, _results
 from ._data import Samples
-from ._library import Context, Handle, Options
+from ._library import Context, Handle, InputError, Options
 from .model import Model
 
 Report = dict[str, Any]
+
+READING_OPTIONS = {"limit", "skip_missing", "label_file", "forces", "gradients"} | {
+    f"{kind}_unit" for kind in ("energy", "length", "force")
+}
 
 
 class Study:
     """Labelled samples to study. The arguments are those of `Model.train`.
 
-    Options given here hold for every method, and each method takes those of its command.
+    Options given here hold for every method, and each method takes those of its command
+    but for the options of reading, such as `limit`.
     """
 
     def __init__(
@@ -32,11 +37,16 @@ class Study:
         self._data = _data.load(self._context, samples, options, columns, forces, stress)
 
     def _settings(self, options: Mapping[str, object]) -> Options:
+        if late := sorted(READING_OPTIONS & options.keys()):
+            raise InputError(f"the samples are read already; give {late[0]} to Study itself")
         return Options(self._context, {**self._options, **options})
 
     @staticmethod
     def _data_of(other: "Study | None") -> Handle | None:
         return other._data if other else None
+
+    def plan(self, **options: object) -> Report:
+        return self._context.call("kr_plan", self._data, self._settings(options))
 
     def cross_validate(self, **options: object) -> Report:
         """Also has the arrays "prediction", "residual", "fold" and "surprise"."""
@@ -69,10 +79,9 @@ class Study:
 
     def neighbors(self, queries: Samples, k: int | None = None, **options: object) -> Report:
         """Among these samples; also has the arrays "neighbor" and "distance"."""
-        asked, settings = (
-            _data.load(self._context, queries, {"length_unit": self._options.get("length_unit")}),
-            self._settings(options | {"neighbors": k}),
-        )
+        unit = self._options.get("length_unit") if _data.are_files(queries) else None
+        asked = _data.load(self._context, queries, {"length_unit": unit, "skip_forces": True})
+        settings = self._settings(options | {"neighbors": k})
         call = "kr_neighbors", None, self._data, asked, settings
         return _results.neighbors(*self._context.create("predictions", *call))
 

@@ -15,11 +15,15 @@ static void describe_output(kr_context *context, kr_store *store, const char *pa
   } else if (strcmp(kind, "matrix") == 0 &&
              kr_store_require(context, store, kind, KR_MATRIX_FORMAT)) {
     kr_report_all(context, kr_store_read_json(context, store, "description"));
-  } else if (strcmp(kind, "predictions") == 0 &&
-             kr_store_require(context, store, kind, KR_PREDICTIONS_FORMAT) &&
-             kr_store_shape(context, store, "prediction", &rows, &columns)) {
-    kr_report(context, "samples", json_integer(rows));
   }
+  /* Each kind of results, and a dataset that it always has. */
+  static const char *const results[][2] = {
+      {"predictions", "prediction"}, {"selection", "index"}, {"neighbors", "neighbor"}};
+  for (int i = 0; i < KR_COUNT(results); i++)
+    if (strcmp(kind, results[i][0]) == 0 &&
+        kr_store_require(context, store, kind, KR_PREDICTIONS_FORMAT) &&
+        kr_store_shape(context, store, results[i][1], &rows, &columns))
+      kr_report(context, "samples", json_integer(rows));
   kr_model_destroy(&model);
 }
 

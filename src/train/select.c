@@ -1,7 +1,7 @@
 /* `select`: the next samples to label. */
+#include "study/select.h"
 #include "base/choice.h"
 #include "model/predict.h"
-#include "study/select.h"
 #include "train/choose.h"
 
 static const char *const methods[] = {"farthest", "variance"};
@@ -41,7 +41,9 @@ kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *p
   options = kr_begin(context, options);
   int by_variance = options->method ? KR_CHOOSE(context, "method", options->method, methods) : 0;
   int64_t count = options->count ? options->count : kr_min(DEFAULT_COUNT, pool->samples.total);
-  if (by_variance < 0 || !check_request(context, model, pool, by_variance, count) ||
+  if (by_variance < 0 ||
+      (model && !kr_leaves_features_to_model(context, options, options->kernel)) ||
+      !check_request(context, model, pool, by_variance, count) ||
       (path && !kr_check_results_path(context, pool, path)))
     return context->status;
   kr_pool memory = {0};
