@@ -263,3 +263,15 @@ def test_ranks_with_unequal_threads_and_a_checkpoint_give_the_same_errors(kernri
     words = [*prefix, "sh", "-c", threads, "sh", PROGRAM, *call, "--json", "--checkpoint", "saved"]
     text = subprocess.check_output(list(map(str, words)), env=os.environ | variables, timeout=100)
     assert json.loads(text)["mae"] == pytest.approx(kernridge.json(*call)["mae"], 0.05)
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_centres_gather_where_the_label_is_hard(kernridge, ranks):
+    x = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
+    y = np.where(x[:, 0] > 0.6, np.sin(20 * x[:, 1]) * (x[:, 0] - 0.6), 0)
+    np.savez("train.npz", x=x, y=y)
+    call = "train", "train.npz", "--test", "train.npz", "-o", "m.h5", "--solver", "nystrom"
+    fixed = "--centers", 200, "--kernel", "matern32", "--sigma", 0.3, "--lambda", 1e-8
+    gaps = np.sqrt(3) / 0.3 * np.linalg.norm(x[:, None] - x[:200], axis=2)
+    at_random = np.linalg.lstsq((1 + gaps) * np.exp(-gaps), y)[1][0] / len(y)
+    assert kernridge.json(*call, *fixed, ranks=ranks)["rmse"] < 0.5 * np.sqrt(at_random)

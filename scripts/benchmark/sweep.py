@@ -46,7 +46,7 @@ SHAPES: dict[str, tuple[Callable[[int], dict[str, Any]], int, dict[str, object]]
     "100 atoms": (partial(springs, 100), 300, {"sigma": 1}),
     "100 atoms, fchl19": (
         partial(springs, 100),
-        50,
+        250,
         {"sigma": 4, "representation": "fchl19", "fit": "energy"},
     ),
 }

@@ -141,21 +141,23 @@ static void pack(const kr_operator *op, const kr_piece *pieces, int64_t count, d
 static void fill_by_pieces(const variant *self, const block_head *queries, const block_head *others,
                            double *tile, int64_t query_step, int64_t other_step,
                            kr_response *response) {
-  const double *own = piece_at(self, queries, queries->pieces),
-               *sources = piece_at(self, others, others->pieces);
-  double entries[KR_SOURCES][KR_SOURCES];
+  const double *sources = piece_at(self, others, others->pieces);
+  double *slopes = (double *)response + kr_response_size(&self->space);
   for (int64_t other = 0; other < others->rows; other += KR_SOURCES)
     for (int64_t i = 0; i < queries->pieces; i++) {
       piece_view piece = view_of(self, piece_at(self, queries, i));
-      int64_t start = piece.head.start, end = start + piece.head.count;
+      piece_head head = piece.head;
       self->base.tiles->respond(&self->space, piece.point,
                                 sources + kr_source_at(&self->space, other), 1, response);
-      for (int64_t panel = start - start % KR_SOURCES; panel < end; panel += KR_SOURCES) {
-        self->base.tiles->project(self->space.maps.width, own + kr_source_at(&self->space, panel),
-                                  response, (double *)entries);
-        for (int64_t row = kr_max(start, panel); row < kr_min(end, panel + KR_SOURCES); row++)
-          for (int64_t j = 0; j < kr_min(KR_SOURCES, others->rows - other); j++)
-            tile[row * query_step + (other + j) * other_step] = entries[row - panel][j];
+      if (head.count > head.has_energy)
+        self->base.tiles->project(piece.jacobian, head.rigid, piece.reflections, response, slopes);
+      for (int64_t row = 0; row < head.count; row++) {
+        const double *entries =
+            row < head.has_energy
+                ? response->value
+                : slopes + KR_SOURCES * (head.first_internal + row - head.has_energy);
+        for (int64_t j = 0; j < kr_min(KR_SOURCES, others->rows - other); j++)
+          tile[(head.start + row) * query_step + (other + j) * other_step] = entries[j];
       }
     }
 }
@@ -221,10 +223,11 @@ static kr_operator_cost cost_of(const variant *self) {
   int64_t rows = 1 + kr_max(1, 3 * self->atoms - KR_RIGID_MOTIONS);
   double response = 29 * (double)self->space.maps.count * (0.45 * width + 4);
   double geometry = (double)piece_size(self) / (double)rows;
-  return (kr_operator_cost){.fill = (response + 200) / (double)rows + 3.5 * width + 40,
-                            .multiply = 2 * (response + 60) / (double)(rows * rows),
-                            .row_size = geometry / 2 + (self->has_sources ? width : 0),
-                            .rows_per_sample = rows};
+  return (kr_operator_cost){
+      .fill = (response + 200 + 36 * width + 130 * (double)self->atoms) / (double)rows + 40,
+      .multiply = 2 * (response + 60) / (double)(rows * rows),
+      .row_size = geometry / 2 + (self->has_sources ? width : 0),
+      .rows_per_sample = rows};
 }
 
 kr_operator *kr_forces_operator(kr_context *context, kr_kernel kernel, int64_t atoms,
@@ -244,6 +247,7 @@ kr_operator *kr_forces_operator(kr_context *context, kr_kernel kernel, int64_t a
   self->filling = self->multiplying = common;
   self->filling.has_sources = true;
   self->filling.base.fill = fill;
+  self->filling.base.scratch_size += 3 * atoms * KR_SOURCES;
   self->filling.base.cost = cost_of(&self->filling);
   self->filling.base.for_products = &self->multiplying.base;
   self->multiplying.base.multiply = multiply;

@@ -7,6 +7,7 @@
 #include "kernel/packed.h"
 #include "kernel/response.h"
 #include "kernel/screen.h"
+#include "represent/jacobian.h"
 
 /* to[i] += sum over j of T[i, j] from[j], or the same with T transposed. */
 typedef struct {
@@ -40,8 +41,10 @@ typedef struct {
   /* Overwrites the sums of the response. */
   void (*respond)(const kr_source_space *space, const double *query, const double *sources,
                   int64_t panels, kr_response *response);
-  /* entries[8 i + j]: what place j of a response gives along the directed source i of a panel. */
-  void (*project)(int64_t width, const double *panel, const kr_response *response, double *entries);
+  /* entries[8 i + j]: the gradient in place j of a response, along the molecule's internal
+   * coordinate i of represent/rigid.h. */
+  void (*project)(kr_jacobian jacobian, int64_t rigid, const double *reflections,
+                  const kr_response *response, double *entries);
   void (*mix)(const kr_mixture *job);
   void (*describe)(const kr_environment *job);
   /* Takes the sources, with their squared norms, and lowers `nearest`. */

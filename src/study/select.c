@@ -11,7 +11,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { BATCH = 256, FEWEST_SHORTLISTED = 2000, MOST_KNOWN_ROWS = 8000, SLAB = 256 };
+enum {
+  BATCH = 256,
+  BATCH_FOR_EACH_CHOICE = 8,
+  FEWEST_SHORTLISTED = 2000,
+  MOST_KNOWN_ROWS = 8000,
+  SLAB = 256
+};
 
 /* The first of equals. */
 static int64_t largest_at(const double *values, int64_t count) {
@@ -51,7 +57,8 @@ static int64_t choose_from_batch(const int64_t *batch, int64_t size, const doubl
 
 bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_model,
                         const kr_data *pool, kr_selection selection) {
-  int64_t total = pool->samples.total, size = kr_min(BATCH, total);
+  int64_t total = pool->samples.total,
+          size = kr_min(kr_min(BATCH, BATCH_FOR_EACH_CHOICE * selection.count), total);
   kr_pool memory = {0};
   kr_spread records = {0};
   double *scores = KR_TAKE(context, &memory, double, total),

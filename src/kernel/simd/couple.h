@@ -98,12 +98,9 @@ static void excite(kr_coupling *self, const kr_excitation *row, double *values, 
       if (row->directions)
         store(gathered + (count + j) * width + k, load(row->directions + j * width + k));
     }
-  for (int64_t i = 0; i < self->count; i++)
-    for (int64_t at = i * width; at < (i + 1) * width; at += LANES)
-      store(gradients + at,
-            totals[i] * load(self->queries + at) + (adds ? load(gradients + at) : splat(0)));
-  mix(&(kr_mixture){self->count, width, (row->directions ? 2 : 1) * count, self->factors, 1,
-                    self->span, gathered, width, gradients, width, true});
+  mix_from(&(kr_mixture){self->count, width, (row->directions ? 2 : 1) * count, self->factors, 1,
+                         self->span, gathered, width, gradients, width, adds},
+           (mix_start){totals, self->queries});
 }
 
 SPECIALIZED void contract_rows(int rows, const kr_bundle *bundle, int64_t width,

@@ -6,6 +6,7 @@
 #include "kernel/packed.h"
 #include "kernel/response.h"
 #include "kernel/simd/radial.h"
+#include "represent/jacobian.h"
 
 enum { UNROLL = KR_FEATURE_GROUP };
 
@@ -122,19 +123,37 @@ static void respond(const kr_source_space *space, const double *query, const dou
                       kr_min(batch, panels - done), response, lane);
 }
 
-static void project(int64_t width, const double *panel, const kr_response *response,
-                    double *entries) {
-  const double *directions = panel + KR_SOURCES * (1 + width);
-  for (int lane = 0; lane < KR_SOURCES; lane += LANES) {
-    vector sums[KR_SOURCES];
-    UNROLLED for (int i = 0; i < KR_SOURCES; i++) sums[i] = panel[i] * load(response->value + lane);
-    for (int64_t k = 0; k < width; k++) {
-      vector gradient = load(response->gradient[k] + lane);
-      UNROLLED for (int i = 0; i < KR_SOURCES; i++) sums[i] +=
-          directions[k * KR_SOURCES + i] * gradient;
+static void reflect_lanes(int64_t atoms, const double *normal, double *lanes) {
+  vector along[3] = {0};
+  for (int64_t i = 0; i < 3 * atoms; i += 3) {
+    UNROLLED for (int axis = 0; axis < 3; axis++) along[axis] +=
+        normal[i + axis] * load(lanes + (i + axis) * KR_SOURCES);
+  }
+  vector twice = 2 * (along[0] + along[1] + along[2]);
+  for (int64_t i = 0; i < 3 * atoms; i++)
+    store(lanes + i * KR_SOURCES, load(lanes + i * KR_SOURCES) - normal[i] * twice);
+}
+
+static void project(kr_jacobian jacobian, int64_t rigid, const double *reflections,
+                    const kr_response *response, double *entries) {
+  const double *positions = jacobian.positions;
+  for (int lane = 0; lane < KR_SOURCES; lane += LANES, entries += LANES) {
+    for (int64_t i = 0, pair = 0; i < 3 * jacobian.atoms; i += 3) {
+      vector own[3] = {0};
+      for (int64_t j = 0; j < i; j += 3, pair++) {
+        vector weight = jacobian.factors[pair] * load(response->gradient[pair] + lane);
+        UNROLLED for (int axis = 0; axis < 3; axis++) {
+          double gap = positions[i + axis] - positions[j + axis],
+                 *other = entries + (j + axis) * KR_SOURCES;
+          own[axis] -= gap * weight;
+          store(other, load(other) + gap * weight);
+        }
+      }
+      UNROLLED for (int axis = 0; axis < 3; axis++)
+          store(entries + (i + axis) * KR_SOURCES, own[axis]);
     }
-    UNROLLED for (int64_t i = 0; i < KR_SOURCES; i++)
-        store(entries + i * KR_SOURCES + lane, sums[i]);
+    for (int64_t i = 0; i < rigid; i++)
+      reflect_lanes(jacobian.atoms, reflections + 3 * jacobian.atoms * i, entries);
   }
 }
 
