@@ -343,3 +343,13 @@ def test_two_outputs_cannot_share_a_name_and_a_typo_does_not_block_the_checkpoin
     assert "overwrite" in kernridge.fails(*call, "--report", "./m.h5", status=2)
     kernridge.fails(*call, "--checkpoint", "saved", "--kernel", "gausian", status=2)
     assert not kernridge.json(*call, "--checkpoint", "saved", "--kernel", "gaussian")["resumed"]
+
+
+def test_numbered_names_between_tabs_and_a_row_of_totals(kernridge):
+    text = "name\ta\tb\ty\n" + "".join(
+        f"run {i}\t{a}\t{b}\t{y}\n" for i, (a, b, y) in enumerate(TABLE)
+    )
+    assert_table(read_back(kernridge, write("a.tsv", text)), TABLE)
+    assert "line 5: the last row" in kernridge.fails(
+        "info", write("b.tsv", text + "Total\t5\t8\t2\n")
+    )

@@ -16,6 +16,7 @@ typedef struct {
   double *columns;
   char *unquoted;
   json_t *text_lookup;
+  int64_t summary_line; /* of the latest row, if it is the first to have a word such as Total */
 } csv;
 
 /* The index of a cell's text in `names`. -1 after a failure. */
@@ -91,8 +92,14 @@ static bool convert_cell(csv *self, const kr_csv_cell *cell, double *value) {
     return !cell->decimal_mark || check_decimal_mark(self, cell);
   }
   int64_t text = KR_CELL_MISSING;
+  static const char *const summaries[] = {"total",   "totals", "grand total", "sum",
+                                          "average", "mean",   NULL};
+  json_t *texts = self->lines->schema->texts;
+  int64_t known = kr_name_count(texts);
   if (cell->kind == KR_CSV_TEXT)
-    text = intern_cell(self, self->lines->schema->texts, self->text_lookup, cell->text);
+    text = intern_cell(self, texts, self->text_lookup, cell->text);
+  if (text == known && known && kr_is_one_of(kr_name_at(texts, text), summaries))
+    self->summary_line = self->row.line;
   *value = kr_text_cell(text);
   return self->lines->context->status == KR_OK;
 }
@@ -104,11 +111,14 @@ static bool next_sample(void *state, kr_ragged *records) {
   int64_t width = self->layout.width;
   do {
     if (!kr_csv_next_row(self->lines, &self->row))
-      return false;
+      return self->summary_line && kr_fail_in(context, self->lines->schema, self->summary_line,
+                                              "the last row seems to sum up the others; remove it "
+                                              "or, if it is a sample, move it up");
     if (row->has_open_quote)
       return kr_fail_in(context, self->lines->schema, row->line,
                         "a quote is not closed; close it, or double a quote inside a cell");
   } while (!row->filled || row->is_comment);
+  self->summary_line = 0;
   if (row->count < width || row->filled > width)
     return kr_fail_in(context, self->lines->schema, row->line,
                       "the row has %lld columns, but the %s has %lld; it is truncated, or has a "

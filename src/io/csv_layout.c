@@ -52,10 +52,10 @@ static survey best_survey(kr_lines *lines) {
   survey best = take_survey(lines, ';');
   for (const char *separator = "\t,| "; *separator; separator++) {
     survey other = take_survey(lines, *separator);
-    /* Blanks also part the words of text cells, so they only count where nothing else does. */
-    bool is_better =
-        other.numbers > best.numbers &&
-        (*separator != ' ' || best.typical.filled < 2 || other.typical.texts <= best.typical.texts);
+    /* Blanks also part the words of text cells, as in "run 1", so they must do more than that. */
+    bool is_better = other.numbers > best.numbers &&
+                     (*separator != ' ' || best.typical.filled < 2 ||
+                      other.typical.texts < best.typical.texts + (best.typical.numbers < 2));
     is_better |= other.numbers && other.numbers == best.numbers && best.typical.texts &&
                  !other.typical.texts;
     kr_free(is_better ? best.typical.cells : other.typical.cells);
