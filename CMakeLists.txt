@@ -1,8 +1,15 @@
-cmake_minimum_required(VERSION 3.20)
+set(toolchain_remedy "Load a newer module, or run scripts/build, which gets GCC 16 and CMake 4.4 \
+from conda-forge without root (docs/install.md).")
+if(CMAKE_VERSION VERSION_LESS 4.4)
+  message(FATAL_ERROR "kernridge needs CMake 4.4, and this is ${CMAKE_VERSION}. ${toolchain_remedy}")
+endif()
+cmake_minimum_required(VERSION 4.4)
 file(STRINGS include/kernridge.h version_line REGEX "define KR_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(kernridge VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "Exact kernel ridge regression, from a laptop to a cluster")
+
+include(scripts/cmake/compilers.cmake)
 
 option(KERNRIDGE_TESTS "Build the C tests" OFF)
 option(KERNRIDGE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
@@ -12,16 +19,19 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_CXX_STANDARD 14) # for hnswlib alone
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 23) # for hnswlib alone
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # a cluster's modules need not be loaded to run it
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes> -fno-math-errno
-                    -fno-strict-aliasing $<$<BOOL:${KERNRIDGE_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-strict-aliasing)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${KERNRIDGE_WERROR})
 if(KERNRIDGE_SANITIZE)
   add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -62,22 +72,18 @@ add_library(kernridge SHARED)
 add_library(kernridge::kernridge ALIAS kernridge)
 target_include_directories(kernridge PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(kernridge PRIVATE kernridge_objects)
+target_link_options(kernridge PRIVATE LINKER:-z,nodelete) # jansson keeps our allocator
 set_target_properties(kernridge PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(kernridge_program ${program_sources})
+list(FILTER program_sources EXCLUDE REGEX "/(main|address_space).c$")
+add_library(kernridge_commands OBJECT ${program_sources})
+target_include_directories(kernridge_commands PUBLIC include)
+target_link_libraries(kernridge_commands PUBLIC MPI::MPI_C PkgConfig::POPT PkgConfig::JANSSON m)
+add_executable(kernridge_program src/cli/main.c src/cli/address_space.c)
 set_target_properties(kernridge_program PROPERTIES OUTPUT_NAME kernridge)
-target_link_libraries(kernridge_program PRIVATE kernridge MPI::MPI_C PkgConfig::POPT
-                                                PkgConfig::JANSSON m)
-
-# `plan --sbatch` writes the functions that the scripts in jobs/ source.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS jobs/common.sh)
-file(READ jobs/common.sh bytes HEX)
-string(REGEX REPLACE ".." "0x\\0," bytes ${bytes})
-file(CONFIGURE OUTPUT generated/job_functions.h
-     CONTENT "static const char job_functions[] = {${bytes}0};\n")
-target_include_directories(kernridge_program PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(kernridge_program PRIVATE kernridge_commands kernridge)
 
 include(scripts/cmake/python.cmake)
 if(NOT SKBUILD)

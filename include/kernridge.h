@@ -1,9 +1,10 @@
 /* kernridge: exact kernel ridge regression, from a laptop to a cluster.
  *
  * A function that takes a context is collective: every rank of that context calls it with the same
- * arguments, and gets the same status and message. One thread uses a context at a time. The library
- * never exits, prints, or starts or finalises MPI. A destroy function takes the address of a
- * handle, accepts an empty one, and clears it.
+ * arguments, and gets the same status and message. One thread uses a context at a time, and threads
+ * with contexts of their own may work at once. The library never exits, prints, or starts or
+ * finalises MPI. A destroy function takes the address of a handle, accepts an empty one, and clears
+ * it.
  */
 #ifndef KERNRIDGE_H
 #define KERNRIDGE_H
@@ -18,6 +19,13 @@ extern "C" {
 
 #define KR_VERSION "0.1.0"
 #define KR_API __attribute__((visibility("default")))
+/* This header also compiles as C11 and C++11, which lack the attribute. */
+#if (defined(__cplusplus) && __cplusplus >= 201703L) ||                                            \
+    (defined(__STDC_VERSION__) && __STDC_VERSION__ >= 202311L)
+#define KR_NODISCARD [[nodiscard]]
+#else
+#define KR_NODISCARD
+#endif
 
 typedef enum {
   KR_OK = 0,
@@ -27,7 +35,8 @@ typedef enum {
   KR_ERROR_MEMORY,   /* the job does not fit */
   KR_ERROR_NUMERIC,  /* the matrix is not positive definite, or the solve did not converge */
   KR_ERROR_LIBRARY,  /* a library that kernridge uses gave a wrong result */
-  KR_STOPPED         /* the checkpoint is saved, and the same call goes on from it */
+  KR_STOPPED,        /* the checkpoint is saved, and the same call goes on from it */
+  KR_CANCELLED       /* by the function given to kr_context_poll */
 } kr_status;
 
 typedef struct kr_context kr_context;
@@ -39,9 +48,9 @@ typedef struct kr_potential kr_potential;
 /* ---- Context ---- */
 
 /* A context for this process alone. It needs no MPI_Init. */
-KR_API kr_status kr_context_create(kr_context **context);
+KR_NODISCARD KR_API kr_status kr_context_create(kr_context **context);
 /* A context on a duplicate of a communicator, given as MPI_Comm_c2f(communicator). Collective. */
-KR_API kr_status kr_context_create_mpi(int communicator, kr_context **context);
+KR_NODISCARD KR_API kr_status kr_context_create_mpi(int communicator, kr_context **context);
 KR_API void kr_context_destroy(kr_context **context);
 
 /* Why the last call failed. Valid until the next call. Not collective. */
@@ -50,13 +59,20 @@ KR_API const char *kr_context_message(const kr_context *context);
  * the next call. Not collective. */
 KR_API const char *kr_context_report(kr_context *context);
 
-/* Called on rank 0: with a negative fraction for a note, else with the share of a phase done. */
+/* Called on rank 0: with the share of a phase that is done or, for a message, with one of these. A
+ * warning is a doubt about the data or the result, which the user should see. */
+enum { KR_NOTE = -1, KR_WARNING = -2 };
 typedef void (*kr_listener)(void *user, const char *text, double fraction);
 KR_API void kr_context_listen(kr_context *context, kr_listener listener, void *user);
 
 /* Asks a call that has the option checkpoint to save and stop, now or when it starts. One rank
  * suffices. Safe in a signal handler and from another thread. */
 KR_API void kr_context_interrupt(kr_context *context);
+
+/* During a call, its thread asks `cancels` up to 20 times a second. A true answer on any rank ends
+ * the call as KR_CANCELLED: its work is dropped, and no output is replaced. */
+typedef bool (*kr_poller)(void *user);
+KR_API void kr_context_poll(kr_context *context, kr_poller cancels, void *user);
 
 /* ---- Options ---- */
 
@@ -69,7 +85,8 @@ typedef struct {
 
 /* Each field is the command-line option of that name, which for a list is in the singular
  * (docs/commands.md). NULL, zero and an empty list leave the choice to the library, so `kr_options
- * options = {0}` holds the defaults. Strings are borrowed. */
+ * options = {0}` holds the defaults. Strings are borrowed. A call refuses what the command line
+ * would. */
 typedef struct {
   /* Data */
   int64_t limit;
@@ -111,16 +128,17 @@ typedef struct {
   const char *default_energy_unit; /* as energy_unit, but a file may state another */
   bool skip_forces; /* kr_predict: unless the data have forces to compare with. Reading: they will
                        not be used */
-  int64_t reserved[32]; /* zero; later options go here, so that the size stays */
+  bool no_standardize;  /* never scale the features, whatever the data suggest */
+  int64_t reserved[31]; /* zero; later options go here, so that the size stays */
 } kr_options;
 
 /* For bindings, which start from this many zero bytes. */
 KR_API size_t kr_options_size(void);
-/* Sets an option from its command-line name and text, such as "memory" and "12G"; a flag is on
- * unless its text is "0". Not collective.
+/* Sets an option from its command-line name and text, such as "memory" and "12G"; a flag is
+ * on for NULL, 1, true, yes or on, and off for 0, false, no or off. Not collective.
  */
-KR_API kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
-                                const char *text);
+KR_NODISCARD KR_API kr_status kr_options_set(kr_context *context, kr_options *options,
+                                             const char *name, const char *text);
 
 /* ---- Data ---- */
 
@@ -144,31 +162,35 @@ typedef struct {
 
 /* Reads a file or a folder of docs/input.md, by the options under "Data". In this and
  * every other call, NULL stands for the default options. */
-KR_API kr_status kr_data_read(kr_context *context, const char *path, const kr_options *options,
-                              kr_data **data);
+KR_NODISCARD KR_API kr_status kr_data_read(kr_context *context, const char *path,
+                                           const kr_options *options, kr_data **data);
 /* The same for several, which are joined in this order. */
-KR_API kr_status kr_data_read_files(kr_context *context, const char *const *paths, int64_t count,
-                                    const kr_options *options, kr_data **data);
+KR_NODISCARD KR_API kr_status kr_data_read_files(kr_context *context, const char *const *paths,
+                                                 int64_t count, const kr_options *options,
+                                                 kr_data **data);
 /* Copies samples. Each rank passes its own part; the parts are joined in rank order. */
-KR_API kr_status kr_data_create(kr_context *context, const kr_arrays *arrays,
-                                const kr_options *options, kr_data **data);
+KR_NODISCARD KR_API kr_status kr_data_create(kr_context *context, const kr_arrays *arrays,
+                                             const kr_options *options, kr_data **data);
 KR_API int64_t kr_data_count(const kr_data *data);
 KR_API void kr_data_destroy(kr_data **data);
 
 /* ---- Training ---- */
 
 /* Chooses what the options leave open, checks that the job fits, and fits. */
-KR_API kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
-                          kr_model **model);
+KR_NODISCARD KR_API kr_status kr_train(kr_context *context, const kr_data *data,
+                                       const kr_options *options, kr_model **model);
 /* Reports what kr_train would need. Without data, the options samples and features give the size.
  */
-KR_API kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_plan(kr_context *context, const kr_data *data,
+                                      const kr_options *options);
 /* Fails if a model of `training` could not be scored on `test`: worth knowing before a long fit. */
-KR_API kr_status kr_check_test_data(kr_context *context, const kr_data *training,
-                                    const kr_data *test, const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_check_test_data(kr_context *context, const kr_data *training,
+                                                 const kr_data *test, const kr_options *options);
 
-KR_API kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path);
-KR_API kr_status kr_model_load(kr_context *context, const char *path, kr_model **model);
+KR_NODISCARD KR_API kr_status kr_model_save(kr_context *context, const kr_model *model,
+                                            const char *path);
+KR_NODISCARD KR_API kr_status kr_model_load(kr_context *context, const char *path,
+                                            kr_model **model);
 /* False also if the file cannot be read. */
 KR_API bool kr_is_model_file(kr_context *context, const char *path);
 KR_API int64_t kr_model_label_count(const kr_model *model);
@@ -177,8 +199,9 @@ KR_API void kr_model_destroy(kr_model **model);
 /* ---- Prediction ---- */
 
 /* The predictions refer to the model and the data, which must outlive them. */
-KR_API kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
-                            const kr_options *options, kr_predictions **predictions);
+KR_NODISCARD KR_API kr_status kr_predict(kr_context *context, const kr_model *model,
+                                         const kr_data *data, const kr_options *options,
+                                         kr_predictions **predictions);
 /* Samples x labels, row-major, in the order of the input. Every rank holds them all. */
 KR_API const double *kr_predictions_values(const kr_predictions *predictions);
 /* Three for each atom, per length unit of the data; and each sample's extrapolation measure. NULL
@@ -197,69 +220,76 @@ KR_API const double *kr_predictions_extra(const kr_predictions *predictions, con
 /* The number of samples. */
 KR_API int64_t kr_predictions_count(const kr_predictions *predictions);
 /* Adds the extras "std" and, if the model fits forces, "force_std". */
-KR_API kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
-                                             const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_predictions_add_variance(kr_context *context,
+                                                          kr_predictions *predictions,
+                                                          const kr_options *options);
 /* Reports the errors against the labels of the data. */
-KR_API kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
-                                      const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_predictions_score(kr_context *context,
+                                                   const kr_predictions *predictions,
+                                                   const kr_options *options);
 /* The extension gives the format: .csv, .xyz or .h5. */
-KR_API kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
-                                      const char *path);
+KR_NODISCARD KR_API kr_status kr_predictions_write(kr_context *context,
+                                                   const kr_predictions *predictions,
+                                                   const char *path);
 /* Fails, before the work, if that format cannot hold predictions for these data. */
-KR_API kr_status kr_predictions_check_path(kr_context *context, const kr_data *data,
-                                           const char *path);
+KR_NODISCARD KR_API kr_status kr_predictions_check_path(kr_context *context, const kr_data *data,
+                                                        const char *path);
 KR_API void kr_predictions_destroy(kr_predictions **predictions);
 
 /* ---- Studies (docs/studies.md) ---- */
 
 /* Predicts each sample from the folds that it is not in, and reports the errors. The predictions
  * have the extras "fold", "residual" and "surprise". The data must outlive them. */
-KR_API kr_status kr_cross_validate(kr_context *context, const kr_data *data,
-                                   const kr_options *options, kr_predictions **predictions);
+KR_NODISCARD KR_API kr_status kr_cross_validate(kr_context *context, const kr_data *data,
+                                                const kr_options *options,
+                                                kr_predictions **predictions);
 /* Reports the trials, and the best settings. The options kernel and representation may be lists
  * with commas. */
-KR_API kr_status kr_scan(kr_context *context, const kr_data *data, const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_scan(kr_context *context, const kr_data *data,
+                                      const kr_options *options);
 /* Reports the learning curve. `test` and `pool` may be NULL. */
-KR_API kr_status kr_learning_curve(kr_context *context, const kr_data *data, const kr_data *test,
-                                   const kr_data *pool, const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_learning_curve(kr_context *context, const kr_data *data,
+                                                const kr_data *test, const kr_data *pool,
+                                                const kr_options *options);
 /* The model without what the options drop, and its predictions for `test` or, if that is NULL, for
  * the dropped samples. They have the extras "before" and "change". */
-KR_API kr_status kr_ablate(kr_context *context, const kr_data *data, const kr_data *test,
-                           const kr_options *options, kr_model **model,
-                           kr_predictions **predictions);
+KR_NODISCARD KR_API kr_status kr_ablate(kr_context *context, const kr_data *data,
+                                        const kr_data *test, const kr_options *options,
+                                        kr_model **model, kr_predictions **predictions);
 /* Reports what makes the prediction for the sample that the option index names. */
-KR_API kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *data,
-                            const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_explain(kr_context *context, const kr_model *model,
+                                         const kr_data *data, const kr_options *options);
 /* Reports the samples of the pool to label next and, unless `path` is NULL, writes them. `model`
  * may be NULL. */
-KR_API kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *pool,
-                           const kr_options *options, const char *path);
+KR_NODISCARD KR_API kr_status kr_select(kr_context *context, const kr_model *model,
+                                        const kr_data *pool, const kr_options *options,
+                                        const char *path);
 /* Reports the ends of the kernel matrix's spectrum, and whether it is positive definite. */
-KR_API kr_status kr_check_matrix(kr_context *context, const kr_data *data,
-                                 const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_check_matrix(kr_context *context, const kr_data *data,
+                                              const kr_options *options);
 
 /* ---- Nearest neighbours (docs/millions.md) ---- */
 
 /* For each query, the nearest samples of `data` or, if that is NULL, of the model's. The results
  * have no values, but the extras "neighbor" and "distance". */
-KR_API kr_status kr_neighbors(kr_context *context, const kr_model *model, const kr_data *data,
-                              const kr_data *queries, const kr_options *options,
-                              kr_predictions **results);
+KR_NODISCARD KR_API kr_status kr_neighbors(kr_context *context, const kr_model *model,
+                                           const kr_data *data, const kr_data *queries,
+                                           const kr_options *options, kr_predictions **results);
 /* Reports recall against speed, for an HDF5 file with the datasets "train" and "test". */
-KR_API kr_status kr_benchmark_neighbors(kr_context *context, const char *path,
-                                        const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_benchmark_neighbors(kr_context *context, const char *path,
+                                                     const kr_options *options);
 
 /* ---- One structure at a time ---- */
 
 /* Fails unless the model has continuous forces, and a known unit if `energy_unit` is not NULL. */
-KR_API kr_status kr_potential_check(kr_context *context, const kr_model *model,
-                                    const char *energy_unit);
+KR_NODISCARD KR_API kr_status kr_potential_check(kr_context *context, const kr_model *model,
+                                                 const char *energy_unit);
 /* Prepares a model for dynamics. The first sample of `structure` fixes the atoms, their order and
  * the periodic directions. With an `energy_unit`, results are converted to it; NULL keeps the
  * model's. The potential needs neither the model nor the data afterwards. */
-KR_API kr_status kr_potential_create(kr_context *context, const kr_model *model,
-                                     const kr_data *structure, const char *energy_unit,
-                                     kr_potential **potential);
+KR_NODISCARD KR_API kr_status kr_potential_create(kr_context *context, const kr_model *model,
+                                                  const kr_data *structure, const char *energy_unit,
+                                                  kr_potential **potential);
 KR_API int64_t kr_potential_atom_count(const kr_potential *potential);
 /* The doubles of work space that each calling thread needs. */
 KR_API int64_t kr_potential_work_size(const kr_potential *potential);
@@ -278,36 +308,44 @@ KR_API double kr_potential_evaluate_in_cell(const kr_potential *potential, const
                                             double *extrapolation);
 /* Appends a structure to an extended XYZ file, to be labelled and trained on. `cell` may be NULL.
  */
-KR_API kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
-                                         const double *positions, const double *cell,
-                                         double extrapolation, const char *path);
+KR_NODISCARD KR_API kr_status kr_potential_save_frame(kr_context *context,
+                                                      const kr_potential *potential,
+                                                      const double *positions, const double *cell,
+                                                      double extrapolation, const char *path);
 KR_API void kr_potential_destroy(kr_potential **potential);
 
 /* ---- Files ---- */
 
 /* Writes the representation of each structure, with its labels, to HDF5. */
-KR_API kr_status kr_write_features(kr_context *context, const kr_data *data,
-                                   const kr_options *options, const char *path);
+KR_NODISCARD KR_API kr_status kr_write_features(kr_context *context, const kr_data *data,
+                                                const kr_options *options, const char *path);
 /* Writes the kernel matrix, or the distances, to HDF5. */
-KR_API kr_status kr_write_matrix(kr_context *context, const kr_data *data,
-                                 const kr_options *options, const char *path);
+KR_NODISCARD KR_API kr_status kr_write_matrix(kr_context *context, const kr_data *data,
+                                              const kr_options *options, const char *path);
 /* Writes one self-contained HTML page. `results` is a JSON object as kr_context_report gives it, or
  * several merged. `predictions` may be NULL. */
-KR_API kr_status kr_write_report(kr_context *context, const char *title, const char *results,
-                                 const kr_predictions *predictions, const kr_options *options,
-                                 const char *path);
+KR_NODISCARD KR_API kr_status kr_write_report(kr_context *context, const char *title,
+                                              const char *results,
+                                              const kr_predictions *predictions,
+                                              const kr_options *options, const char *path);
 /* Writes a text file, whole or not at all. */
-KR_API kr_status kr_write_text(kr_context *context, const char *text, const char *path);
+KR_NODISCARD KR_API kr_status kr_write_text(kr_context *context, const char *text,
+                                            const char *path);
 /* Reports the libraries, the ranks and their speed, with warnings of what would make a job slow.
  * Fails if a small solve goes wrong, or a parallel write in `folder`. */
-KR_API kr_status kr_check_machine(kr_context *context, const char *folder);
+KR_NODISCARD KR_API kr_status kr_check_machine(kr_context *context, const char *folder);
 /* Reports what data files, or any one file that kernridge wrote, hold. */
-KR_API kr_status kr_describe_files(kr_context *context, const char *const *paths, int64_t count,
-                                   const kr_options *options);
+KR_NODISCARD KR_API kr_status kr_describe_files(kr_context *context, const char *const *paths,
+                                                int64_t count, const kr_options *options);
 /* Fails if `path` cannot be written, or is the same file as one of `inputs`, which may hold NULL.
  */
-KR_API kr_status kr_check_output(kr_context *context, const char *path, const char *const *inputs,
-                                 int input_count);
+KR_NODISCARD KR_API kr_status kr_check_output(kr_context *context, const char *path,
+                                              const char *const *inputs, int input_count);
+/* Fails if `path` holds data, or a file of ours that an output of this kind must not replace. The
+ * kinds are "model", "features", "matrix", "results", "report" and "job". The functions that write
+ * them check this too, but only after the work. */
+KR_NODISCARD KR_API kr_status kr_check_replacing(kr_context *context, const char *path,
+                                                 const char *kind);
 
 #ifdef __cplusplus
 }

@@ -16,5 +16,10 @@ source "${KERNRIDGE_JOBS:-jobs}/common.sh"
 read -ra kernels <<<"${KERNELS:-gaussian laplacian matern32 matern52}"
 kernel=${kernels[SLURM_ARRAY_TASK_ID]:?the array has more tasks than there are KERNELS}
 CHECKPOINT=${CHECKPOINT:+$CHECKPOINT-$kernel}
-launch_until_done scan "$@" --kernel "$kernel" --json >"scan-$kernel.part"
-mv "scan-$kernel.part" "scan-$kernel.json"
+part=scan-$kernel.$SLURM_JOB_ID.part
+trap 'rm -f "$part"' EXIT
+launch_until_done scan "$@" --kernel "$kernel" --json >"$part"
+# A launcher does not tell when it fails to write the output that it passes on.
+[[ $(tail -c 2 "$part") == "}" ]] || { echo "cannot write $part; is the disk full?" >&2 && exit 1; }
+sync "$part"
+mv "$part" "scan-$kernel.json"

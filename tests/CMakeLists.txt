@@ -17,7 +17,7 @@ function(add_c_test name library)
     add_test(NAME ${name}_on_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
                                               ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test_${name}>)
     # Open MPI itself leaks.
-    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300
+    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 900
                          ENVIRONMENT "ASAN_OPTIONS=detect_leaks=0;CMOCKA_TEST_ABORT=1")
   endforeach()
 endfunction()
@@ -26,3 +26,14 @@ add_c_test(api kernridge)
 add_c_test(tiles kernridge_objects)
 add_c_test(distributed kernridge_objects 1 2 3 4 6)
 add_c_test(stalls kernridge_objects 1 3)
+
+# Thousands of jobs: the sanitizers would make that take minutes on three ranks.
+if(KERNRIDGE_SANITIZE)
+  add_c_test(faults "kernridge_commands;kernridge_objects" 1)
+else()
+  add_c_test(faults "kernridge_commands;kernridge_objects" 1 3)
+endif()
+target_sources(test_faults PRIVATE c/faults.c)
+file(STRINGS c/faults.c wrapped REGEX "^WRAP")
+list(TRANSFORM wrapped REPLACE "^[^,]*,[^,]*, ([a-z_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(test_faults PRIVATE ${wrapped})

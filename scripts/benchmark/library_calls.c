@@ -12,23 +12,24 @@ static const char *const names[] = {"train",  "predict", "plan",   "cv",
 
 static kr_status call(kr_context *context, int which, char **files, kr_options options,
                       kr_model **model) {
-  kr_data *data = NULL, *queries = NULL;
-  kr_model *changed = NULL;
-  kr_predictions *results = NULL;
-  kr_status status = kr_data_read(context, files[which == PREDICT || which == SELECT], NULL, &data);
+  kr_data *data = nullptr, *queries = nullptr;
+  kr_model *changed = nullptr;
+  kr_predictions *results = nullptr;
+  kr_status status =
+      kr_data_read(context, files[which == PREDICT || which == SELECT], nullptr, &data);
   if (!status && which == NEIGHBORS)
-    status = kr_data_read(context, files[1], NULL, &queries);
+    status = kr_data_read(context, files[1], nullptr, &queries);
   if (which == ABLATE)
     options.drop_samples = (kr_name_list){1, {"0-1"}};
   if (!status)
     status = which == TRAIN     ? kr_train(context, data, &options, model)
-             : which == PREDICT ? kr_predict(context, *model, data, NULL, &results)
+             : which == PREDICT ? kr_predict(context, *model, data, nullptr, &results)
              : which == PLAN    ? kr_plan(context, data, &options)
              : which == CV      ? kr_cross_validate(context, data, &options, &results)
-             : which == ABLATE  ? kr_ablate(context, data, NULL, &options, &changed, &results)
-             : which == EXPLAIN ? kr_explain(context, *model, data, NULL)
-             : which == SELECT  ? kr_select(context, NULL, data, NULL, NULL)
-                                : kr_neighbors(context, NULL, data, queries,
+             : which == ABLATE  ? kr_ablate(context, data, nullptr, &options, &changed, &results)
+             : which == EXPLAIN ? kr_explain(context, *model, data, nullptr)
+             : which == SELECT  ? kr_select(context, nullptr, data, nullptr, nullptr)
+                                : kr_neighbors(context, nullptr, data, queries,
                                                &(kr_options){.neighbors = 5}, &results);
   kr_predictions_destroy(&results);
   kr_model_destroy(&changed);
@@ -38,9 +39,9 @@ static kr_status call(kr_context *context, int which, char **files, kr_options o
 }
 
 int main(int argc, char **argv) {
-  kr_context *context = NULL;
-  kr_model *model = NULL;
-  kr_options options = {0};
+  kr_context *context = nullptr;
+  kr_model *model = nullptr;
+  kr_options options = {};
   if (argc < 3 || kr_context_create(&context))
     return EXIT_FAILURE;
   kr_status status = KR_OK;

@@ -29,14 +29,14 @@ static void measure(const kr_potential *potential, FILE *file) {
 }
 
 int main(int argc, char **argv) {
-  kr_context *context = NULL;
-  kr_model *model = NULL;
-  kr_data *data = NULL;
-  kr_potential *potential = NULL;
-  FILE *file = argc == 4 ? fopen(argv[3], "rb") : NULL;
+  kr_context *context = nullptr;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
+  kr_potential *potential = nullptr;
+  FILE *file = argc == 4 ? fopen(argv[3], "rb") : nullptr;
   if (!file || kr_context_create(&context) || kr_model_load(context, argv[1], &model) ||
-      kr_data_read(context, argv[2], NULL, &data) ||
-      kr_potential_create(context, model, data, NULL, &potential)) {
+      kr_data_read(context, argv[2], nullptr, &data) ||
+      kr_potential_create(context, model, data, nullptr, &potential)) {
     fprintf(stderr, "%s\n", context ? kr_context_message(context) : "cannot read the positions");
     return EXIT_FAILURE;
   }

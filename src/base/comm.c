@@ -28,6 +28,10 @@ static int64_t reduce_integer(const kr_context *context, int64_t value, MPI_Op o
   return value;
 }
 
+uint64_t kr_xor(const kr_context *context, uint64_t bits) {
+  return (uint64_t)reduce_integer(context, (int64_t)bits, MPI_BXOR);
+}
+
 int64_t kr_total(const kr_context *context, int64_t value) {
   return reduce_integer(context, value, MPI_SUM);
 }
@@ -91,7 +95,7 @@ bool kr_exchange(kr_context *context, const void *sent, const int64_t *sent_coun
 bool kr_broadcast_json(kr_context *context, json_t **value, int root) {
   if (context->ranks == 1)
     return kr_agree(context);
-  char *dump = context->rank == root ? json_dumps(*value, JSON_ENCODE_ANY) : NULL;
+  char *dump = context->rank == root ? json_dumps(*value, JSON_ENCODE_ANY) : nullptr;
   int64_t size = kr_largest(context, dump ? (int64_t)strlen(dump) + 1 : 0);
   char *text = kr_allocate(context, size, 1);
   if (kr_agree(context)) {
@@ -99,7 +103,7 @@ bool kr_broadcast_json(kr_context *context, json_t **value, int root) {
       memcpy(text, dump, (size_t)size);
     kr_broadcast(context, text, (size_t)size, root);
     if (context->rank != root)
-      *value = size ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+      *value = size ? json_loads(text, JSON_DECODE_ANY, nullptr) : nullptr;
     if (!*value)
       kr_fail(context, KR_ERROR_MEMORY, "out of memory while sharing a description between ranks");
   }

@@ -8,6 +8,7 @@
 void kr_sum(const kr_context *context, double *values, int64_t count);
 void kr_maximize(const kr_context *context, double *values, int64_t count);
 
+uint64_t kr_xor(const kr_context *context, uint64_t bits);
 int64_t kr_total(const kr_context *context, int64_t value);
 int64_t kr_largest(const kr_context *context, int64_t value);
 

@@ -2,12 +2,17 @@
 
 #include "base/comm.h"
 #include "base/machine.h"
+#include "base/options.h"
+#include "base/process.h"
 
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
+
+constexpr double SECONDS_BETWEEN_POLLS = 0.05;
 
 kr_status kr_context_create(kr_context **context) {
   *context = malloc(sizeof **context);
@@ -15,13 +20,15 @@ kr_status kr_context_create(kr_context **context) {
     return KR_ERROR_MEMORY;
   **context = (kr_context){.ranks = 1, .nodes = 1, .ranks_per_node = 1};
   (*context)->cores = kr_machine_cores(MPI_COMM_NULL);
-  (*context)->threads = kr_machine_threads((*context)->cores);
+  (*context)->threads = (*context)->cores.threads;
+  (*context)->poll = &(*context)->own_poll;
+  (*context)->process = getpid();
   return KR_OK;
 }
 
 kr_status kr_context_create_mpi(int communicator, kr_context **context) {
   int started = 0;
-  *context = NULL;
+  *context = nullptr;
   MPI_Initialized(&started);
   if (!started)
     return KR_ERROR_ARGUMENT;
@@ -44,7 +51,7 @@ kr_status kr_context_create_mpi(int communicator, kr_context **context) {
   MPI_Comm_rank(node, &node_rank);
   MPI_Comm_size(node, &node_size);
   self->cores = kr_machine_cores(node);
-  self->threads = kr_machine_threads(self->cores);
+  self->threads = self->cores.threads;
   MPI_Comm_free(&node);
   self->nodes = (int)kr_total(self, node_rank == 0);
   self->ranks_per_node = (int)kr_largest(self, node_size);
@@ -54,7 +61,7 @@ kr_status kr_context_create_mpi(int communicator, kr_context **context) {
 void kr_context_destroy(kr_context **context) {
   if (!*context)
     return;
-  if ((*context)->has_mpi) {
+  if ((*context)->has_mpi && (*context)->process == getpid()) {
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (!finalized)
@@ -63,20 +70,32 @@ void kr_context_destroy(kr_context **context) {
   json_decref((*context)->report);
   free((*context)->report_text);
   free(*context);
-  *context = NULL;
+  *context = nullptr;
 }
 
 kr_context kr_context_alone(const kr_context *context) {
-  return (kr_context){.ranks = 1, .nodes = 1, .ranks_per_node = 1, .threads = context->threads};
+  return (kr_context){.ranks = 1,
+                      .nodes = 1,
+                      .ranks_per_node = 1,
+                      .threads = context->threads,
+                      .poll = context->poll};
 }
 
-const kr_options *kr_begin(kr_context *context, const kr_options *options) {
+bool kr_begin(kr_context *context, const kr_options **options) {
   static const kr_options defaults;
   kr_recover(context);
+  if (context->has_mpi && context->process != getpid())
+    return kr_fail(
+        context, KR_ERROR_ARGUMENT,
+        "MPI does not survive fork; in the child, load the model without a communicator");
+  context->poll->is_cancelled = false;
+  omp_set_num_threads(context->threads); /* an OpenMP BLAS follows this too */
+  kr_reserve_memory(context);
   json_decref(context->report);
   context->report = json_object();
-  omp_set_num_threads(context->threads); /* an OpenMP BLAS follows this too */
-  return options ? options : &defaults;
+  if (options)
+    kr_check_options(context, *options = *options ? *options : &defaults);
+  return kr_agree(context);
 }
 
 bool kr_fail(kr_context *context, kr_status status, const char *format, ...) {
@@ -94,7 +113,27 @@ bool kr_fail_as(kr_context *context, const kr_context *other) {
   return kr_fail(context, other->status, "%s", other->message);
 }
 
-bool kr_agree(kr_context *context) {
+bool kr_pass_on_trouble(kr_context *context, const kr_context *trial) {
+  return trial->status <= KR_ERROR_INPUT || trial->status == KR_ERROR_NUMERIC ||
+         kr_fail_as(context, trial);
+}
+
+bool kr_check_in(kr_context *context) {
+  kr_poll *poll = context->poll;
+  if (kr_is_short_of_memory())
+    kr_fail(context, KR_ERROR_MEMORY, "out of memory on rank %d; use more nodes or fewer samples",
+            context->rank);
+  /* The caller's function may wait for a thread that waits for the lock. */
+  if (poll && poll->cancels && !poll->is_cancelled && !kr_holds_lock() && kr_now() >= poll->due) {
+    poll->is_cancelled = poll->cancels(poll->user);
+    poll->due = kr_now() + SECONDS_BETWEEN_POLLS;
+  }
+  if (poll && poll->is_cancelled)
+    kr_fail(context, KR_CANCELLED, "cancelled");
+  return context->status == KR_OK;
+}
+
+bool kr_share_failure(kr_context *context) {
   int64_t first = -kr_largest(context, context->status ? -context->rank : -context->ranks);
   if (first == context->ranks)
     return true;
@@ -103,14 +142,30 @@ bool kr_agree(kr_context *context) {
   return false;
 }
 
+bool kr_agree(kr_context *context) {
+  kr_check_in(context);
+  return kr_share_failure(context);
+}
+
+void kr_context_poll(kr_context *context, kr_poller cancels, void *user) {
+  *context->poll =
+      (kr_poll){.cancels = cancels, .user = user, .due = kr_now() + SECONDS_BETWEEN_POLLS};
+}
+
 void kr_context_interrupt(kr_context *context) {
   context->interrupted = true;
 }
 
+bool kr_is_interrupted(const kr_context *context, bool looks_for_file) {
+  return context->interrupted ||
+         (looks_for_file && context->stop_file && access(context->stop_file, F_OK) == 0);
+}
+
 bool kr_keep_going(kr_context *context) {
-  return !context->watched ||
-         !kr_largest(context, context->watched->interrupted || kr_now() > context->deadline) ||
-         kr_fail(context, KR_STOPPED, "stopped");
+  const kr_context *watched = context->watched;
+  bool ends =
+      watched && (kr_is_interrupted(watched, context->rank == 0) || kr_now() > context->deadline);
+  return !watched || !kr_largest(context, ends) || kr_fail(context, KR_STOPPED, "stopped");
 }
 
 void kr_recover(kr_context *context) {
@@ -146,13 +201,24 @@ void kr_progress(const kr_context *context, const char *phase, double fraction) 
     context->listener(context->listener_data, phase, fraction);
 }
 
-void kr_note(const kr_context *context, const char *format, ...) {
+static void tell(const kr_context *context, double level, const char *format, va_list arguments) {
   char text[KR_MESSAGE_SIZE];
+  vsnprintf(text, sizeof text, format, arguments);
+  kr_progress(context, text, level);
+}
+
+void kr_note(const kr_context *context, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
+  tell(context, KR_NOTE, format, arguments);
   va_end(arguments);
-  kr_progress(context, text, -1);
+}
+
+void kr_warn(const kr_context *context, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  tell(context, KR_WARNING, format, arguments);
+  va_end(arguments);
 }
 
 double kr_now(void) {

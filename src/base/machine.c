@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* The number after `key` at the start of a line of a kernel file, or NaN. */
 static double read_number(const char *folder, const char *name, const char *key) {
@@ -27,26 +28,55 @@ static double read_number(const char *folder, const char *name, const char *key)
   return number;
 }
 
-double kr_machine_cores(MPI_Comm node) {
-  cpu_set_t mine;
-  int sharing[CPU_SETSIZE];
-  CPU_ZERO(&mine);
-  sched_getaffinity(0, sizeof mine, &mine);
-  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-    sharing[cpu] = CPU_ISSET(cpu, &mine) != 0;
-  if (node != MPI_COMM_NULL)
-    MPI_Allreduce(MPI_IN_PLACE, sharing, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
-  double share = 0;
-  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-    share += CPU_ISSET(cpu, &mine) ? 1.0 / sharing[cpu] : 0;
-  /* With OMP_PROC_BIND the runtime has narrowed this thread's mask to one place. */
-  return omp_get_proc_bind() != omp_proc_bind_false ? share * omp_get_num_places() : share;
+static bool binds_threads(void) {
+  return omp_get_proc_bind() != omp_proc_bind_false;
 }
 
-int kr_machine_threads(double cores) {
-  if (getenv("OMP_NUM_THREADS") || omp_get_proc_bind() != omp_proc_bind_false)
-    return omp_get_max_threads();
-  return (int)fmax(1, fmin(cores + 1e-9, omp_get_max_threads()));
+/* OpenMP has narrowed a bound thread's own mask to one place, so then its places tell. */
+static cpu_set_t allowed_cpus(void) {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  if (!binds_threads() || !omp_get_num_places())
+    sched_getaffinity(0, sizeof allowed, &allowed);
+  for (int place = 0; binds_threads() && place < omp_get_num_places(); place++) {
+    int cpus[CPU_SETSIZE], count = omp_get_place_num_procs(place);
+    if (count <= CPU_SETSIZE)
+      omp_get_place_proc_ids(place, cpus);
+    for (int i = 0; count <= CPU_SETSIZE && i < count; i++)
+      CPU_SET(cpus[i], &allowed);
+  }
+  return allowed;
+}
+
+kr_cores kr_machine_cores(MPI_Comm node) {
+  cpu_set_t allowed = allowed_cpus();
+  int sharing[CPU_SETSIZE];
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+    sharing[cpu] = CPU_ISSET(cpu, &allowed) != 0;
+  if (node != MPI_COMM_NULL)
+    MPI_Allreduce(MPI_IN_PLACE, sharing, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+  kr_cores cores = {.threads = omp_get_max_threads()};
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+    cores.share += CPU_ISSET(cpu, &allowed) ? 1.0 / sharing[cpu] : 0;
+  if (!getenv("OMP_NUM_THREADS"))
+    cores.threads = (int)fmax(1, fmin(cores.share + 1e-9, cores.threads));
+  cores.are_stacked = binds_threads() && cores.share < CPU_COUNT(&allowed);
+  if (cores.are_stacked) {
+#pragma omp parallel num_threads(cores.threads)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+  return cores;
+}
+
+static double room_under(int resource, const char *usage) {
+  struct rlimit limit;
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return INFINITY;
+  return fmax((double)limit.rlim_cur - 1024 * read_number("/proc/self", "status", usage), 0);
+}
+
+double kr_machine_address_room(void) {
+  return fmin(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:"));
 }
 
 typedef struct {

@@ -4,12 +4,18 @@
 
 #include <mpi.h>
 
-/* This rank's share of the cores that it may run on. Collective over the ranks of one node;
- * MPI_COMM_NULL stands for a lone process. */
-double kr_machine_cores(MPI_Comm node);
+typedef struct {
+  double share;     /* this rank's, of the processors that it may run on */
+  int threads;      /* OMP_NUM_THREADS, else that share */
+  bool are_stacked; /* OMP_PROC_BIND puts other ranks' threads on the same processors */
+} kr_cores;
 
-/* Threads for a rank: OMP_NUM_THREADS, else that share. */
-int kr_machine_threads(double cores);
+/* Collective over the ranks of one node; MPI_COMM_NULL stands for a lone process. Stacked threads
+ * are set free to run on all of the rank's processors. */
+kr_cores kr_machine_cores(MPI_Comm node);
+
+/* Bytes that this process can still map under ulimit -v and -d. Infinite without such a limit. */
+double kr_machine_address_room(void);
 
 /* Bytes that can still be taken on this node, within every cgroup above this process. */
 double kr_machine_free_memory(void);

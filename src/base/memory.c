@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,26 +21,26 @@ static header *header_of(void *memory) {
 }
 
 static header *obtain(size_t size) {
-  void *start = NULL;
+  void *start = nullptr;
   if (size < MAPPED_FROM)
-    return posix_memalign(&start, LINE, size + LINE) ? NULL : memset(start, 0, size + LINE);
-  start = mmap(NULL, size + LINE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return posix_memalign(&start, LINE, size + LINE) ? nullptr : memset(start, 0, size + LINE);
+  start = mmap(nullptr, size + LINE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED)
-    return NULL;
+    return nullptr;
   madvise(start, size + LINE, MADV_HUGEPAGE);
   return start;
 }
 
 void *kr_allocate(kr_context *context, int64_t count, size_t size) {
-  double bytes = (double)count * (double)size;
-  header *start = count >= 0 && bytes < 0x1p62 ? obtain((size_t)count * size) : NULL;
+  size_t bytes;
+  header *start = ckd_mul(&bytes, count, size) || bytes > PTRDIFF_MAX ? nullptr : obtain(bytes);
   if (!start) {
     kr_fail(context, KR_ERROR_MEMORY,
             "out of memory: rank %d could not get %s more; use more nodes or fewer samples",
-            context->rank, kr_format_bytes(bytes).text);
-    return NULL;
+            context->rank, kr_format_bytes((double)count * (double)size).text);
+    return nullptr;
   }
-  start->size = (size_t)count * size;
+  start->size = bytes;
   return (char *)start + LINE;
 }
 

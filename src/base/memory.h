@@ -6,22 +6,22 @@
 
 /* Zeroed memory on a cache line, also for a count of zero. On failure: NULL, and a local failure
  * in the context. Release it with kr_free. */
-void *kr_allocate(kr_context *context, int64_t count, size_t size);
+[[nodiscard]] void *kr_allocate(kr_context *context, int64_t count, size_t size);
 void kr_free(void *memory);
 
-/* Allocations that end together: start from `kr_pool pool = {0}`. */
+/* Allocations that end together: start from `kr_pool pool = {}`. */
 typedef struct {
   void *last;
 } kr_pool;
 
-void *kr_pool_take(kr_context *context, kr_pool *pool, int64_t count, size_t size);
+[[nodiscard]] void *kr_pool_take(kr_context *context, kr_pool *pool, int64_t count, size_t size);
 void kr_pool_release(kr_pool *pool);
 #define KR_TAKE(context, pool, type, count)                                                        \
   ((type *)kr_pool_take(context, pool, count, sizeof(type)))
 
 /* `memory` (or NULL) with room for `count` elements, keeping its contents and growing by at least
  * half. On failure it is freed, and the result is as kr_allocate's. */
-void *kr_grow(kr_context *context, void *memory, int64_t count, size_t size);
+[[nodiscard]] void *kr_grow(kr_context *context, void *memory, int64_t count, size_t size);
 
 /* A size as people read it, such as "1.5 GB". */
 typedef struct {

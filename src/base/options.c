@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -37,6 +38,7 @@ static const struct {
     {"gamma", POSITIVE, FIELD(gamma), 1e150},
     {"lambda", POSITIVE, FIELD(lambda), 1e30},
     {"standardize", FLAG, FIELD(standardize), 0},
+    {"no-standardize", FLAG, FIELD(no_standardize), 0},
     {"fit", TEXT, FIELD(fit), 0},
     {"symmetry", TEXT, FIELD(symmetry), 0},
     {"force-lambda", POSITIVE, FIELD(force_lambda), 1e30},
@@ -96,7 +98,7 @@ static bool is_real(option_kind kind) {
 static double size_unit(const char *suffix) {
   static const char prefixes[] = "kmgtp";
   suffix += strspn(suffix, " ");
-  const char *prefix = *suffix ? strchr(prefixes, *suffix | 0x20) : NULL;
+  const char *prefix = *suffix ? strchr(prefixes, *suffix | 0x20) : nullptr;
   const char *rest = prefix ? suffix + 1 : suffix;
   double power = prefix ? (double)(prefix - prefixes + 1) : 0;
   if (!*rest || strcasecmp(rest, "b") == 0)
@@ -119,7 +121,8 @@ static double duration(double first, const char *rest) {
   return *rest || parts < least || parts > most ? 0 : first;
 }
 
-static void set_number(kr_context *context, int field, const char *text, void *target) {
+/* `value` is NaN for text that is no number. */
+static bool check_number(kr_context *context, int field, double value, const char *text) {
   static const char *const expected[] = {[POSITIVE] = "a number above zero",
                                          [SIGNED] = "a number other than zero",
                                          [COUNT] = "a whole number from 1",
@@ -128,25 +131,74 @@ static void set_number(kr_context *context, int field, const char *text, void *t
                                          [DURATION] =
                                              "a time such as 90 (seconds), 30m, 12h or 1-12:00:00"};
   option_kind kind = fields[field].kind;
+  double size = kind == SIGNED ? fabs(value) : value;
+  if (!(kind == INDEX ? size >= 0 : size > 0) || (!is_real(kind) && value != floor(value)))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
+                   expected[kind], text);
+  return size <= fields[field].most ||
+         kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'", fields[field].name,
+                 fields[field].most, text);
+}
+
+static void set_number(kr_context *context, int field, const char *text, void *target) {
+  option_kind kind = fields[field].kind;
   char *end;
   double value = kr_strtod(text, &end);
   if (kind == BYTES)
     value = floor(value * size_unit(end));
   if (kind == DURATION)
     value = duration(value, end);
-  bool real = is_real(kind);
-  double size = kind == SIGNED ? fabs(value) : value;
-  if (end == text || (*end && kind != BYTES && kind != DURATION) ||
-      !(kind == INDEX ? size >= 0 : size > 0) || (!real && value != floor(value)))
-    kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
-            expected[kind], text);
-  else if (size > fields[field].most)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'", fields[field].name,
-            fields[field].most, text);
-  else if (real)
+  if (end == text || (*end && kind != BYTES && kind != DURATION))
+    value = NAN;
+  if (!check_number(context, field, value, text))
+    return;
+  if (is_real(kind))
     *(double *)target = value;
   else
     *(int64_t *)target = (int64_t)value;
+}
+
+static void set_flag(kr_context *context, const char *name, const char *text, bool *target) {
+  static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+  kr_word subject;
+  snprintf(subject.text, sizeof subject.text, "value for --%s", name);
+  int word = text && *text ? KR_CHOOSE(context, subject.text, text, words) : 1;
+  if (word >= 0)
+    *target = word % 2;
+}
+
+static double number_in(option_kind kind, const void *field) {
+  return is_real(kind) ? *(const double *)field : (double)*(const int64_t *)field;
+}
+
+static void check_list(kr_context *context, const char *name, const kr_name_list *list) {
+  bool is_sound = list->count >= 0 && list->count <= KR_MAX_NAMES;
+  for (int i = 0; is_sound && i < list->count; i++)
+    is_sound = list->names[i] != nullptr;
+  if (!is_sound)
+    kr_fail(context, KR_ERROR_ARGUMENT,
+            "the list for --%s needs a count from 0 to %d, and as many names", name, KR_MAX_NAMES);
+}
+
+bool kr_check_options(kr_context *context, const kr_options *options) {
+  for (int i = 0; i < KR_COUNT(fields); i++) {
+    const void *field = (const char *)options + fields[i].offset;
+    option_kind kind = fields[i].kind;
+    if (kind == LIST) {
+      check_list(context, fields[i].name, field);
+    } else if (kind != TEXT && kind != FLAG && number_in(kind, field) != 0) {
+      kr_word text;
+      snprintf(text.text, sizeof text.text, "%g", number_in(kind, field));
+      check_number(context, i, number_in(kind, field), text.text);
+    }
+  }
+  if (options->standardize && options->no_standardize)
+    kr_fail(context, KR_ERROR_ARGUMENT, "give --standardize or --no-standardize, not both");
+  for (int i = 0; i < KR_COUNT(options->reserved); i++)
+    if (options->reserved[i])
+      kr_fail(context, KR_ERROR_ARGUMENT,
+              "the options have a field that this version does not know; start them from zeros");
+  return context->status == KR_OK;
 }
 
 size_t kr_options_size(void) {
@@ -162,7 +214,9 @@ kr_status kr_options_set(kr_context *context, kr_options *options, const char *n
   void *target = (char *)options + fields[field].offset;
   kr_name_list *list = target;
   if (fields[field].kind == FLAG)
-    *(bool *)target = !text || strcmp(text, "0") != 0;
+    set_flag(context, fields[field].name, text, target);
+  else if (!text && fields[field].kind != TEXT)
+    kr_fail(context, KR_ERROR_ARGUMENT, "--%s needs a value", name);
   else if (fields[field].kind == TEXT)
     *(const char **)target = text;
   else if (fields[field].kind != LIST)
@@ -186,14 +240,14 @@ static json_t *text_to_json(const char *text) {
 static json_t *field_to_json(option_kind kind, const void *field) {
   const kr_name_list *list = field;
   if (kind == TEXT)
-    return *(const char *const *)field ? text_to_json(*(const char *const *)field) : NULL;
+    return *(const char *const *)field ? text_to_json(*(const char *const *)field) : nullptr;
   if (kind == FLAG)
-    return *(const bool *)field ? json_true() : NULL;
+    return *(const bool *)field ? json_true() : nullptr;
   if (kind != LIST) {
-    double number = is_real(kind) ? *(const double *)field : (double)*(const int64_t *)field;
-    return number != 0 ? json_real(number) : NULL;
+    double number = number_in(kind, field);
+    return number != 0 ? json_real(number) : nullptr;
   }
-  json_t *names = list->count ? json_array() : NULL;
+  json_t *names = list->count ? json_array() : nullptr;
   for (int i = 0; i < list->count; i++)
     json_array_append_new(names, text_to_json(list->names[i]));
   return names;

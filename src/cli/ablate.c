@@ -1,9 +1,9 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = NULL;
-  kr_predictions *predictions = NULL;
-  kr_data *data = NULL, *test = NULL;
+  kr_model *model = nullptr;
+  kr_predictions *predictions = nullptr;
+  kr_data *data = nullptr, *test = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = read_other_data(call, "test", &test);

@@ -26,7 +26,7 @@ static const struct {
      "the array that holds the forces; `columns` for three unlabelled ones in XYZ"},
     {"gradients", "NAME", READING, "the same for an array of gradients"},
     {"force-unit", "UNIT", READING, "such as hartree/bohr, if not the energy unit per length unit"},
-    {"skip-missing", NULL, COLUMNS | SCORING,
+    {"skip-missing", nullptr, COLUMNS | SCORING,
      "leave out the samples whose label is missing or NaN"},
     {"label", "NAME", COLUMNS | EXPLAINING,
      "the key, column or dataset to learn; repeat it for several"},
@@ -46,7 +46,8 @@ static const struct {
      "for fchl19: how far an atom sees, in angstrom (5.2 to 8, by the data)"},
     {"symmetry", "GROUP", REPRESENTATION,
      "for inverse-distance: auto, none, or a file of permutations"},
-    {"standardize", NULL, KERNEL | SEARCHING, "scale each feature to unit variance"},
+    {"standardize", nullptr, KERNEL | SEARCHING, "scale each feature to unit variance"},
+    {"no-standardize", nullptr, KERNEL | SEARCHING, "never do so, whatever the data suggest"},
     {"kernel", "NAME", KERNEL, "gaussian, laplacian, matern32, matern52 or precomputed"},
     {"sigma", "WIDTH", KERNEL, "the kernel's width"},
     {"gamma", "RATE", KERNEL, "1 / (2 sigma^2), or 1 / sigma for the laplacian"},
@@ -63,7 +64,7 @@ static const struct {
     {"recall", "R", APPROXIMATING | SEARCHING,
      "the share of the true neighbours that a graph must find (0.99); 1 is exact"},
     {"metric", "NAME", SEARCHING, "euclidean or l1 (euclidean)"},
-    {"benchmark", NULL, SEARCHING, "measure recall against speed, on a file of ann-benchmarks"},
+    {"benchmark", nullptr, SEARCHING, "measure recall against speed, on a file of ann-benchmarks"},
     {"memory", "SIZE", FITTING | SOLVING | MATRIX, "the most to use on each node, such as 12G"},
     {"storage", "KIND", FITTING, "auto, full or half, for a factored matrix"},
     {"pivots", "KIND", FITTING, "random or leverage, for the head of mixed and cg"},
@@ -80,21 +81,21 @@ static const struct {
     {"ranks-per-node", "N", PLANNING, "and this many ranks on each"},
     {"threads", "N", PLANNING, "and this many threads in each rank"},
     {"network", "SIZE", PLANNING, "bytes a second into one node (6G)"},
-    {"sbatch", NULL, PLANNING, "write a SLURM job for the plan, to -o FILE or standard output"},
+    {"sbatch", nullptr, PLANNING, "write a SLURM job for the plan, to -o FILE or standard output"},
     {"samples", "N", PLANNING, "plan for this many samples, with or without data"},
     {"features", "N", PLANNING, "features of a sample, without data"},
-    {"distances", NULL, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
-    {"hessian", NULL, PREDICTING, "also write Hessians and harmonic frequencies"},
-    {"check", NULL, MATRIX, "find the ends of the spectrum: is the matrix positive definite?"},
-    {"variance", NULL, VARIANCE, "give each prediction a calibrated standard deviation"},
+    {"distances", nullptr, MATRIX, "write distances: Euclidean, or L1 with --kernel laplacian"},
+    {"hessian", nullptr, PREDICTING, "also write Hessians and harmonic frequencies"},
+    {"check", nullptr, MATRIX, "find the ends of the spectrum: is the matrix positive definite?"},
+    {"variance", nullptr, VARIANCE, "give each prediction a calibrated standard deviation"},
     {"folds", "K", FOLDING, "loo, or a number of random folds (loo)"},
     {"group", "KEY", FOLDING, "samples with the same value of this key leave together"},
     {"top", "N", RANKING, "list this many samples (10)"},
     {"sigmas", "LIST", SCANNING, "A,B,C or LOW:HIGH:COUNT; by default about the tuned value"},
     {"lambdas", "LIST", SCANNING, "the same for lambda"},
     {"criterion", "NAME", SCANNING, "mae, rmse or likelihood (mae)"},
-    {"optimize", NULL, SCANNING, "search with an optimiser, not on a grid"},
-    {"fixed-range", NULL, SCANNING, "stay within the lists, even if the best is on an edge"},
+    {"optimize", nullptr, SCANNING, "search with an optimiser, not on a grid"},
+    {"fixed-range", nullptr, SCANNING, "stay within the lists, even if the best is on an edge"},
     {"sizes", "LIST", CURVE, "A,B,C or LOW:HIGH:COUNT; by default halving from all"},
     {"target-error", "E", CURVE, "estimate the samples that this mean absolute error needs"},
     {"pool", "DATA", CURVE, "measure the fill distance on these samples, not the test's"},
@@ -112,8 +113,8 @@ static const struct {
     {"host", "NAME", SERVING, "on this host (localhost)"},
     {"max-extrapolation", "X", SERVING, "stop past this measure (1); inf never stops"},
     {"frames", "FILE", SERVING, "where the frame that stops the run is added (extrapolated.xyz)"},
-    {"json", NULL, 0, "print the results as one JSON object"},
-    {"help", NULL, 0, "show this text"},
+    {"json", nullptr, 0, "print the results as one JSON object"},
+    {"help", nullptr, 0, "show this text"},
 };
 enum { OPTION_COUNT = sizeof all_options / sizeof *all_options };
 
@@ -135,7 +136,7 @@ static const char *keep(invocation *call, const char *text) {
 static bool is_own(int option) {
   static const char *const names[] = {"output", "test",  "report", "check",     "pool",
                                       "save",   "model", "sbatch", "benchmark", "test-label-file",
-                                      NULL};
+                                      nullptr};
   for (const char *const *name = names; *name; name++)
     if (strcmp(*name, all_options[option].name) == 0)
       return true;
@@ -182,9 +183,9 @@ static int take_operands(const command *self, poptContext parser, invocation *ca
   return -1;
 }
 
-int parse_arguments(const command *self, int argc, const char **argv, invocation *call) {
-  if (!(call->operands = calloc((size_t)argc + 1, sizeof *call->operands)))
-    return EXIT_FAILURE;
+int parse_arguments(const command *self, int argc, const char **argv, const char **operands,
+                    invocation *call) {
+  call->operands = operands;
   struct poptOption table[OPTION_COUNT + 1] = {{0}};
   for (int i = 0, used = 0; i < OPTION_COUNT; i++) {
     const char *name = all_options[i].name;
@@ -204,7 +205,7 @@ int parse_arguments(const command *self, int argc, const char **argv, invocation
   snprintf(title, sizeof title, "kernridge %s", self->name);
   const char *word = argv[0];
   argv[0] = title;
-  poptContext parser = poptGetContext(NULL, argc, argv, table, 0);
+  poptContext parser = poptGetContext(nullptr, argc, argv, table, 0);
   poptSetOtherOptionHelp(parser, self->usage);
   int status = take_options(self, parser, call);
   if (status < 0)

@@ -59,6 +59,7 @@ typedef struct {
   int fewest_operands, most_operands;
   unsigned groups;
   bool needs_output;
+  const char *writes; /* the kind of its output, as for kr_check_replacing; by default results */
   kr_status (*run)(invocation *call);
 } command;
 
@@ -71,8 +72,13 @@ static inline const char *own_option(const invocation *call, const char *name) {
   return json_string_value(json_object_get(call->own, name));
 }
 
-/* Fills in the invocation. Returns -1 to go on, else the status to exit with. */
-int parse_arguments(const command *self, int argc, const char **argv, invocation *call);
+/* Runs a call that has its `context`, `speaks` and `started`. Returns the status to exit with. */
+int run_command(int argc, const char **argv, invocation *call);
+
+/* Fills in the invocation; `operands` has room for `argc` + 1, as zeros. Returns -1 to go on, else
+ * the status to exit with. */
+int parse_arguments(const command *self, int argc, const char **argv, const char **operands,
+                    invocation *call);
 
 /* Adds the library's last report to the results, keeping what is there. Returns `status`. */
 kr_status collect(invocation *call, kr_status status);
@@ -81,8 +87,8 @@ kr_status collect(invocation *call, kr_status status);
 __attribute__((format(printf, 3, 4))) kr_status fail(invocation *call, kr_status status,
                                                      const char *format, ...);
 
-/* Fails if an output is unwritable, or is an input or another output. */
-kr_status check_outputs(invocation *call);
+/* Fails if an output is unwritable, is an input or another output, or would replace other work. */
+kr_status check_outputs(invocation *call, const char *kind);
 
 /* The operands from `first`, as one data set. */
 kr_status read_data(invocation *call, int first, const kr_options *options, kr_data **data);

@@ -1,14 +1,14 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL, *test = NULL, *pool = NULL;
+  kr_data *data = nullptr, *test = nullptr, *pool = nullptr;
   kr_status status = read_training_data(call, &data, &test);
   if (!status)
     status = read_other_data(call, "pool", &pool);
   if (!status)
     status = collect(call, kr_learning_curve(call->context, data, test, pool, &call->options));
   if (!status)
-    status = write_report(call, NULL);
+    status = write_report(call, nullptr);
   kr_data_destroy(&pool);
   kr_data_destroy(&test);
   kr_data_destroy(&data);

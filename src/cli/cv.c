@@ -1,8 +1,8 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_predictions *predictions = NULL;
-  kr_data *data = NULL;
+  kr_predictions *predictions = nullptr;
+  kr_data *data = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = check_predictions_path(call, data);

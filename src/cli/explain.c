@@ -1,11 +1,11 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = NULL;
-  kr_data *data = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
   kr_options reading = call->options;
   reading.skip_forces = true;
-  reading.energy_unit = NULL; /* here it is the unit of the results */
+  reading.energy_unit = nullptr; /* here it is the unit of the results */
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
   if (!status)
     status = read_data(call, 1, &reading, &data);

@@ -1,7 +1,7 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL;
+  kr_data *data = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   if (!status && own_option(call, "check"))
     status = collect(call, kr_check_matrix(call->context, data, &call->options));
@@ -20,5 +20,6 @@ const command matrix_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | KERNEL | MATRIX | OUTPUT,
     .needs_output = true,
+    .writes = "matrix",
     .run = run,
 };

@@ -10,9 +10,9 @@ static kr_status read_known(invocation *call, kr_model **model, kr_data **data) 
 }
 
 static kr_status search(invocation *call) {
-  kr_model *model = NULL;
-  kr_data *data = NULL, *queries = NULL;
-  kr_predictions *results = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr, *queries = nullptr;
+  kr_predictions *results = nullptr;
   kr_status status =
       kr_data_read(call->context, call->operands[1],
                    &(kr_options){.length_unit = call->options.length_unit}, &queries);
@@ -34,14 +34,14 @@ static kr_status search(invocation *call) {
 
 static kr_status run(invocation *call) {
   bool measures = own_option(call, "benchmark");
-  if (measures == (call->operands[1] != NULL) || (measures && own_option(call, "output")))
+  if (measures == (call->operands[1] != nullptr) || (measures && own_option(call, "output")))
     return fail(call, KR_ERROR_ARGUMENT,
                 "give either DATA and QUERY, or --benchmark and one file without -o");
   kr_status status =
       measures
           ? collect(call, kr_benchmark_neighbors(call->context, call->operands[0], &call->options))
           : search(call);
-  return status ? status : write_report(call, NULL);
+  return status ? status : write_report(call, nullptr);
 }
 
 const command neighbors_command = {

@@ -1,11 +1,14 @@
 #include "command.h"
+#include "launcher.h"
 
 #include <stdlib.h>
 
 static kr_status write_job(invocation *call) {
   char *script = job_script(call);
-  if (!script)
+  if (!holds_on_all_ranks(script != nullptr)) {
+    free(script);
     return fail(call, KR_ERROR_MEMORY, "out of memory");
+  }
   kr_status status = own_option(call, "output")
                          ? kr_write_text(call->context, script, own_option(call, "output"))
                          : KR_OK;
@@ -16,7 +19,7 @@ static kr_status write_job(invocation *call) {
 }
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL;
+  kr_data *data = nullptr;
   kr_status status = KR_OK;
   if (own_option(call, "output") && !own_option(call, "sbatch"))
     return fail(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
@@ -37,5 +40,6 @@ const command plan_command = {
     .fewest_operands = 0,
     .most_operands = ANY_NUMBER,
     .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
+    .writes = "job",
     .run = run,
 };

@@ -5,12 +5,12 @@
 
 static kr_status run(invocation *call) {
   kr_context *context = call->context;
-  kr_model *model = NULL;
-  kr_data *data = NULL;
-  kr_predictions *predictions = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
+  kr_predictions *predictions = nullptr;
   kr_options reading = call->options;
   reading.skip_forces = true;
-  reading.energy_unit = NULL; /* here it is the unit of the output */
+  reading.energy_unit = nullptr; /* here it is the unit of the output */
   const char *extension = strrchr(own_option(call, "output"), '.');
   call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */
   kr_status status = kr_model_load(context, call->operands[0], &model);

@@ -1,7 +1,7 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL;
+  kr_data *data = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   if (!status)
     status = collect(
@@ -18,5 +18,6 @@ const command represent_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | OUTPUT,
     .needs_output = true,
+    .writes = "features",
     .run = run,
 };

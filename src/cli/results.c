@@ -6,7 +6,7 @@
 
 kr_status collect(invocation *call, kr_status status) {
   json_object_update_missing_new(call->results,
-                                 json_loads(kr_context_report(call->context), 0, NULL));
+                                 json_loads(kr_context_report(call->context), 0, nullptr));
   return status;
 }
 

@@ -1,14 +1,18 @@
 /* A SLURM job for a plan. */
 #include "command.h"
-#include "job_functions.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The functions that the scripts in jobs/ source. */
+static const char job_functions[] = {
+#embed "../../jobs/common.sh" suffix(, '\0')
+};
+
 /* Assumed, in bytes a second: what one node writes, and what the file system takes. */
-#define NODE_WRITE_RATE 2e8
-#define FILE_SYSTEM_RATE 2e9
+constexpr double NODE_WRITE_RATE = 2e8;
+constexpr double FILE_SYSTEM_RATE = 2e9;
 /* In seconds. SLURM's signals may come a minute off, and it takes no longer lead. */
 enum { LEAST_LEAD = 120, LONGEST_LEAD = 65535, FOR_THE_REST = 600, USUAL_LIMIT = 24 * 3600 };
 
@@ -25,8 +29,8 @@ static void put_quoted(FILE *out, const char *text) {
 }
 
 static void put_path(FILE *out, const char *path) {
-  char *whole = realpath(path, NULL),
-       *here = whole || *path == '/' || !strchr(path, ':') ? NULL : realpath(".", NULL);
+  char *whole = realpath(path, nullptr),
+       *here = whole || *path == '/' || !strchr(path, ':') ? nullptr : realpath(".", nullptr);
   if (here) { /* FILE:NAME */
     put_quoted(out, here);
     fputc('/', out);
@@ -94,16 +98,18 @@ static void put_command(FILE *out, const invocation *call) {
 }
 
 char *job_script(const invocation *call) {
-  char *text = NULL;
+  char *text = nullptr;
   size_t size;
   FILE *out = open_memstream(&text, &size);
   if (!out)
-    return NULL;
+    return nullptr;
   put_directives(out, call);
   fputs("\nprogram=", out);
   put_path(out, "/proc/self/exe");
   fprintf(out, "\nKERNRIDGE=${KERNRIDGE:-$program}\n\n%s", job_functions);
   put_command(out, call);
-  fclose(out);
-  return text;
+  if (!(ferror(out) | fclose(out)))
+    return text;
+  free(text);
+  return nullptr;
 }

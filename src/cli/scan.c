@@ -1,13 +1,13 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL;
+  kr_data *data = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   count_time_so_far(call);
   if (!status)
     status = collect(call, kr_scan(call->context, data, &call->options));
   if (!status)
-    status = write_report(call, NULL);
+    status = write_report(call, nullptr);
   kr_data_destroy(&data);
   return status;
 }

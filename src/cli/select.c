@@ -1,8 +1,8 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = NULL;
-  kr_data *data = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
   kr_status status = read_data(call, 0, &call->options, &data);
   if (!status && own_option(call, "model"))
     status = kr_model_load(call->context, own_option(call, "model"), &model);

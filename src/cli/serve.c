@@ -9,7 +9,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#define BOHR 0.529177210903 /* angstrom */
+constexpr double BOHR = 0.529177210903; /* angstrom */
 enum { HEADER = 12, LONGEST_INIT = 1 << 20 };
 
 typedef struct {
@@ -42,13 +42,13 @@ static kr_status take_init(client *self) {
   int32_t head[2]; /* the bead, and the length of a text */
   if (!socket_receive(self->socket, head, sizeof head))
     return check_transfer(self, false);
-  char *text = head[1] >= 0 && head[1] <= LONGEST_INIT ? calloc((size_t)head[1] + 1, 1) : NULL;
+  char *text = head[1] >= 0 && head[1] <= LONGEST_INIT ? calloc((size_t)head[1] + 1, 1) : nullptr;
   if (!text)
     return fail(self->call, KR_ERROR_INPUT,
                 "the server's INIT claims %d bytes; is it an i-PI server?", head[1]);
   kr_status status = check_transfer(self, socket_receive(self->socket, text, (size_t)head[1]));
   const char *batch = strstr(text, "batch_size:");
-  if (!status && batch && strtol(batch + strlen("batch_size:"), NULL, 10) > 1)
+  if (!status && batch && strtol(batch + strlen("batch_size:"), nullptr, 10) > 1)
     status = fail(self->call, KR_ERROR_INPUT, "the server sends batches; set its batch_size to 1");
   free(text);
   self->initialized = true;
@@ -61,7 +61,7 @@ static kr_status evaluate(client *self) {
     self->positions[i] *= BOHR;
   self->energy =
       kr_potential_evaluate_in_cell(self->potential, self->positions, self->cell, self->work,
-                                    self->forces, self->virial, NULL, &extrapolation);
+                                    self->forces, self->virial, nullptr, &extrapolation);
   if (extrapolation > self->limit || isinf(extrapolation)) {
     kr_status status =
         kr_potential_save_frame(self->call->context, self->potential, self->positions, self->cell,
@@ -156,8 +156,8 @@ static kr_status read_settings(client *self) {
 
 static kr_status load(client *self) {
   invocation *call = self->call;
-  kr_model *model = NULL;
-  kr_data *structure = NULL;
+  kr_model *model = nullptr;
+  kr_data *structure = nullptr;
   call->options.limit = 1;
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
   if (!status)

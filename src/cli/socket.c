@@ -30,7 +30,7 @@ int socket_connect(const char *address, const char *port, const char **problem) 
   struct sockaddr_un path = {.sun_family = AF_UNIX};
   struct addrinfo local = {
       .ai_family = AF_UNIX, .ai_addr = (struct sockaddr *)&path, .ai_addrlen = sizeof path};
-  struct addrinfo *remote = NULL;
+  struct addrinfo *remote = nullptr;
   int error =
       port ? getaddrinfo(address, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &remote)
            : 0;

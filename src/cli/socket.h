@@ -2,7 +2,6 @@
 #ifndef KR_CLI_SOCKET_H
 #define KR_CLI_SOCKET_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* A UNIX socket if `port` is NULL. Waits up to ten seconds for a server that is still starting.

@@ -15,17 +15,23 @@ kr_status fail(invocation *call, kr_status status, const char *format, ...) {
   return status;
 }
 
-kr_status check_outputs(invocation *call) {
+kr_status check_outputs(invocation *call, const char *kind) {
   enum { INPUTS = 6, FILES = 9 };
   const char *files[FILES] = {
       call->options.symmetry,     call->options.label_file, own_option(call, "test-label-file"),
       own_option(call, "test"),   own_option(call, "pool"), own_option(call, "model"),
       own_option(call, "output"), own_option(call, "save"), own_option(call, "report")};
   kr_status status = KR_OK;
-  for (int i = INPUTS; i < FILES && !status; i++)
-    if (files[i] &&
-        !(status = kr_check_output(call->context, files[i], call->operands, call->operand_count)))
+  const char *kinds[FILES - INPUTS] = {kind ? kind : "results", "model", "report"};
+  for (int i = INPUTS; i < FILES && !status; i++) {
+    if (!files[i])
+      continue;
+    status = kr_check_output(call->context, files[i], call->operands, call->operand_count);
+    if (!status)
       status = kr_check_output(call->context, files[i], files, i);
+    if (!status)
+      status = kr_check_replacing(call->context, files[i], kinds[i - INPUTS]);
+  }
   return status;
 }
 
@@ -41,9 +47,9 @@ kr_status read_other_data(invocation *call, const char *option, kr_data **data) 
           ? call->options
           : (kr_options){.length_unit = call->options.length_unit, .skip_forces = true};
   options.limit = 0;
-  options.label_file = strcmp(option, "test") == 0 ? own_option(call, "test-label-file") : NULL;
+  options.label_file = strcmp(option, "test") == 0 ? own_option(call, "test-label-file") : nullptr;
   options.default_energy_unit = options.energy_unit;
-  options.energy_unit = NULL;
+  options.energy_unit = nullptr;
   return own_option(call, option)
              ? kr_data_read(call->context, own_option(call, option), &options, data)
              : KR_OK;
@@ -68,7 +74,7 @@ kr_status predict(invocation *call, const kr_model *model, const kr_data *data,
 }
 
 kr_status score(invocation *call, const kr_model *model, const kr_data *data) {
-  kr_predictions *predictions = NULL;
+  kr_predictions *predictions = nullptr;
   call->options.skip_forces = true;
   kr_status status = predict(call, model, data, &predictions);
   if (!status)

@@ -1,11 +1,12 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = NULL;
-  kr_data *data = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
   kr_status status = kr_model_load(call->context, call->operands[0], &model);
   /* The model's labels tell which forces are meant, and which samples to skip. */
-  json_t *summary = status ? NULL : json_loads(kr_context_report(call->context), 0, NULL), *label;
+  json_t *summary = status ? nullptr : json_loads(kr_context_report(call->context), 0, nullptr),
+         *label;
   size_t index;
   json_array_foreach(json_object_get(summary, "labels"), index, label) {
     if (index < KR_MAX_NAMES && (call->options.skip_missing || !index))

@@ -1,8 +1,8 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = NULL, *test = NULL;
-  kr_model *model = NULL;
+  kr_data *data = nullptr, *test = nullptr;
+  kr_model *model = nullptr;
   kr_status status = read_training_data(call, &data, &test);
   count_time_so_far(call);
   if (!status)
@@ -13,10 +13,10 @@ static kr_status run(invocation *call) {
     json_object_set_new(call->results, "test_samples", json_integer(kr_data_count(test)));
     call->options.energy_unit = json_string_value(json_object_get(call->results, "energy_unit"));
     call->options.solver = call->options.storage =
-        NULL; /* the variance is the one just calibrated */
+        nullptr; /* the variance is the one just calibrated */
   }
   if (!status)
-    status = test ? score(call, model, test) : write_report(call, NULL);
+    status = test ? score(call, model, test) : write_report(call, nullptr);
   kr_model_destroy(&model);
   kr_data_destroy(&test);
   kr_data_destroy(&data);
@@ -32,5 +32,6 @@ const command train_command = {
     .groups =
         MODELLING | APPROXIMATING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
     .needs_output = true,
+    .writes = "model",
     .run = run,
 };

@@ -28,7 +28,7 @@ static bool equals(const char *name, const char *wanted) {
 }
 
 static bool contains(const char *name, const char *wanted) {
-  return strcasestr(name, wanted) != NULL;
+  return strcasestr(name, wanted) != nullptr;
 }
 
 int64_t kr_column_find(const kr_data *data, const char *name) {
@@ -41,7 +41,7 @@ int64_t kr_array_find(const kr_data *data, const char *name) {
 }
 
 kr_long_name kr_namesake(const char *label, const char *word) {
-  const char *energy = label ? strcasestr(label, "energy") : NULL;
+  const char *energy = label ? strcasestr(label, "energy") : nullptr;
   kr_long_name name = {""};
   if (energy)
     snprintf(name.text, sizeof name.text, "%.*s%s%s", (int)(energy - label), label, word,
@@ -61,7 +61,7 @@ static int64_t find_array(const kr_data *data, const char *plural, const char *s
 }
 
 bool kr_is_plain_forces_name(const char *name) {
-  return kr_is_one_of(name, (const char *[]){"forces", "force", NULL});
+  return kr_is_one_of(name, (const char *[]){"forces", "force", nullptr});
 }
 
 int64_t kr_forces_find(const kr_data *data) {
@@ -85,13 +85,13 @@ const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *
       return sample->arrays + at + 2;
   }
   *length = 0;
-  return NULL;
+  return nullptr;
 }
 
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length) {
   int64_t found;
   const double *values = kr_sample_values(sample, array, &found);
-  return found == length ? values : NULL;
+  return found == length ? values : nullptr;
 }
 
 json_t *kr_columns_of_kind(const kr_data *data, const char *kind) {
@@ -203,5 +203,5 @@ json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *n
   if (kr_agree(context))
     return names;
   json_decref(names);
-  return NULL;
+  return nullptr;
 }

@@ -29,7 +29,7 @@ static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
 /* Collective. A rank without samples need not describe features or structures. */
 static bool fill_schema(kr_context *context, const kr_arrays *arrays, kr_schema *schema) {
   schema->feature_count = kr_largest(context, arrays->feature_count);
-  schema->has_structures = kr_largest(context, arrays->atom_counts != NULL);
+  schema->has_structures = kr_largest(context, arrays->atom_counts != nullptr);
   if (kr_largest(context, arrays->atom_counts && arrays->forces))
     json_array_append_new(schema->arrays, json_string("forces"));
   if (kr_largest(context, arrays->atom_counts && arrays->stresses))
@@ -61,7 +61,7 @@ static void add_array(int64_t index, const double *values, int64_t length, kr_sa
 
 static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t first,
                            int64_t count, kr_data *data) {
-  double *scratch = NULL;
+  double *scratch = nullptr;
   for (int64_t i = 0, atom = 0; i < count && context->status == KR_OK; i++) {
     int64_t atoms = arrays->atom_counts ? arrays->atom_counts[i] : 0;
     scratch = kr_grow(context, scratch, arrays->column_count + 4 * atoms + 13, sizeof *scratch);
@@ -71,7 +71,7 @@ static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t
     kr_sample sample = {.place = first + i + 1,
                         .atom_count = atoms,
                         .numbers = numbers,
-                        .positions = atoms ? arrays->positions + 3 * atom : NULL,
+                        .positions = atoms ? arrays->positions + 3 * atom : nullptr,
                         .column_count = arrays->column_count,
                         .columns = scratch,
                         .arrays = numbers + atoms};
@@ -100,14 +100,15 @@ static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t
 
 kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_options *options,
                          kr_data **data) {
-  options = kr_begin(context, options);
+  *data = nullptr;
+  if (!kr_begin(context, &options))
+    return context->status;
   check_arrays(context, arrays);
   if (options->label_file)
     kr_fail(context, KR_ERROR_ARGUMENT,
             "a label file goes with a data file; pass these labels as columns");
   int64_t *starts = kr_allocate(context, context->ranks + 1, sizeof *starts);
   kr_data *given = kr_data_start(context, "the arrays", options);
-  *data = NULL;
   if (given && fill_schema(context, arrays, &given->schema)) {
     kr_starts(context, arrays->count, starts);
     int64_t first = starts[context->rank];
@@ -115,7 +116,7 @@ kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_
     append_samples(context, arrays, first, count, given);
   }
   if (given && kr_data_finish(context, &given, false) && context->ranks > 1) {
-    kr_data_select(context, given, NULL, kr_data_count(given), data);
+    kr_data_select(context, given, nullptr, kr_data_count(given), data);
     kr_data_destroy(&given);
   } else {
     *data = given;

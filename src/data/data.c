@@ -19,7 +19,7 @@ void kr_data_destroy(kr_data **data) {
   kr_schema_release(&(*data)->schema);
   kr_spread_release(&(*data)->samples);
   kr_free(*data);
-  *data = NULL;
+  *data = nullptr;
 }
 
 kr_sample kr_data_sample(const kr_data *data, int64_t index) {
@@ -38,7 +38,7 @@ bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sampl
 static bool keep_if_agreed(kr_context *context, kr_data **data) {
   if (!kr_agree(context))
     kr_data_destroy(data);
-  return *data != NULL;
+  return *data != nullptr;
 }
 
 /* Collective. Data of this schema, without samples. */
@@ -178,5 +178,5 @@ int64_t *kr_data_atom_starts(kr_context *context, kr_pool *pool, const kr_data *
   for (int64_t i = 0; ok && i < samples->total; i++)
     starts[i + 1] = starts[i] + (int64_t)counts[i];
   kr_free(counts);
-  return ok ? starts : NULL;
+  return ok ? starts : nullptr;
 }

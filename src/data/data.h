@@ -33,7 +33,7 @@ struct kr_data {
 };
 
 /* In data of several parts, a place is the part's number times this, plus the place in it. */
-#define KR_PART_STEP (INT64_C(1) << 32)
+constexpr int64_t KR_PART_STEP = INT64_C(1) << 32;
 
 /* A view of one record. Positions and the cell are finite and in angstrom, and features are finite.
  * Arrays keep the units of the input. */

@@ -8,7 +8,7 @@
 #include "data/units.h"
 
 static void describe_structures(const kr_context *context, const kr_data *data, json_t *summary) {
-  double present[KR_LAST_ELEMENT + 1] = {0};
+  double present[KR_LAST_ELEMENT + 1] = {};
   int64_t fewest = INT64_MAX, most = 0, atoms = 0, periodic = 0, with_forces = 0;
   int64_t forces = kr_forces_find(data);
   for (int64_t i = 0; i < data->samples.local.count; i++) {
@@ -17,7 +17,7 @@ static void describe_structures(const kr_context *context, const kr_data *data, 
     most = kr_max(most, sample.atom_count);
     atoms += sample.atom_count;
     periodic += sample.periodic != 0;
-    with_forces += kr_sample_array(&sample, forces, 3 * sample.atom_count) != NULL;
+    with_forces += kr_sample_array(&sample, forces, 3 * sample.atom_count) != nullptr;
     for (int64_t atom = 0; atom < sample.atom_count; atom++)
       present[(int)sample.numbers[atom]] = 1;
   }
@@ -43,9 +43,9 @@ static void describe_structures(const kr_context *context, const kr_data *data, 
 static json_t *describe_first(kr_context *context, const kr_data *data, const json_t *labels) {
   kr_data *own;
   if (!kr_data_replicate(context, data, &(int64_t){0}, 1, &own))
-    return NULL;
+    return nullptr;
   kr_sample sample = kr_data_sample(own, 0);
-  json_t *first = json_object(), *cell = sample.periodic ? json_array() : NULL;
+  json_t *first = json_object(), *cell = sample.periodic ? json_array() : nullptr;
   if (kr_name_count(labels))
     json_object_set_new(
         first, "first_label",
@@ -78,6 +78,7 @@ json_t *kr_data_describe(kr_context *context, const kr_data *data, const kr_opti
   if (!features && schema->is_table) {
     kr_context silent = kr_context_alone(context);
     json_t *names = kr_feature_names(&silent, data, labels, options);
+    kr_pass_on_trouble(context, &silent);
     features = kr_name_count(names);
     json_decref(names);
   }
@@ -102,5 +103,5 @@ json_t *kr_data_describe(kr_context *context, const kr_data *data, const kr_opti
   if (kr_agree(context))
     return summary;
   json_decref(summary);
-  return NULL;
+  return nullptr;
 }

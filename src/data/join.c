@@ -54,7 +54,8 @@ static void adopt(kr_schema *whole, const kr_schema *first) {
   whole->energy_unit = first->energy_unit;
   whole->length_in_angstrom = first->length_in_angstrom;
   whole->assumes_angstrom = first->assumes_angstrom;
-  whole->forces = first->forces ? json_string(joined_name(json_string_value(first->forces))) : NULL;
+  whole->forces =
+      first->forces ? json_string(joined_name(json_string_value(first->forces))) : nullptr;
   whole->attached = json_incref(first->attached);
   whole->array_units = json_object();
   whole->parts = json_array();
@@ -85,7 +86,7 @@ static int64_t *match_columns(kr_context *context, kr_pool *pool, kr_data *whole
     const char *name = kr_name_at(part->columns, i);
     places[i] = is_first ? -1 : kr_column_find(whole, name);
     const json_t *taken =
-        places[i] < 0 ? NULL
+        places[i] < 0 ? nullptr
                       : json_object_get(part->lookup, kr_name_at(whole->schema.columns, places[i]));
     bool is_remark = !is_first && part->has_structures &&
                      kr_name_count(whole->schema.columns) >= KR_MOST_KEYS_OF_TEXT &&
@@ -157,7 +158,7 @@ static void append_translated(kr_context *context, kr_joiner *self, translation 
 static void add_part(kr_context *context, kr_joiner *self, const kr_data *part) {
   kr_schema *whole = &self->whole->schema;
   const kr_schema *own = &part->schema;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   translation places = {match_columns(context, &pool, self->whole, own),
                         match_arrays(context, &pool, self, own),
                         match_texts(context, &pool, self, own)};
@@ -198,7 +199,7 @@ bool kr_join_part(kr_context *context, kr_joiner *self, kr_data **part) {
 
 void kr_join_end(kr_context *context, kr_joiner *self) {
   kr_spread dealt = {.local = self->records};
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *places = KR_TAKE(context, &pool, double, self->total);
   int64_t *order = KR_TAKE(context, &pool, int64_t, self->total);
   if (kr_spread_join(context, &dealt)) {

@@ -6,7 +6,7 @@
 
 enum { KR_MOST_PARTS_OF_DATA = 1 << 20 };
 
-/* Starts as `{0}`, with `whole` from kr_data_start. */
+/* Starts as `{}`, with `whole` from kr_data_start. */
 typedef struct {
   kr_data *whole;
   int64_t total;

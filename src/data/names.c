@@ -7,7 +7,7 @@
 
 json_t *kr_json_text(const char *text, size_t length) {
   json_t *string = json_stringn(text, length);
-  char *ascii = string ? NULL : strndup(text, length);
+  char *ascii = string ? nullptr : strndup(text, length);
   if (ascii) {
     for (char *c = ascii; *c; c++)
       if (*c & 0x80)
@@ -43,7 +43,7 @@ int64_t kr_intern(kr_context *context, json_t *names, json_t *lookup, const char
 bool kr_is_one_of(const char *name, const char *const *choices) {
   while (*choices && strcasecmp(name, *choices) != 0)
     choices++;
-  return *choices != NULL;
+  return *choices != nullptr;
 }
 
 kr_names_text kr_format_names(const json_t *names) {

@@ -50,7 +50,7 @@ static double round_digits(const char *text, const char *end, int exponent) {
   for (int place = 1000000; place; place /= 10)
     *next++ = (char)('0' + abs(exponent) / place % 10);
   *next = '\0';
-  return strtod(plain, NULL);
+  return strtod(plain, nullptr);
 }
 
 bool kr_parse_number(const char *text, const char *end, char point, double *value) {

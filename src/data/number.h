@@ -2,8 +2,6 @@
 #ifndef KR_DATA_NUMBER_H
 #define KR_DATA_NUMBER_H
 
-#include <stdbool.h>
-
 /* True if all the text is one number, with `point` as its decimal mark. The exponent may follow e,
  * d or *^; nan and inf count as numbers. The value is correctly rounded. */
 bool kr_parse_number(const char *text, const char *end, char point, double *value);

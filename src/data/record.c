@@ -46,7 +46,7 @@ kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t featur
                       .periodic = flags & PERIODIC_FLAGS,
                       .column_count = (int64_t)record[COLUMN_COUNT]};
   sample.positions = sample.numbers + sample.atom_count;
-  sample.cell = flags & HAS_CELL ? sample.positions + 3 * sample.atom_count : NULL;
+  sample.cell = flags & HAS_CELL ? sample.positions + 3 * sample.atom_count : nullptr;
   sample.features = sample.numbers + geometry_length(sample.atom_count, sample.cell);
   sample.columns = sample.features + feature_count;
   sample.arrays = sample.columns + sample.column_count;
@@ -56,7 +56,7 @@ kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t featur
 
 bool kr_records_reserve(kr_context *context, kr_ragged *records, int64_t length) {
   records->values = kr_grow(context, records->values, length, sizeof(double));
-  return records->values != NULL;
+  return records->values != nullptr;
 }
 
 bool kr_spread_fetch_run(kr_context *context, const kr_spread *spread, int64_t first, int64_t count,

@@ -15,7 +15,7 @@ enum { KR_RECORD_HEAD = 4, KR_MAX_ATOMS = 10000000, KR_MAX_COLUMNS = 1000000 };
 
 /* A cell that holds no number is a quiet NaN with a payload that arithmetic never makes: 0 for a
  * missing value, and 1 + i for text i of the schema. */
-#define KR_CELL_TAG UINT64_C(0x7ffc)
+constexpr uint64_t KR_CELL_TAG = 0x7ffc;
 enum { KR_CELL_TAG_SHIFT = 48, KR_CELL_MISSING = -1, KR_CELL_NUMBER = -2 };
 
 /* `text` is an index, or KR_CELL_MISSING. */

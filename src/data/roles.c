@@ -31,7 +31,8 @@ static bool expand(const kr_data *data, const char *name, json_t *names) {
 }
 
 static void add_label_by_name(const kr_data *data, json_t *labels) {
-  static const char *const usual[] = {"y", "label", "target", "labels", "targets", "energy", NULL};
+  static const char *const usual[] = {"y",       "label",  "target", "labels",
+                                      "targets", "energy", nullptr};
   if (data->schema.has_structures && expand(data, "energy", labels))
     return;
   for (const char *const *name = usual; *name; name++) {
@@ -77,11 +78,11 @@ static void add_attached_labels(const kr_data *data, json_t *labels) {
 static const char *add_evident_labels(const kr_data *data, json_t *labels) {
   if (data->schema.attached) {
     add_attached_labels(data, labels);
-    return NULL;
+    return nullptr;
   }
   add_label_by_name(data, labels);
   if (kr_name_count(labels))
-    return NULL;
+    return nullptr;
   (data->schema.is_table ? add_last_column : add_only_candidate)(data, labels);
   return data->schema.is_table ? "the last column" : "the only candidate";
 }
@@ -137,13 +138,13 @@ json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_l
   if (context->status == KR_OK)
     return labels;
   json_decref(labels);
-  return NULL;
+  return nullptr;
 }
 
 /* The columns that have another role, as the keys of an object. */
 static json_t *reserved_columns(kr_context *context, const kr_data *data, const json_t *labels,
                                 const kr_options *options) {
-  static const char *const fitted_baselines[] = {"none", "mean", "elements", NULL};
+  static const char *const fitted_baselines[] = {"none", "mean", "elements", nullptr};
   json_t *names = json_array(), *reserved = json_pack("{sb}", KR_INDEX_COLUMN, true);
   for (int64_t i = 0; i < kr_name_count(labels); i++)
     expand(data, kr_name_at(labels, i), names);
@@ -177,11 +178,11 @@ json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t 
                "no column of numbers is left to be a feature; the file has: %s",
                kr_format_names(data->schema.columns).text);
   else if (kr_name_count(skipped))
-    kr_note(context, "columns without numbers are not features: %s", kr_format_names(skipped).text);
+    kr_warn(context, "columns without numbers are not features: %s", kr_format_names(skipped).text);
   json_decref(skipped);
   json_decref(reserved);
   if (kr_agree(context))
     return features;
   json_decref(features);
-  return NULL;
+  return nullptr;
 }

@@ -52,7 +52,7 @@ static bool check_unit(kr_context *context, const kr_schema *schema, int64_t pla
 }
 
 static bool states_nothing(const char *spelling) {
-  return !spelling || kr_is_one_of(spelling, (const char *[]){"", "unknown", "none", NULL});
+  return !spelling || kr_is_one_of(spelling, (const char *[]){"", "unknown", "none", nullptr});
 }
 
 bool kr_schema_state_energy_unit(kr_context *context, kr_schema *schema, int64_t place,
@@ -149,5 +149,5 @@ bool kr_schema_copy(kr_context *context, const kr_schema *schema, kr_schema *cop
 void kr_schema_release(kr_schema *schema) {
   visit_lists(schema, json_decref);
   free(schema->source);
-  *schema = (kr_schema){0};
+  *schema = (kr_schema){};
 }

@@ -20,7 +20,7 @@ static int64_t choose_array(kr_context *context, const kr_options *options, cons
   if (asked && kr_array_find(data, asked) < 0 && kr_array_find(data, "forces") >= 0 &&
       (kr_is_plain_forces_name(asked) || strcmp(asked, "F") == 0))
     asked = "forces"; /* as the readers call it */
-  *is_gradient = options->gradients != NULL;
+  *is_gradient = options->gradients != nullptr;
   if (options->forces && options->gradients)
     kr_fail(context, KR_ERROR_ARGUMENT, "give --forces or --gradients, not both");
   if (asked && kr_array_find(data, asked) < 0)
@@ -42,7 +42,7 @@ static int64_t choose_array(kr_context *context, const kr_options *options, cons
  * pressure. 0 if unknown. */
 static double unit_size(const char *unit, int power) {
   static const double GIGAPASCAL = 1 / 160.2176634;
-  if (power == 3 && kr_is_one_of(unit, (const char *[]){"GPa", "kbar", NULL}))
+  if (power == 3 && kr_is_one_of(unit, (const char *[]){"GPa", "kbar", nullptr}))
     return strcasecmp(unit, "GPa") ? GIGAPASCAL / 10 : GIGAPASCAL;
   const char *slash = power ? strrchr(unit, '/') : unit + strlen(unit);
   if (!slash)
@@ -57,7 +57,7 @@ static double unit_size(const char *unit, int power) {
 }
 
 static const char *stated_unit(const kr_schema *schema, int64_t array) {
-  return array < 0 ? NULL
+  return array < 0 ? nullptr
                    : json_string_value(
                          json_object_get(schema->array_units, kr_name_at(schema->arrays, array)));
 }
@@ -99,10 +99,10 @@ static void note_open_choice(const kr_context *context, const kr_data *data) {
       json_array_append_new(likely, json_string(name));
   }
   if (kr_name_count(likely))
-    kr_note(context, "%s: no forces are used; --forces NAME or --gradients NAME takes one of: %s",
+    kr_warn(context, "%s: no forces are used; --forces NAME or --gradients NAME takes one of: %s",
             data->schema.source, kr_format_names(likely).text);
   else if (kr_array_find(data, KR_UNLABELLED_ARRAY) >= 0)
-    kr_note(
+    kr_warn(
         context,
         "%s: the three unlabelled columns after the positions may be forces or gradients, and are "
         "not used; "

@@ -12,7 +12,7 @@ static json_t *name_columns(const kr_options *options, const kr_data *data,
                             const kr_schema *labels) {
   int64_t count = kr_name_count(labels->columns);
   const char *first = kr_name_at(labels->columns, 0);
-  if (!kr_is_one_of(first, (const char *[]){"column1", count == 1 ? "y" : NULL, NULL}))
+  if (!kr_is_one_of(first, (const char *[]){"column1", count == 1 ? "y" : nullptr, nullptr}))
     return json_incref(labels->columns);
   json_t *names = json_array(),
          *evident = data->schema.is_table ? kr_labels_by_name(data) : kr_evident_labels(data);
@@ -35,7 +35,7 @@ static int64_t *add_columns(kr_context *context, const kr_options *options, kr_p
   for (int64_t j = 0; places && j < kr_name_count(names); j++) {
     const char *name = kr_name_at(names, j);
     if (json_object_get(data->schema.lookup, name))
-      kr_note(context, "'%s' of %s gives way to that of %s", name, data->schema.source,
+      kr_warn(context, "'%s' of %s gives way to that of %s", name, data->schema.source,
               labels->source);
     places[j] = kr_schema_column(context, &data->schema, name, strlen(name));
   }
@@ -49,8 +49,8 @@ bool kr_attach_labels(kr_context *context, const kr_options *options, kr_data **
   kr_data *self = *data;
   kr_schema *schema = &self->schema;
   int64_t texts = kr_name_count(schema->texts);
-  kr_pool pool = {0};
-  kr_ragged records = {0};
+  kr_pool pool = {};
+  kr_ragged records = {};
   /* Equal totals are dealt alike. */
   if (labels->samples.total != self->samples.total || labels->schema.has_structures ||
       !kr_name_count(labels->schema.columns))
@@ -60,8 +60,8 @@ bool kr_attach_labels(kr_context *context, const kr_options *options, kr_data **
         (long)labels->samples.total, labels->schema.has_structures ? "structures" : "rows",
         schema->source, (long)self->samples.total);
   kr_schema_state_energy_unit(context, schema, 0, labels->schema.energy_unit);
-  int64_t *places =
-              context->status ? NULL : add_columns(context, options, &pool, self, &labels->schema),
+  int64_t *places = context->status ? nullptr
+                                    : add_columns(context, options, &pool, self, &labels->schema),
           width = kr_name_count(schema->columns);
   double *cells = KR_TAKE(context, &pool, double, width);
   json_array_extend(schema->texts, labels->schema.texts);
@@ -87,7 +87,7 @@ bool kr_attach_labels(kr_context *context, const kr_options *options, kr_data **
 bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **data) {
   kr_data *all = *data;
   const kr_spread *samples = &all->samples;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   context->quiet++;
   json_t *labels = kr_label_names(context, all, &options->labels);
   context->quiet--;
@@ -110,9 +110,9 @@ bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **d
     kr_fail_in(context, &all->schema, 0, "no sample has all of the labels %s",
                kr_format_names(labels).text);
   else if (ok)
-    kr_note(context, "%s: skipping %ld samples without a label, which sample numbers do not count",
+    kr_warn(context, "%s: skipping %ld samples without a label, which sample numbers do not count",
             all->schema.source, (long)(samples->total - kept));
-  *data = NULL;
+  *data = nullptr;
   ok = !context->status && kr_data_select(context, all, order, kept, data);
   json_decref(labels);
   kr_data_destroy(&all);

@@ -6,8 +6,8 @@
 #include <math.h>
 
 /* The shortest distance of a structure over its atoms' covalent radii is near 1, or in bohr 1.9. */
-#define LEAST_IN_BOHR 1.55
-#define MOST_IN_BOHR 2.2
+constexpr double LEAST_IN_BOHR = 1.55;
+constexpr double MOST_IN_BOHR = 2.2;
 enum { STRUCTURES_TO_SEE = 20, ATOMS_TO_SEE = 200 };
 
 static double shortest_bond(const kr_sample *sample) {
@@ -32,7 +32,7 @@ void kr_note_doubtful_lengths(const kr_context *context, const kr_data *data) {
     like_bohr += bond > LEAST_IN_BOHR && bond < MOST_IN_BOHR;
   }
   if (2 * kr_total(context, like_bohr) > kr_total(context, seen))
-    kr_note(context,
+    kr_warn(context,
             "%s states no length unit, and its atoms are as far apart as bonds are in bohr; they "
             "are taken as angstrom. "
             "--length-unit bohr or --length-unit angstrom settles it",

@@ -12,7 +12,7 @@ double *kr_ragged_append(kr_context *context, kr_ragged *ragged, int64_t length)
   ragged->values = kr_grow(context, ragged->values, used + length, sizeof(double));
   if (!ragged->offsets || !ragged->values) {
     kr_ragged_release(ragged);
-    return NULL;
+    return nullptr;
   }
   ragged->offsets[++ragged->count] = used + length;
   return ragged->values + used;
@@ -28,13 +28,13 @@ bool kr_ragged_shape(kr_context *context, kr_ragged *ragged, int64_t count,
     ragged->offsets[i + 1] = ragged->offsets[i] + lengths[i];
   ragged->values = kr_grow(context, ragged->values, ragged->offsets[count], sizeof(double));
   ragged->count = ragged->values ? count : 0;
-  return ragged->values != NULL;
+  return ragged->values != nullptr;
 }
 
 void kr_ragged_release(kr_ragged *ragged) {
   kr_free(ragged->offsets);
   kr_free(ragged->values);
-  *ragged = (kr_ragged){0};
+  *ragged = (kr_ragged){};
 }
 
 bool kr_spread_join(kr_context *context, kr_spread *spread) {
@@ -50,7 +50,7 @@ bool kr_spread_join(kr_context *context, kr_spread *spread) {
 void kr_spread_release(kr_spread *spread) {
   kr_free(spread->starts);
   kr_ragged_release(&spread->local);
-  *spread = (kr_spread){0};
+  *spread = (kr_spread){};
 }
 
 /* Copies the records indices[i] - first. */
@@ -78,8 +78,8 @@ static void count_values(const kr_ragged *ragged, const int64_t *record_counts, 
 /* Fetches records whose owners come in rank order, `asked[r]` of them from rank r. */
 static bool fetch_grouped(kr_context *context, const kr_spread *spread, const int64_t *wanted,
                           int64_t count, const int64_t *asked, kr_ragged *fetched) {
-  kr_pool pool = {0};
-  kr_ragged reply = {0};
+  kr_pool pool = {};
+  kr_ragged reply = {};
   int64_t *owed = KR_TAKE(context, &pool, int64_t, context->ranks);
   int64_t *values_out = KR_TAKE(context, &pool, int64_t, context->ranks);
   int64_t *values_in = KR_TAKE(context, &pool, int64_t, context->ranks);
@@ -112,8 +112,8 @@ bool kr_spread_fetch(kr_context *context, const kr_spread *spread, const int64_t
                      int64_t count, kr_ragged *fetched) {
   if (context->ranks == 1)
     return gather(context, &spread->local, wanted, 0, count, fetched);
-  kr_pool pool = {0};
-  kr_ragged arrived = {0};
+  kr_pool pool = {};
+  kr_ragged arrived = {};
   int64_t *asked = KR_TAKE(context, &pool, int64_t, context->ranks);
   int64_t *next = KR_TAKE(context, &pool, int64_t, context->ranks);
   int64_t *places = KR_TAKE(context, &pool, int64_t, count);

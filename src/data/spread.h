@@ -4,7 +4,7 @@
 
 #include "base/context.h"
 
-/* Starts as `{0}`. Record i is values[offsets[i]] up to values[offsets[i + 1]]. */
+/* Starts as `{}`. Record i is values[offsets[i]] up to values[offsets[i + 1]]. */
 typedef struct {
   int64_t count;
   int64_t *offsets;
@@ -25,7 +25,7 @@ static inline int64_t kr_record_length(const kr_ragged *ragged, int64_t index) {
   return ragged->offsets[index + 1] - ragged->offsets[index];
 }
 
-/* Starts as `{0}`. Rank r holds the records starts[r] up to starts[r + 1]. */
+/* Starts as `{}`. Rank r holds the records starts[r] up to starts[r + 1]. */
 typedef struct {
   int64_t total, first;
   int64_t *starts;

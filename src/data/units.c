@@ -16,14 +16,14 @@ static const known_unit in_electronvolt[] = {
     {4.184 / 96.48533212331002, {"kcal/mol", "kcal", "kcalmol", "kcal_mol", "kcal mol-1"}},
     {1 / 96.48533212331002, {"kJ/mol", "kJ", "kJmol", "kJ_mol", "kJ mol-1"}},
     {1.2398419843320026e-4, {"cm-1", "cm^-1", "1/cm", "wavenumber"}},
-    {0, {NULL}}};
+    {0, {nullptr}}};
 
 static const known_unit lengths[] = {
     {1, {"angstrom", "angstroms", "angstroem", "Ang", "A", "AA", "\u00c5"}},
     {0.529177210903, {"bohr", "bohrs", "a0", "au", "a.u."}},
     {10, {"nm", "nanometer", "nanometre"}},
     {0.01, {"pm", "picometer", "picometre"}},
-    {0, {NULL}}};
+    {0, {nullptr}}};
 
 /* The last, empty row if there is no such unit. */
 static const known_unit *find(const known_unit *unit, const char *spelling) {

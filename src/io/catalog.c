@@ -18,7 +18,7 @@ bool kr_catalog_add(kr_context *context, const kr_schema *schema, kr_catalog *ca
   kr_entry *entries =
       realloc(catalog->entries, (size_t)kr_round_up(catalog->count + 1, 1024) * sizeof *entries);
   catalog->entries = entries ? entries : catalog->entries;
-  char *path = entries ? strdup(entry->path) : NULL;
+  char *path = entries ? strdup(entry->path) : nullptr;
   if (!path)
     return kr_fail(context, KR_ERROR_MEMORY, "out of memory for the list of arrays");
   entries[catalog->count] = *entry;
@@ -91,7 +91,7 @@ static const double *row_of(const slab *self, int64_t entry, int64_t row) {
 
 static bool append_row(kr_context *context, const slab *self, int64_t row, int64_t place,
                        kr_data *data) {
-  const double *part[KR_COLUMNS] = {0};
+  const double *part[KR_COLUMNS] = {};
   for (int64_t i = 0; i < self->catalog->count; i++)
     if (self->uses[i].role < KR_COLUMNS)
       part[self->uses[i].role] = row_of(self, i, row);
@@ -171,7 +171,7 @@ static void read_share(kr_context *context, slab *self, int64_t total, kr_pool *
 }
 
 void kr_catalog_read(kr_context *context, const kr_catalog *catalog, int64_t limit, kr_data *data) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   slab self = {.catalog = catalog,
                .uses = KR_TAKE(context, &pool, kr_use, catalog->count),
                .rows = KR_TAKE(context, &pool, double *, catalog->count)};

@@ -6,15 +6,20 @@
 
 enum { KR_MAX_DIMENSIONS = 4, KR_MAX_ARRAYS = 4000000 };
 
+/* Two of the reasons for skipping an array. */
+#define KR_NOT_NUMBERS "it is no plain array of numbers; save it as floats"
+#define KR_BROKEN_LINK "it links to something that is missing or unreadable; restore that"
+
 /* An array of numbers. */
 typedef struct {
   char *path; /* with its groups, as in "train/X" */
   int dimensions;
   int64_t shape[KR_MAX_DIMENSIONS];
-  bool is_whole; /* the file has the bytes that the shape claims */
+  bool is_whole;     /* the file has the bytes that the shape claims */
+  uint64_t identity; /* equal for several links to one array; zero if the format has none */
 } kr_entry;
 
-/* Starts as `{0}`, with `read`, `file` and `can_seek` set. The same on every rank. */
+/* Starts as `{}`, with `read`, `file` and `can_seek` set. The same on every rank. */
 typedef struct {
   int64_t count;
   kr_entry *entries;
@@ -73,6 +78,11 @@ void kr_catalog_read(kr_context *context, const kr_catalog *catalog, int64_t lim
  * turn. True if that has left the positions in angstrom. */
 bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_request request,
                            kr_data *data);
+
+/* Local. Fails if the file's `skipped` arrays under `prefix` include one that the samples would
+ * have used: else another array would be learnt in its place, or some samples be left out. */
+void kr_check_skipped(kr_context *context, const kr_catalog *catalog, const char *prefix,
+                      bool joins, const kr_options *options, const kr_schema *schema);
 
 bool kr_entry_holds_positions(const kr_entry *entry);
 bool kr_entry_holds_cells(const kr_entry *entry);

@@ -31,7 +31,7 @@ static kr_catalog part_of(const kr_catalog *whole, const kr_entry *inside, size_
     end++;
   part.entries = (kr_entry *)first;
   part.count = end - first;
-  part.texts = NULL;
+  part.texts = nullptr;
   static const char *const names[] = {"energy_unit", "e_unit", "length_unit", "r_unit"};
   for (int i = 0; i < KR_COUNT(names); i++)
     for (size_t used = 0; used <= length; used++) {
@@ -54,13 +54,13 @@ static const kr_entry *find_entry(const kr_catalog *catalog, const char *name, b
   for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
     if (strncmp(entry->path, name, length) == 0 && entry->path[length] == (as_group ? '/' : 0))
       return entry;
-  return NULL;
+  return nullptr;
 }
 
 /* Whether a word in the names of its groups says so, as in qm9_train or test1. */
 static bool is_in_split(const char *path) {
   static const char *const splits[] = {"train", "training",   "test", "testing",
-                                       "valid", "validation", NULL};
+                                       "valid", "validation", nullptr};
   for (const char *start = path, *end = path + group_length(path); path < end; path++) {
     char word[16];
     size_t length = strcspn(path, "/_-. 0123456789");
@@ -99,7 +99,7 @@ static void join_groups(kr_context *context, const kr_catalog *catalog, kr_reque
     kr_progress(context, "reading", (double)(entry - catalog->entries) / (double)catalog->count);
     kr_catalog group = part_of(catalog, entry, length);
     group.is_group = true;
-    group.skipped = NULL; /* that list is of all the groups */
+    group.skipped = nullptr; /* that list is of all the groups */
     kr_data *part = kr_data_start(context, title, request.options);
     if (part) {
       kr_catalog_read(context, &group, request.limit - joiner.total, part);
@@ -156,21 +156,32 @@ bool kr_catalog_read_parts(kr_context *context, const kr_catalog *catalog, kr_re
     kr_note(context, "reading 'train' of %s; %s:test is the other matrix", request.file,
             request.file);
   }
-  const kr_entry *array = request.part ? find_entry(catalog, request.part, false) : NULL;
-  const kr_entry *inside = request.part && !array ? find_entry(catalog, request.part, true) : NULL;
+  const kr_entry *array = request.part ? find_entry(catalog, request.part, false) : nullptr;
+  const kr_entry *inside =
+      request.part && !array ? find_entry(catalog, request.part, true) : nullptr;
   kr_catalog chosen = inside ? part_of(catalog, inside, strlen(request.part) + 1)
                       : array && is_ann_benchmark(catalog)
                           ? part_of(catalog, array, strlen(array->path) + 1)
                           : *catalog;
-  chosen.features = array ? array->path : NULL;
+  chosen.features = array ? array->path : nullptr;
   chosen.holds_labels = request.holds_labels;
+  const char *reason =
+      request.part ? json_string_value(json_object_get(catalog->skipped, request.part)) : nullptr;
+  if (reason)
+    kr_fail_in(context, &data->schema, 0, "'%s' cannot be read: %s", request.part, reason);
   if (request.part && !array && !inside)
     kr_fail_in(context, &data->schema, 0, "the file has no group or array of numbers '%s'",
                request.part);
   bool joins =
       kr_agree(context) && !array && has_groups_to_join(&chosen, inside ? strlen(request.part) : 0);
   check_cells(context, catalog, &chosen, joins, &data->schema);
-  if (joins && !context->status)
+  kr_catalog described = chosen;
+  described.texts = catalog->texts;
+  char prefix[KR_MESSAGE_SIZE];
+  snprintf(prefix, sizeof prefix, "%s%s", inside ? request.part : "", inside ? "/" : "");
+  if (!array || !request.holds_labels)
+    kr_check_skipped(context, &described, prefix, joins, request.options, &data->schema);
+  if (kr_agree(context) && joins)
     join_groups(context, &chosen, request, data);
   else
     kr_catalog_read(context, &chosen, request.limit, data);

@@ -22,9 +22,10 @@ static const char *const role_names[KR_COLUMNS][8] = {
     [KR_ATOM_COUNTS] = {"N", "natoms", "n_atoms", "num_atoms"},
     [KR_CELL] = {"cell", "cells", "lattice", "lattices", "box"},
     [KR_PBC] = {"pbc"}};
-static const char *const energy_names[] = {"energy", "energies", "E", NULL};
-static const char *const force_names[] = {"forces", "force", "F", NULL};
-static const char *const label_names[] = {"y", "Y", "label", "labels", "target", "targets", NULL};
+static const char *const energy_names[] = {"energy", "energies", "E", nullptr};
+static const char *const force_names[] = {"forces", "force", "F", nullptr};
+static const char *const label_names[] = {"y",      "Y",       "label", "labels",
+                                          "target", "targets", nullptr};
 
 typedef struct {
   kr_context *context;
@@ -47,7 +48,7 @@ static bool matches(const char *path, const char *name) {
 static bool matches_any(const char *path, const char *const *names) {
   while (*names && !matches(path, *names))
     names++;
-  return *names != NULL;
+  return *names != nullptr;
 }
 
 bool kr_entry_holds_positions(const kr_entry *entry) {
@@ -67,14 +68,15 @@ static bool is_beside_main(const reading *self, const char *path) {
 
 /* The unused entry with the best of these names, and of those the one beside the main array. */
 static kr_use *find(const reading *self, const char *const *names, int least_dimensions) {
-  kr_use *found = NULL;
+  kr_use *found = nullptr;
   for (; *names && !found; names++)
     for (kr_use *use = self->uses; use < self->uses + self->catalog->count; use++) {
       const char *path = use->entry->path;
       if (use->role != KR_UNUSED || use->entry->dimensions < least_dimensions ||
           !matches(path, *names))
         continue;
-      if (found && !self->main)
+      if (found && !self->main &&
+          (!use->entry->identity || use->entry->identity != found->entry->identity))
         kr_fail_in(self->context, self->schema, 0,
                    "there are several sets of samples, such as %s and %s; name one as FILE:GROUP",
                    found->entry->path, path);
@@ -147,12 +149,12 @@ static bool take_features(const reading *self, kr_use *features) {
 
 /* The one matrix that is not labels, whatever its name. */
 static kr_use *find_only_matrix(const reading *self) {
-  kr_use *found = NULL;
+  kr_use *found = nullptr;
   for (kr_use *use = self->uses; use < self->uses + self->catalog->count; use++)
     if (use->entry->dimensions == 2 && use->entry->shape[1] != 1 &&
         !matches_any(use->entry->path, label_names)) {
       if (found || matches_any(use->entry->path, role_names[KR_POSITIONS]))
-        return NULL;
+        return nullptr;
       found = use;
     }
   return found;
@@ -188,9 +190,9 @@ static bool take_main_arrays(reading *self) {
   if (self->catalog->features)
     return take_given_features(self);
   kr_use *positions = find(self, role_names[KR_POSITIONS], 3);
-  self->main = positions ? positions->entry : NULL;
+  self->main = positions ? positions->entry : nullptr;
   bool has_structures = positions && find(self, role_names[KR_NUMBERS], 1);
-  self->main = has_structures ? self->main : NULL;
+  self->main = has_structures ? self->main : nullptr;
   kr_use *features = find(self, role_names[KR_FEATURES], has_structures ? 2 : 1);
   if (!positions && !features)
     features = find_only_matrix(self);
@@ -258,7 +260,7 @@ static json_t *count_base_names(const kr_catalog *catalog) {
 static bool take_other_arrays(const reading *self) {
   bool has_structures = self->schema->has_structures, ok = true;
   const kr_use *label = find(self, has_structures ? energy_names : label_names, 1);
-  const kr_use *forces = has_structures ? find(self, force_names, 2) : NULL;
+  const kr_use *forces = has_structures ? find(self, force_names, 2) : nullptr;
   json_t *counts = count_base_names(self->catalog);
   for (kr_use *use = self->uses; ok && use < self->uses + self->catalog->count; use++) {
     const kr_entry *entry = use->entry;
@@ -292,7 +294,7 @@ static bool take_labels(reading *self) {
   const kr_catalog *catalog = self->catalog;
   const kr_use *likeliest = find(self, label_names, 1);
   likeliest = likeliest ? likeliest : find(self, energy_names, 1);
-  self->main = likeliest ? likeliest->entry : catalog->count ? catalog->entries : NULL;
+  self->main = likeliest ? likeliest->entry : catalog->count ? catalog->entries : nullptr;
   for (int64_t i = 0; i < catalog->count; i++)
     self->main = catalog->entries[i].path == catalog->features ? catalog->entries + i : self->main;
   if (!self->main)
@@ -313,15 +315,15 @@ static bool take_labels(reading *self) {
 
 static void take_units(const reading *self) {
   static const char *const energy[] = {"energy_unit",    "e_unit",  "energy units",
-                                       "energies units", "E units", NULL};
-  static const char *const length[] = {"length_unit", "r_unit", NULL};
+                                       "energies units", "E units", nullptr};
+  static const char *const length[] = {"length_unit", "r_unit", nullptr};
   const char *path;
   json_t *text;
   json_object_foreach(self->catalog->texts, path, text) {
     size_t main_length = strlen(self->main->path);
     bool of_positions = self->atoms && strncmp(path, self->main->path, main_length) == 0 &&
                         strcmp(path + main_length, " units") == 0;
-    bool of_an_energy = kr_has_extension(path, (const char *[]){" units", NULL}) &&
+    bool of_an_energy = kr_has_extension(path, (const char *[]){" units", nullptr}) &&
                         kr_is_energy_name(base_name(path)) &&
                         kr_energy_unit(json_string_value(text));
     if (of_an_energy || matches_any(path, energy))
@@ -331,15 +333,55 @@ static void take_units(const reading *self) {
   }
 }
 
-/* Else a model would quietly learn some other array. */
-static void note_skipped_labels(const reading *self) {
+static bool has_entry_beside(const kr_catalog *catalog, const char *path,
+                             const char *const *names) {
+  size_t length = (size_t)(base_name(path) - path);
+  for (const kr_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+    if (strncmp(entry->path, path, length) == 0 && matches_any(entry->path, names))
+      return true;
+  return false;
+}
+
+static bool is_wanted(const kr_catalog *catalog, const char *path, bool is_unreadable,
+                      const kr_options *options) {
+  const char *name = base_name(path);
+  bool names_label = options->labels.count || options->label_file;
+  bool has_label =
+      has_entry_beside(catalog, "", label_names) || has_entry_beside(catalog, "", energy_names);
+  for (int i = 0; i < options->labels.count; i++)
+    if (strcasecmp(options->labels.names[i], name) == 0)
+      return !has_entry_beside(catalog, path, (const char *[]){name, nullptr});
+  if (matches_any(path, label_names) || matches_any(path, energy_names))
+    return !names_label && !options->skip_forces && (is_unreadable || !has_label);
+  if (matches_any(path, force_names))
+    return !options->skip_forces && !options->forces && !options->gradients;
+  /* Text is often called `species`, and a scalar `N`. */
+  for (int role = 0; role < KR_COLUMNS; role++)
+    if (matches_any(path, role_names[role]))
+      return is_unreadable ||
+             (role == KR_FEATURES && !has_entry_beside(catalog, path, role_names[role]) &&
+              !has_entry_beside(catalog, path, role_names[KR_POSITIONS]));
+  return is_unreadable && !options->skip_forces &&
+         (is_tensor(name) || strcasestr(name, "force") || strcasestr(name, "gradient") ||
+          (!names_label && !has_label));
+}
+
+void kr_check_skipped(kr_context *context, const kr_catalog *catalog, const char *prefix,
+                      bool joins, const kr_options *options, const kr_schema *schema) {
   const char *path;
-  json_t *reason;
-  json_object_foreach(self->catalog->skipped, path, reason) {
-    if (matches_any(path, label_names) || matches_any(path, energy_names) ||
-        matches_any(path, force_names))
-      kr_note(self->context, "%s: '%s' is skipped (%s); save it as an array of floats",
-              self->schema->source, path, json_string_value(reason));
+  json_t *value;
+  json_object_foreach(catalog->skipped, path, value) {
+    const char *reason = json_string_value(value);
+    bool is_unreadable = strcmp(reason, KR_NOT_NUMBERS) != 0 && !strstr(reason, "pickled");
+    if (strncmp(path, prefix, strlen(prefix)) != 0 || context->status)
+      continue;
+    /* Among groups to join, a broken link may be one more. */
+    if ((joins && strcmp(reason, KR_BROKEN_LINK) == 0) ||
+        (!json_object_get(catalog->texts, path) &&
+         is_wanted(catalog, path, is_unreadable, options)))
+      kr_fail_in(context, schema, 0, "'%s' cannot be read: %s", path, reason);
+    else if (is_unreadable && !joins)
+      kr_warn(context, "%s: '%s' is skipped: %s", schema->source, path, reason);
   }
 }
 
@@ -349,9 +391,7 @@ int64_t kr_catalog_interpret(kr_context *context, const kr_catalog *catalog, kr_
   for (int64_t i = 0; i < catalog->count; i++)
     uses[i] = (kr_use){.entry = catalog->entries + i, .role = KR_UNUSED};
   if (catalog->holds_labels ? take_labels(&self)
-                            : take_main_arrays(&self) && take_other_arrays(&self)) {
+                            : take_main_arrays(&self) && take_other_arrays(&self))
     take_units(&self);
-    note_skipped_labels(&self);
-  }
   return context->status == KR_OK ? self.samples : -1;
 }

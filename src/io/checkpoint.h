@@ -31,7 +31,8 @@ typedef struct {
   double bytes;
 } kr_offer;
 
-/* Collective. NULL unless the options name a folder. Fails if that holds another job's. */
+/* Collective. NULL unless the options name a folder. Fails if that holds another job's work, or a
+ * job is running in it. Close it also after a failure. */
 bool kr_checkpoint_open(kr_context *context, const char *command, const kr_data *data,
                         const kr_options *options, kr_checkpoint **checkpoint);
 void kr_checkpoint_close(kr_checkpoint *checkpoint);

@@ -65,7 +65,7 @@ static bool start(void *state, kr_lines *lines) {
   if (layout->header_line && !kr_csv_next_row(lines, &self->row))
     return false;
   if (has_title || layout->may_be_header || (layout->header_line && self->row.numbers))
-    kr_note(lines->context, "%s: line %lld is taken as the %s", lines->schema->source,
+    kr_warn(lines->context, "%s: line %lld is taken as the %s", lines->schema->source,
             (long long)layout->first_line, layout->header_line ? "header" : "first row");
   self->columns = kr_allocate(lines->context, layout->width, sizeof *self->columns);
   return self->columns && name_columns(self);
@@ -93,7 +93,7 @@ static bool convert_cell(csv *self, const kr_csv_cell *cell, double *value) {
   }
   int64_t text = KR_CELL_MISSING;
   static const char *const summaries[] = {"total",   "totals", "grand total", "sum",
-                                          "average", "mean",   NULL};
+                                          "average", "mean",   nullptr};
   json_t *texts = self->lines->schema->texts;
   int64_t known = kr_name_count(texts);
   if (cell->kind == KR_CSV_TEXT)

@@ -84,7 +84,7 @@ static bool counts_columns(const kr_csv_row *row, const survey *table) {
   int64_t skipped = !kr_span_length(row->cells[0].text);
   for (int64_t j = skipped; j < row->filled; j++)
     if (row->cells[j].kind != KR_CSV_NUMBER || row->cells[j].number != (double)(j - skipped) ||
-        kr_span_length(row->cells[j].text) > (size_t)snprintf(NULL, 0, "%lld", (long long)j))
+        kr_span_length(row->cells[j].text) > (size_t)snprintf(nullptr, 0, "%lld", (long long)j))
       return false;
   return row->filled >= 3 && (skipped || table->has_fractions);
 }

@@ -33,7 +33,7 @@ static bool separates(char c, char separator) {
 
 /* Leaves `rest` at the separator after the cell. False if its quote is not closed. */
 static bool take_cell(kr_span *rest, char separator, kr_span *text) {
-  const char *at = rest->start, *closing = NULL;
+  const char *at = rest->start, *closing = nullptr;
   while (at < rest->end && *at == ' ')
     at++;
   const char *start = at;

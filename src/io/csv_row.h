@@ -11,7 +11,7 @@ typedef struct {
   char decimal_mark; /* if the separator leaves a choice and the number has one; else 0 */
 } kr_csv_cell;
 
-/* Starts as `{0}` with a separator: a blank stands for any run of blanks. */
+/* Starts as `{}` with a separator: a blank stands for any run of blanks. */
 typedef struct {
   char separator;
   kr_csv_cell *cells; /* release with kr_free */

@@ -26,7 +26,7 @@ static bool write_features(kr_context *context, kr_store *store, const kr_data *
     largest = kr_max(largest, rows_of(data, per_atom, i));
   }
   int64_t room = kr_max(largest, kr_min(all_rows, kr_slab_rows(width)));
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *starts = KR_TAKE(context, &pool, int64_t, context->ranks + 1);
   double *slab = KR_TAKE(context, &pool, double, room *width);
   bool ok = kr_agree(context);
@@ -38,8 +38,7 @@ static bool write_features(kr_context *context, kr_store *store, const kr_data *
     while (end < mine && rows + rows_of(data, per_atom, end) <= room)
       rows += rows_of(data, per_atom, end++);
     ok = source(context, user, first, end - first, slab) &&
-         kr_store_write_rows(context, store, name, KR_FLOAT64, starts[context->rank] + written,
-                             rows, slab);
+         kr_store_write_rows(context, store, name, starts[context->rank] + written, rows, slab);
     written += rows;
     kr_progress(context, "writing features", (double)end / (double)kr_max(mine, 1));
   }
@@ -62,8 +61,7 @@ static bool write_columns(kr_context *context, kr_store *store, const kr_data *d
   bool ok =
       kr_agree(context) &&
       kr_store_define(context, store, dataset, KR_FLOAT64, samples->total, width > 1 ? width : 0) &&
-      kr_store_write_rows(context, store, dataset, KR_FLOAT64, samples->first, samples->local.count,
-                          values);
+      kr_store_write_rows(context, store, dataset, samples->first, samples->local.count, values);
   kr_free(values);
   return ok;
 }
@@ -90,7 +88,7 @@ static bool write_copies(kr_context *context, kr_store *store, const kr_data *da
 
 /* Without any features that the data came with. */
 static bool write_records(kr_context *context, kr_store *store, const kr_data *data) {
-  kr_ragged stripped = {0};
+  kr_ragged stripped = {};
   bool must_strip = data->schema.feature_count > 0;
   for (int64_t i = 0; must_strip && i < data->samples.local.count && !context->status; i++) {
     kr_sample sample = kr_data_sample(data, i);
@@ -105,7 +103,7 @@ static bool write_records(kr_context *context, kr_store *store, const kr_data *d
 bool kr_write_feature_file(kr_context *context, const kr_data *data, const json_t *representation,
                            int64_t feature_count, bool per_atom, kr_feature_source source,
                            void *user, const char *path) {
-  kr_store *store = NULL;
+  kr_store *store = nullptr;
   json_t *schema = kr_schema_to_json(&data->schema);
   bool ok = kr_store_create(context, path, "features", KR_FEATURES_FORMAT, &store) &&
             kr_store_write_json(context, store, "representation",
@@ -134,7 +132,7 @@ static bool read_schema(kr_context *context, kr_store *store, kr_schema *schema)
       (schema->representation = kr_store_read_json(context, store, "representation"))) {
     kr_schema_from_json(context, schema, description);
     if (json_is_null(schema->representation))
-      schema->representation = NULL;
+      schema->representation = nullptr;
   }
   json_decref(description);
   return kr_agree(context);
@@ -187,7 +185,7 @@ void kr_read_feature_store(kr_context *context, kr_store *store, int64_t limit, 
     return;
   int64_t total = kr_min(rows, limit), first = kr_share_start(total, context->rank, context->ranks);
   int64_t count = kr_share_start(total, context->rank + 1, context->ranks) - first;
-  kr_ragged records = {0};
+  kr_ragged records = {};
   if (read_records(context, store, data, first, count, &records))
     join_features(context, store, &records, first, data);
   kr_ragged_release(&records);

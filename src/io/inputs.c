@@ -15,7 +15,7 @@
 static bool is_data_name(const char *path) {
   static const char *const extensions[] = {".xyz",       ".extxyz", ".csv",    ".tsv", ".xyz.gz",
                                            ".extxyz.gz", ".csv.gz", ".tsv.gz", ".npz", ".npy",
-                                           ".h5",        ".hdf5",   NULL};
+                                           ".h5",        ".hdf5",   nullptr};
   return *basename(path) != '.' && kr_has_extension(path, extensions);
 }
 
@@ -37,7 +37,7 @@ static int is_data(const struct dirent *entry) {
 
 /* A name need not be UTF-8, so the list holds bytes. */
 static void add_folder(kr_context *context, const char *folder, json_t *files) {
-  struct dirent **entries = NULL;
+  struct dirent **entries = nullptr;
   int count = scandir(folder, &entries, is_data, versionsort);
   if (count <= 0)
     kr_fail(context, KR_ERROR_INPUT, "%s is a folder%s%s", folder,
@@ -77,7 +77,7 @@ static bool same_file(const char *left, const char *right) {
 static bool is_in_folder(const char *path, const char *folder) {
   char own[PATH_MAX];
   bool found = is_data_name(path) && same_file(folder_of(path, own), folder);
-  DIR *listing = found || access(path, F_OK) != 0 ? NULL : opendir(folder);
+  DIR *listing = found || access(path, F_OK) != 0 ? nullptr : opendir(folder);
   for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
     snprintf(own, sizeof own, "%s/%s", folder, entry->d_name);
     found = entry->d_type != DT_REG && is_data(entry) && same_file(own, path); /* a link */
@@ -117,5 +117,5 @@ json_t *kr_list_inputs(kr_context *context, const char *const *paths, int64_t co
   if (kr_agree(context))
     return files;
   json_decref(files);
-  return NULL;
+  return nullptr;
 }

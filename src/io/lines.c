@@ -14,14 +14,14 @@ bool kr_lines_open(kr_context *context, kr_schema *schema, kr_lines *lines) {
     return kr_fail(context, KR_ERROR_INPUT, "cannot read %s: %s", schema->source, strerror(errno));
   gzbuffer(lines->file, READ_SIZE / 4); /* zlib then inflates straight into our buffer */
   lines->buffer = kr_allocate(context, READ_SIZE, 1);
-  return lines->buffer != NULL;
+  return lines->buffer != nullptr;
 }
 
 void kr_lines_close(kr_lines *lines) {
   if (lines->file)
     gzclose(lines->file);
   kr_free(lines->buffer);
-  *lines = (kr_lines){0};
+  *lines = (kr_lines){};
 }
 
 bool kr_lines_fail(const kr_lines *lines, const char *format, ...) {
@@ -59,6 +59,8 @@ static bool fail_to_read(const kr_lines *lines, int error) {
 }
 
 static bool fill(kr_lines *lines) {
+  if (!kr_check_in(lines->context))
+    return false;
   if (!lines->can_rewind) {
     lines->filled -= lines->line_start;
     lines->next -= lines->line_start;
@@ -85,7 +87,7 @@ static bool fill(kr_lines *lines) {
 }
 
 bool kr_lines_extend(kr_lines *lines, kr_span *line) {
-  const char *end = NULL;
+  const char *end = nullptr;
   for (int64_t searched = 0; lines->context->status == KR_OK;) {
     int64_t left = lines->filled - lines->next;
     end = memchr(lines->buffer + lines->next + searched, '\n', (size_t)(left - searched));
@@ -101,7 +103,7 @@ bool kr_lines_extend(kr_lines *lines, kr_span *line) {
   if (lines->context->status != KR_OK || lines->next == lines->filled)
     return false;
   *line = (kr_span){lines->buffer + lines->line_start, end ? end : lines->buffer + lines->filled};
-  lines->next = line->end - lines->buffer + (end != NULL);
+  lines->next = line->end - lines->buffer + (end != nullptr);
   lines->number++;
   if (kr_span_length(*line) >= 3 && memcmp(line->start, "\xef\xbb\xbf", 3) == 0)
     line->start += 3; /* a byte order mark */

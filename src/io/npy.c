@@ -8,7 +8,7 @@ static const bool host_is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
 
 static const char *value_of(const char *dictionary, const char *key) {
   const char *at = strstr(dictionary, key);
-  at = at ? strchr(at, ':') : NULL;
+  at = at ? strchr(at, ':') : nullptr;
   return at ? at + 1 + strspn(at + 1, " ") : "";
 }
 
@@ -34,7 +34,7 @@ bool kr_npy_parse_header(const char *text, kr_npy_header *header) {
     return false;
   header->is_big_endian = type[1] == '>' || (type[1] == '=' && host_is_big_endian);
   header->kind = type[2];
-  long size = strtol(type + 3, NULL, 10);
+  long size = strtol(type + 3, nullptr, 10);
   if (size < 0 || size > INT32_MAX)
     return false;
   header->item_size = header->kind == 'U' ? 4 * size : size;

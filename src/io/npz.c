@@ -32,8 +32,8 @@ typedef struct {
 static array_file open_member(const archive *self, const char *name) {
   char member[KR_MESSAGE_SIZE + 8];
   snprintf(member, sizeof member, "%s.npy", name);
-  return self->zip ? (array_file){zip_fopen(self->zip, member, 0), NULL}
-                   : (array_file){NULL, fopen(self->path, "rbe")};
+  return self->zip ? (array_file){zip_fopen(self->zip, member, 0), nullptr}
+                   : (array_file){nullptr, fopen(self->path, "rbe")};
 }
 
 static bool read_bytes(array_file member, void *bytes, int64_t size) {
@@ -92,7 +92,8 @@ static void add_member(kr_context *context, archive *self, char *name, double ro
     kr_catalog_add_text(catalog, name, text);
   } else {
     kr_catalog_skip(catalog, name,
-                    header.kind == 'O' ? "pickled, so never loaded" : "not an array of numbers");
+                    header.kind == 'O' ? "it is pickled, so never loaded; save it as floats"
+                                       : KR_NOT_NUMBERS);
   }
   close_member(member);
 }
@@ -128,10 +129,10 @@ static bool read_rows(kr_context *context, void *file, const kr_entry *entry, in
   int64_t width = kr_entry_size(entry, 1), after = entry->shape[0] - first - count;
   bool ok = read_header(self, member, &header) && kr_npy_is_numeric(&header);
   if (ok && !header.is_column_major)
-    ok = stream(self, member, &header, first * width, NULL, 0) &&
+    ok = stream(self, member, &header, first * width, nullptr, 0) &&
          stream(self, member, &header, count * width, values, 1);
   for (int64_t j = 0; ok && header.is_column_major && j < width; j++)
-    ok = stream(self, member, &header, first + (j ? after : 0), NULL, 0) &&
+    ok = stream(self, member, &header, first + (j ? after : 0), nullptr, 0) &&
          stream(self, member, &header, count, values + transposed(entry, j), width);
   /* Reading past the last row makes libzip compare the checksum. */
   if (!ok || (!after && member.zipped && zip_fread(member.zipped, self->bytes, 1) < 0))
@@ -146,7 +147,7 @@ static int compare_paths(const void *left, const void *right) {
 
 static void list_members(kr_context *context, archive *self, double file_size,
                          kr_catalog *catalog) {
-  self->zip = zip_open(self->path, ZIP_RDONLY, NULL);
+  self->zip = zip_open(self->path, ZIP_RDONLY, nullptr);
   if (!self->zip) {
     kr_fail_in(context, self->schema, 0,
                "the npz archive is truncated or damaged; copy or save it again");
@@ -158,10 +159,10 @@ static void list_members(kr_context *context, archive *self, double file_size,
     zip_stat_t member;
     char name[KR_MESSAGE_SIZE];
     if (zip_stat_index(self->zip, (zip_uint64_t)i, 0, &member) != 0 ||
-        !kr_has_extension(member.name, (const char *[]){".npy", NULL}))
+        !kr_has_extension(member.name, (const char *[]){".npy", nullptr}))
       continue;
     snprintf(name, sizeof name, "%.*s", (int)(strlen(member.name) - strlen(".npy")), member.name);
-    has_groups |= strchr(name, '/') != NULL;
+    has_groups |= strchr(name, '/') != nullptr;
     add_member(context, self, name,
                fmin((double)member.size,
                     fmin((double)member.comp_size, file_size) *

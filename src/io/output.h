@@ -1,37 +1,52 @@
-/* Output files that appear whole or not at all: written beside the target, then renamed. */
+/* Output files that appear whole or not at all: written beside the target, synced, then renamed. */
 #ifndef KR_IO_OUTPUT_H
 #define KR_IO_OUTPUT_H
 
 #include "base/context.h"
 
 #include <limits.h>
+#include <stdio.h>
 
-/* Starts as `{0}`. */
+/* Starts as `{}`, and stays where it was started. */
 typedef struct {
+  kr_context *context;
   char path[PATH_MAX];      /* as the user gave it */
-  char temporary[PATH_MAX]; /* the file to write, on every rank */
+  char temporary[PATH_MAX]; /* the file to write */
   char target[PATH_MAX];    /* on rank 0: the path, past symbolic links */
-  bool is_open;             /* on rank 0, until it is committed or discarded */
+  bool is_owner;            /* on rank 0, until it is committed or discarded */
+  int lock; /* the owner's descriptor, which tells other jobs that the file is live */
+  bool is_open, is_written; /* by this rank: now, and at any time */
   int descriptor;
-  bool is_durable; /* it is on the disk before it is put in place, however large */
+  FILE *stream;
+  int64_t length; /* of what the stream has written */
 } kr_output;
 
-/* Collective. Creates the empty temporary file. */
-bool kr_output_start(kr_context *context, const char *path, kr_output *output);
+/* Collective. Creates the empty temporary file. Unless `kind` is NULL, fails as kr_may_replace. */
+bool kr_output_start(kr_context *context, const char *path, const char *kind, kr_output *output);
 
-/* Collective. Claims disk space for the first `size` bytes, where the file system can. */
-bool kr_output_reserve(kr_context *context, kr_output *output, int64_t size);
+/* The same for text, which rank 0 then prints to `output->stream`. Errors reach the context. */
+bool kr_output_start_text(kr_context *context, const char *path, const char *kind,
+                          kr_output *output);
 
-/* Collective. Puts the file in place, unless a rank has failed. */
-bool kr_output_commit(kr_context *context, kr_output *output);
+/* Collective. Sets the file's size, and claims its disk space where the file system can. */
+bool kr_output_resize(kr_output *output, int64_t size);
 
-/* Removes the temporary file, if it is still there. */
+/* Local. Each rank may write its own parts of the file. */
+bool kr_output_write(kr_output *output, int64_t offset, const void *bytes, size_t size);
+
+/* Collective. Puts the file in place once every rank's parts are on the disk, unless a rank has
+ * failed; then discards it. */
+bool kr_output_commit(kr_output *output);
+
+/* Local. Removes the temporary file, if it is still there. */
 void kr_output_discard(kr_output *output);
 
-/* Local. Removes the temporary files for this path that killed runs have left. */
-void kr_output_remove_leftovers(const char *path);
+/* Local. Removes the temporary files for this path that killed jobs have left: with `all`, also
+ * those that may still be written on another host. */
+void kr_output_remove_leftovers(const char *path, bool all);
 
-/* Fails locally, with the cause that an errno value gives. */
-bool kr_output_fail(kr_context *context, const kr_output *output, int error);
+/* Local. Adds to the end of a file that other processes may add to as well: all of it or nothing.
+ */
+bool kr_append_to_file(kr_context *context, const char *path, const void *bytes, size_t size);
 
 #endif

@@ -31,10 +31,10 @@ static format format_of(kr_context *context, const kr_schema *schema, const char
   struct stat entry;
   if (stat(path, &entry) != 0)
     return TEXT;
-  FILE *file = S_ISREG(entry.st_mode) ? fopen(path, "rbe") : NULL;
+  FILE *file = S_ISREG(entry.st_mode) ? fopen(path, "rbe") : nullptr;
   if (!file)
     return TEXT;
-  char magic[8] = {0};
+  char magic[8] = {};
   size_t length = fread(magic, 1, sizeof magic, file);
   fclose(file);
   if (memcmp(magic, "PK\3\4", 4) == 0 || memcmp(magic, "PK\5\6", 4) == 0)
@@ -43,7 +43,7 @@ static format format_of(kr_context *context, const kr_schema *schema, const char
     return NPY;
   if (!length)
     kr_fail_in(context, schema, 0, "there are no samples: the file is empty");
-  else if (kr_has_extension(path, (const char *[]){".npz", ".npy", ".h5", ".hdf5", NULL}))
+  else if (kr_has_extension(path, (const char *[]){".npz", ".npy", ".h5", ".hdf5", nullptr}))
     kr_fail_in(context, schema, 0,
                "this is not the NumPy or HDF5 file that its name says; it is damaged or misnamed");
   return TEXT;
@@ -84,7 +84,7 @@ static bool read_file(kr_context *context, const char *path, const kr_options *o
   char file[PATH_MAX];
   size_t length = kr_file_length(path);
   snprintf(file, sizeof file, "%.*s", (int)length, path);
-  kr_request request = {file, path[length] ? path + length + 1 : NULL, limit, options,
+  kr_request request = {file, path[length] ? path + length + 1 : nullptr, limit, options,
                         holds_labels};
   if (kr_is_hdf5(context, file))
     return kr_data_finish(context, data, read_hdf5(context, request, *data));
@@ -119,9 +119,9 @@ static bool read_files(kr_context *context, const json_t *files, const char *tit
 }
 
 static bool read_labels(kr_context *context, const kr_options *options, kr_data **data) {
-  kr_data *labels = NULL;
+  kr_data *labels = nullptr;
   bool is_cut = options->limit == kr_data_count(*data);
-  bool ok = read_file(context, options->label_file, &(kr_options){0},
+  bool ok = read_file(context, options->label_file, &(kr_options){},
                       is_cut ? options->limit : INT64_MAX, true, &labels) &&
             kr_attach_labels(context, options, data, labels);
   kr_data_destroy(&labels);
@@ -132,7 +132,7 @@ bool kr_read(kr_context *context, const char *const *paths, int64_t count,
              const kr_options *options, kr_data **data) {
   json_t *files = kr_list_inputs(context, paths, count, options->checkpoint);
   char title[PATH_MAX];
-  *data = NULL;
+  *data = nullptr;
   if (!files)
     return false;
   snprintf(title, sizeof title, count > 1 ? "%s and %ld more" : "%s", paths[0], (long)count - 1);
@@ -147,7 +147,8 @@ bool kr_read(kr_context *context, const char *const *paths, int64_t count,
 
 kr_status kr_data_read_files(kr_context *context, const char *const *paths, int64_t count,
                              const kr_options *options, kr_data **data) {
-  if (kr_read(context, paths, count, kr_begin(context, options), data))
+  *data = nullptr;
+  if (kr_begin(context, &options) && kr_read(context, paths, count, options, data))
     kr_report(context, "samples", json_integer(kr_data_count(*data)));
   return context->status;
 }

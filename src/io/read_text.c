@@ -16,7 +16,7 @@ typedef struct {
 } source;
 
 static void open_source(kr_context *context, kr_schema *schema, int64_t limit, source *self) {
-  static const char *const xyz[] = {".xyz", ".extxyz", ".xyz.gz", ".extxyz.gz", NULL};
+  static const char *const xyz[] = {".xyz", ".extxyz", ".xyz.gz", ".extxyz.gz", nullptr};
   if (!kr_lines_open(context, schema, &self->lines))
     return;
   bool is_xyz = kr_has_extension(schema->source, xyz) || kr_looks_like_xyz(&self->lines);
@@ -42,7 +42,7 @@ static void parse_chunk(source *self, int64_t values, kr_ragged *records) {
 /* Collective. Appends all the records of a chunk to those of rank `taker`. */
 static bool hand_over(kr_context *context, const kr_spread *chunk, int taker, kr_ragged *records) {
   int64_t count = context->rank == taker ? chunk->total : 0;
-  kr_ragged fetched = {0};
+  kr_ragged fetched = {};
   if (kr_spread_fetch_run(context, chunk, 0, count, &fetched))
     for (int64_t i = 0; i < count && context->status == KR_OK; i++) {
       int64_t length = kr_record_length(&fetched, i);
@@ -72,8 +72,8 @@ static void restore_order(kr_context *context, kr_spread *dealt, const int64_t *
 }
 
 static void deal(kr_context *context, source *self, kr_spread *samples) {
-  kr_spread chunk = {0}, dealt = {0};
-  int64_t *chunk_sizes = NULL, chunk_count = 0;
+  kr_spread chunk = {}, dealt = {};
+  int64_t *chunk_sizes = nullptr, chunk_count = 0;
   for (;; chunk_count++) {
     parse_chunk(self, CHUNK_VALUES, &chunk.local);
     chunk_sizes = kr_grow(context, chunk_sizes, chunk_count + 1, sizeof *chunk_sizes);
@@ -90,14 +90,14 @@ static void deal(kr_context *context, source *self, kr_spread *samples) {
 }
 
 static void share_schema(kr_context *context, kr_schema *schema) {
-  json_t *description = context->rank == 0 ? kr_schema_to_json(schema) : NULL;
+  json_t *description = context->rank == 0 ? kr_schema_to_json(schema) : nullptr;
   if (kr_broadcast_json(context, &description, 0) && context->rank != 0)
     kr_schema_from_json(context, schema, description);
   json_decref(description);
 }
 
 void kr_read_text(kr_context *context, int64_t limit, kr_data *data) {
-  source self = {0};
+  source self = {};
   data->schema.place = "line";
   if (context->rank == 0)
     open_source(context, &data->schema, limit, &self);

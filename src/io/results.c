@@ -9,9 +9,9 @@
 
 #include <string.h>
 
-static const char *const csv[] = {".csv", NULL};
-static const char *const xyz[] = {".xyz", ".extxyz", NULL};
-static const char *const hdf5[] = {".h5", ".hdf5", NULL};
+static const char *const csv[] = {".csv", nullptr};
+static const char *const xyz[] = {".xyz", ".extxyz", nullptr};
+static const char *const hdf5[] = {".h5", ".hdf5", nullptr};
 
 bool kr_check_results_path(kr_context *context, const kr_data *data, const char *path) {
   if (kr_has_extension(path, xyz))
@@ -38,8 +38,8 @@ bool kr_write_atom_counts(kr_context *context, kr_store *store, const kr_data *d
     counts[i] = kr_data_sample(data, i).atom_count;
   bool ok = kr_agree(context) &&
             kr_store_define(context, store, "atom_counts", KR_INT64, samples->total, 0) &&
-            kr_store_write_rows(context, store, "atom_counts", KR_INT64, samples->first,
-                                samples->local.count, counts);
+            kr_store_write_rows(context, store, "atom_counts", samples->first, samples->local.count,
+                                counts);
   kr_free(counts);
   return ok;
 }
@@ -74,7 +74,7 @@ static const char *kind_of(const kr_results *results) {
 
 static bool write_hdf5(kr_context *context, const kr_data *data, const kr_results *results,
                        const char *path) {
-  kr_store *store = NULL;
+  kr_store *store = nullptr;
   int64_t rows = kr_data_count(data);
   const char *length_unit = kr_length_unit_name(data->schema.length_in_angstrom);
   bool ok =

@@ -12,28 +12,9 @@
 #include "io/formats.h"
 #include "io/output.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-
-typedef struct {
-  kr_output output;
-  FILE *file; /* on rank 0 */
-} text_output;
-
-static bool start(kr_context *context, const char *path, text_output *text) {
-  if (kr_output_start(context, path, &text->output) && context->rank == 0 &&
-      !(text->file = fopen(text->output.temporary, "we")))
-    kr_output_fail(context, &text->output, errno);
-  return kr_agree(context);
-}
-
-static bool finish(kr_context *context, text_output *text) {
-  if (text->file && (ferror(text->file) | fclose(text->file)))
-    kr_output_fail(context, &text->output, errno);
-  return kr_output_commit(context, &text->output);
-}
 
 static void put_number(FILE *file, const char *before, double value) {
   fputs(before, file);
@@ -75,10 +56,10 @@ static void put_table(FILE *file, const kr_results *results, int64_t rows) {
 
 bool kr_write_results_csv(kr_context *context, const kr_data *data, const kr_results *results,
                           const char *path) {
-  text_output text = {0};
-  if (start(context, path, &text) && text.file)
-    put_table(text.file, results, kr_data_count(data));
-  return finish(context, &text);
+  kr_output text = {};
+  if (kr_output_start_text(context, path, "results", &text) && text.stream)
+    put_table(text.stream, results, kr_data_count(data));
+  return kr_output_commit(&text);
 }
 
 typedef struct {
@@ -100,7 +81,7 @@ static bool adds_energy(const kr_results *results) {
 static void put_pair(FILE *file, const char *key, double value, bool is_written_as_energy) {
   static const char *const reserved[] = {
       "Properties", "Lattice", "pbc",    "energy_unit", "length_unit", "kernridge_format",
-      "prediction", "forces",  "stress", "virial",      "energies",    NULL};
+      "prediction", "forces",  "stress", "virial",      "energies",    nullptr};
   bool is_respelt_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
   if (is_respelt_energy && is_written_as_energy)
     return;
@@ -118,7 +99,7 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
   FILE *file = self->file;
   const kr_results *results = self->results;
   int64_t labels = kr_name_count(results->labels);
-  const double *values = labels ? results->values + index * labels : NULL;
+  const double *values = labels ? results->values + index * labels : nullptr;
   for (int i = 0; sample->cell && i < 9; i++)
     put_number(file, i ? " " : "Lattice=\"", sample->cell[i] / self->length_in_angstrom);
   fprintf(file, "%sProperties=species:S:1:pos:R:3%s%s", sample->cell ? "\" " : "",
@@ -162,49 +143,42 @@ static void put_frame(frame_writer *self, const kr_sample *sample, int64_t index
 
 bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_results *results,
                           const char *path) {
-  text_output text = {0};
-  kr_ragged chunk = {0};
-  bool ok = start(context, path, &text);
-  frame_writer writer = {text.file,
-                         results,
-                         data->schema.length_in_angstrom,
-                         adds_energy(results),
-                         results->forces,
-                         results->atom_energies};
+  kr_output text = {};
+  kr_ragged chunk = {};
+  bool ok = kr_output_start_text(context, path, "results", &text);
+  frame_writer writer = {text.stream,          results,         data->schema.length_in_angstrom,
+                         adds_energy(results), results->forces, results->atom_energies};
   int64_t total = kr_data_count(data), longest = 0;
   for (int64_t i = 0; i < data->samples.local.count; i++)
     longest = kr_max(longest, kr_record_length(&data->samples.local, i));
   int64_t step = kr_slab_rows(kr_largest(context, longest));
   for (int64_t first = 0; ok && first < total; first += step) {
-    int64_t count = text.file ? kr_min(step, total - first) : 0;
+    int64_t count = text.stream ? kr_min(step, total - first) : 0;
     ok = kr_spread_fetch_run(context, &data->samples, first, count, &chunk);
-    for (int64_t i = 0; ok && i < count && !ferror(text.file); i++) {
+    for (int64_t i = 0; ok && i < count && !ferror(text.stream); i++) {
       kr_sample sample = kr_sample_view(&chunk, i, data->schema.feature_count);
       put_frame(&writer, &sample, first + i);
     }
-    if (text.file && ferror(text.file))
-      kr_output_fail(context, &text.output, errno);
   }
   kr_ragged_release(&chunk);
-  return finish(context, &text);
+  return kr_output_commit(&text);
 }
 
 bool kr_append_frame(kr_context *context, const char *path, const kr_sample *frame,
                      double extrapolation) {
-  FILE *file = fopen(path, "ae");
-  /* The frame goes out in one write, since other clients may add theirs meanwhile. */
-  size_t room = 1024 + 128 * (size_t)frame->atom_count;
-  char *buffer = file ? malloc(room) : NULL;
-  if (buffer)
-    setvbuf(file, buffer, _IOFBF, room);
+  char *text = nullptr;
+  size_t size = 0;
+  FILE *file = open_memstream(&text, &size);
   kr_results results = {.extra_count = 1,
                         .extras =
                             &(kr_extra){"extrapolation", 1, &(double){fmin(extrapolation, 1e300)}}};
   if (file)
     put_frame(&(frame_writer){.file = file, .results = &results, .length_in_angstrom = 1}, frame,
               0);
-  bool ok = file && !(ferror(file) | fclose(file));
-  free(buffer);
-  return ok ||
-         kr_fail(context, KR_ERROR_OUTPUT, "cannot add the frame to %s: %s", path, strerror(errno));
+  bool ok =
+      file && !(ferror(file) | fclose(file))
+          ? kr_append_to_file(context, path, text, size)
+          : kr_fail(context, KR_ERROR_MEMORY, "out of memory for the frame to add to %s", path);
+  free(text);
+  return ok;
 }

@@ -1,4 +1,4 @@
-/* Opening, creating and closing HDF5 files. */
+/* Opening and closing HDF5 files. */
 #include "io/store_file.h"
 
 #include "base/comm.h"
@@ -11,119 +11,99 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* More than the headers and indices that one new object adds to a file. */
-enum { METADATA_ROOM = 16 << 10 };
-
-static void silence_hdf5(void) {
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-}
-
 json_t *kr_hdf5_version(void) {
+  KR_LOCK_BLOCK;
   unsigned major = 0, minor = 0, release = 0;
   H5get_libversion(&major, &minor, &release);
   return json_sprintf("%u.%u.%u", major, minor, release);
 }
 
-bool kr_is_hdf5(kr_context *context, const char *path) {
+hid_t kr_hdf5_access(void) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); /* we give the messages */
+  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERSION_GE(1, 10, 7))
+  H5Pset_file_locking(access, false, true);
+#endif
+  return access;
+}
+
+static bool has_hdf5_signature(const char *path) {
   struct stat file;
-  silence_hdf5();
-  return kr_largest(context, context->rank == 0 && stat(path, &file) == 0 &&
-                                 S_ISREG(file.st_mode) && H5Fis_hdf5(path) > 0);
+  if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+    return false;
+  KR_LOCK_BLOCK;
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  return H5Fis_hdf5(path) > 0;
+}
+
+bool kr_is_hdf5(kr_context *context, const char *path) {
+  return kr_largest(context, context->rank == 0 && has_hdf5_signature(path));
 }
 
 bool kr_store_check(kr_context *context, const kr_store *store, const char *name, bool ok) {
-  if (!ok && store->is_new)
-    kr_fail(context, KR_ERROR_OUTPUT, "cannot write %s: HDF5 failed at %s; is the disk full?",
-            store->output.path, name);
-  else if (!ok)
+  if (!ok)
     kr_fail(context, KR_ERROR_INPUT,
             "%s: cannot read %s: the file is truncated or damaged; copy or write it again",
             store->output.path, name);
   return kr_agree(context);
 }
 
-static bool allocate(kr_context *context, const char *path, kr_store **store) {
-  silence_hdf5();
+bool kr_store_allocate(kr_context *context, const char *path, kr_store **store) {
   kr_store *self = *store = kr_allocate(context, 1, sizeof **store);
   if (self) {
     snprintf(self->output.path, sizeof self->output.path, "%s", path);
-    self->links = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(self->links, true);
-    H5Pset_char_encoding(self->links, H5T_CSET_UTF8);
-    self->collective = H5Pcreate(H5P_DATASET_XFER);
-    if (context->ranks > 1)
-      H5Pset_dxpl_mpio(self->collective, H5FD_MPIO_COLLECTIVE);
+    self->verified = json_object();
   }
   return kr_agree(context) && self;
 }
 
-static bool open_file(kr_context *context, kr_store *store) {
-  hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  if (context->ranks > 1)
-    H5Pset_fapl_mpio(access, context->comm, MPI_INFO_NULL);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERSION_GE(1, 10, 7))
-  H5Pset_file_locking(access, false, true); /* locks fail on some Lustre and NFS mounts */
-#endif
-  store->file = store->is_new
-                    ? H5Fcreate(store->output.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access)
-                    : H5Fopen(store->output.path, H5F_ACC_RDONLY, access);
-  kr_hdf5_close(access);
-  return kr_store_check(context, store, "the HDF5 header", store->file >= 0);
-}
-
-static bool keep_if(bool ok, kr_store **store) {
+bool kr_store_keep_if(bool ok, kr_store **store) {
   if (!ok) {
     kr_store_close(*store);
-    *store = NULL;
+    *store = nullptr;
   }
   return ok;
 }
 
-bool kr_store_reserve(kr_context *context, kr_store *store, double bytes) {
-  hsize_t size = 0;
-  if (store->file > 0)
-    H5Fget_filesize(store->file, &size);
-  double needed = (double)size + bytes + METADATA_ROOM;
-  return kr_output_reserve(context, &store->output, needed < 0x1p62 ? (int64_t)needed : INT64_MAX);
+static bool open_file(const kr_context *context, bool with_mpi, kr_store *store) {
+  KR_LOCK_BLOCK;
+  kr_hdf5_close(store->file);
+  hid_t access = kr_hdf5_access();
+  if (with_mpi) {
+    H5Pset_fapl_mpio(access, context->comm, MPI_INFO_NULL);
+    store->transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_dxpl_mpio(store->transfer, H5FD_MPIO_COLLECTIVE);
+  }
+  store->file = H5Fopen(store->output.path, H5F_ACC_RDONLY, access);
+  kr_hdf5_close(access);
+  return store->file >= 0;
 }
 
-bool kr_store_create(kr_context *context, const char *path, const char *kind, int version,
-                     kr_store **store) {
-  if (!allocate(context, path, store))
-    return keep_if(false, store);
-  kr_store *self = *store;
-  self->is_new = true;
-
-  return keep_if(
-      kr_output_start(context, path, &self->output) && kr_store_reserve(context, self, 0) &&
-          open_file(context, self) && kr_store_write_text(context, self, "kernridge", kind) &&
-          kr_store_write_attribute(context, self, "format_version", H5T_NATIVE_INT, &version),
-      store);
-}
-
-bool kr_store_commit(kr_context *context, kr_store *store) {
-  bool closed = H5Fclose(store->file) >= 0;
-  store->file = H5I_INVALID_HID;
-  kr_store_check(context, store, "the end", closed);
-  return kr_output_commit(context, &store->output);
-}
-
-bool kr_store_commit_durably(kr_context *context, kr_store *store) {
-  store->output.is_durable = true;
-  return kr_store_check(context, store, "the end", H5Fflush(store->file, H5F_SCOPE_GLOBAL) >= 0) &&
-         kr_store_commit(context, store);
-}
-
-static void read_kind(kr_store *store) {
-  char *kind = kr_hdf5_attribute_text(store->file, "kernridge");
+static bool read_kind(kr_context *context, kr_store *store) {
+  KR_LOCK_BLOCK;
+  htri_t is_guarded = H5Aexists(store->file, KR_GUARDED_KIND);
+  char *kind = is_guarded < 0 ? nullptr
+                              : kr_hdf5_attribute_text(context, store->file,
+                                                       is_guarded ? KR_GUARDED_KIND : "kernridge");
   snprintf(store->kind, sizeof store->kind, "%s", kind ? kind : "");
-  free(kind);
-  hid_t attribute = H5Aopen(store->file, "format_version", H5P_DEFAULT);
-  hid_t space = H5Aget_space(attribute);
-  if (H5Sget_simple_extent_npoints(space) == 1)
-    H5Aread(attribute, H5T_NATIVE_INT, &store->version);
-  kr_hdf5_close(space);
-  kr_hdf5_close(attribute);
+  kr_free(kind);
+  kr_hdf5_attribute_number(store->file, "format_version", H5T_NATIVE_INT, &store->version);
+  return is_guarded >= 0;
+}
+
+static bool open_on_all_ranks(kr_context *context, kr_store *store) {
+  const char *header = "the HDF5 header";
+  if (!kr_store_check(context, store, header,
+                      context->rank ||
+                          (open_file(context, false, store) && read_kind(context, store))))
+    return false;
+  kr_broadcast(context, store->kind, sizeof store->kind, 0);
+  kr_broadcast(context, &store->version, sizeof store->version, 0);
+  /* MPI-IO cannot read the virtual datasets that a user's file may have. And ROMIO takes what is
+   * before a colon for the name of a file system. */
+  bool with_mpi = *store->kind && !strchr(store->output.path, ':');
+  return context->ranks == 1 ||
+         kr_store_check(context, store, header, open_file(context, with_mpi, store));
 }
 
 bool kr_store_open(kr_context *context, const char *path, kr_store **store) {
@@ -131,10 +111,8 @@ bool kr_store_open(kr_context *context, const char *path, kr_store **store) {
     kr_fail(context, KR_ERROR_INPUT, "cannot read %s: %s", path, strerror(errno));
   if (!kr_is_hdf5(context, path))
     kr_fail(context, KR_ERROR_INPUT, "%s is not an HDF5 file, as a kernridge model is", path);
-  bool ok = allocate(context, path, store) && open_file(context, *store);
-  if (ok)
-    read_kind(*store);
-  return keep_if(ok, store);
+  return kr_store_keep_if(
+      kr_store_allocate(context, path, store) && open_on_all_ranks(context, *store), store);
 }
 
 const char *kr_store_kind(const kr_store *store) {
@@ -157,9 +135,13 @@ bool kr_store_require(kr_context *context, const kr_store *store, const char *ki
 void kr_store_close(kr_store *store) {
   if (!store)
     return;
-  kr_hdf5_close(store->file);
-  kr_hdf5_close(store->links);
-  kr_hdf5_close(store->collective);
   kr_output_discard(&store->output);
+  KR_LOCK_BLOCK;
+  kr_hdf5_close(store->file);
+  kr_hdf5_close(store->transfer);
+  if (store->layout > 0)
+    close(store->layout);
+  json_decref(store->verified);
+  kr_free(store->arrays);
   kr_free(store);
 }

@@ -1,5 +1,6 @@
-/* Named arrays in an HDF5 file. Every call is collective, through MPI-IO on more than one rank.
- * Names may hold "/": groups are made as needed. */
+/* Named arrays in an HDF5 file. Every call is collective. A name may have a group, as in "a/b",
+ * which is made as needed. A dataset is written with a checksum, which is compared when it is first
+ * read. */
 #ifndef KR_IO_STORE_H
 #define KR_IO_STORE_H
 
@@ -17,8 +18,6 @@ json_t *kr_hdf5_version(void);
 bool kr_store_create(kr_context *context, const char *path, const char *kind, int version,
                      kr_store **store);
 bool kr_store_commit(kr_context *context, kr_store *store);
-/* The same, once every rank's part is on the disk, so that it outlives a crash of the node. */
-bool kr_store_commit_durably(kr_context *context, kr_store *store);
 
 bool kr_store_open(kr_context *context, const char *path, kr_store **store);
 /* As it was created, such as "model"; "" for a file that we did not write. */
@@ -29,7 +28,8 @@ bool kr_store_require(kr_context *context, const kr_store *store, const char *ki
 /* Removes a new file that was not committed. Accepts NULL. */
 void kr_store_close(kr_store *store);
 
-/* A JSON value, of any size, as the text of a scalar dataset. Reading gives NULL on failure. */
+/* Rank 0's JSON value, of any size, as the text of a scalar dataset. Reading gives NULL on failure.
+ */
 bool kr_store_write_json(kr_context *context, kr_store *store, const char *name,
                          const json_t *value);
 json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *name);
@@ -38,7 +38,7 @@ json_t *kr_store_read_json(kr_context *context, kr_store *store, const char *nam
 bool kr_store_write_text(kr_context *context, kr_store *store, const char *name, const char *text);
 
 /* Not collective. NULL if the file has no such attribute. */
-json_t *kr_store_read_text(const kr_store *store, const char *name);
+json_t *kr_store_read_text(kr_context *context, const kr_store *store, const char *name);
 
 /* A matrix, or with zero columns a vector. */
 bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_element_type type,
@@ -47,9 +47,9 @@ bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_
 bool kr_store_shape(kr_context *context, kr_store *store, const char *name, int64_t *rows,
                     int64_t *columns);
 
-/* Each rank moves its own run of whole rows, which may be empty. */
-bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name,
-                         kr_element_type type, int64_t first, int64_t count, const void *values);
+/* Each rank moves its own run of whole rows, which may be empty. Every row is written once. */
+bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name, int64_t first,
+                         int64_t count, const void *values);
 bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
                         kr_element_type type, int64_t first, int64_t count, void *values);
 

@@ -1,58 +1,96 @@
-/* Numeric datasets, moved by runs of rows. */
+/* Reading numeric datasets, by runs of rows. */
 #include "io/store_file.h"
 
 #include "base/comm.h"
 #include "base/memory.h"
-#include "data/spread.h"
+
 #include "io/formats.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
 
 enum {
   VALUES_IN_A_CALL = 1 << 26 /* MPI-IO libraries fail on transfers of 2 GB */
 };
 
-static hid_t native_type(kr_element_type type) {
-  return type == KR_FLOAT64 ? H5T_NATIVE_DOUBLE
-         : type == KR_INT64 ? H5T_NATIVE_INT64
-                            : H5T_NATIVE_FLOAT;
-}
-
 static double byte_count(hid_t type, hid_t space) {
   hsize_t shape[H5S_MAX_RANK];
   double bytes = (double)H5Tget_size(type);
-  for (int i = H5Sget_simple_extent_dims(space, shape, NULL); i > 0; i--)
+  for (int i = H5Sget_simple_extent_dims(space, shape, nullptr); i > 0; i--)
     bytes *= (double)shape[i - 1];
   return bytes;
 }
 
-hid_t kr_store_new_dataset(kr_context *context, kr_store *store, const char *name, hid_t type,
-                           hid_t space) {
-  if (!kr_store_reserve(context, store, byte_count(type, space)))
-    return H5I_INVALID_HID;
-  hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-  H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-  H5Pset_obj_track_times(creation, false);
-  hid_t dataset = H5Dcreate2(store->file, name, type, space, store->links, creation, H5P_DEFAULT);
-  kr_hdf5_close(creation);
-  kr_store_check(context, store, name, dataset >= 0);
-  return dataset;
+static bool holds_values(hid_t dataset, int depth);
+
+/* Where HDF5 looks for the source of a virtual dataset: by its path, beside the file that names it,
+ * and then by its last name alone. */
+static hid_t open_source(hid_t dataset, const char *source) {
+  char own[PATH_MAX] = "", beside[2][2 * PATH_MAX];
+  if (strcmp(source, ".") == 0)
+    return H5Iget_file_id(dataset);
+  H5Fget_name(dataset, own, sizeof own);
+  const char *relative = *source == '/' ? basename(source) : source;
+  snprintf(beside[0], sizeof beside[0], "%s", *source == '/' ? source : "");
+  snprintf(beside[1], sizeof beside[1], "%.*s%s", (int)(basename(own) - own), own, relative);
+  hid_t access = kr_hdf5_access(), file = H5I_INVALID_HID;
+  for (const char *const *path = (const char *[]){beside[0], beside[1], relative, nullptr};
+       *path && file < 0; path++)
+    file = H5Fopen(*path, H5F_ACC_RDONLY, access);
+  kr_hdf5_close(access);
+  return file;
 }
 
-bool kr_store_define(kr_context *context, kr_store *store, const char *name, kr_element_type type,
-                     int64_t rows, int64_t columns) {
-  hid_t space = H5Screate_simple(columns ? 2 : 1, (hsize_t[]){rows, columns}, NULL);
-  kr_hdf5_close(kr_store_new_dataset(context, store, name, native_type(type), space));
-  kr_hdf5_close(space);
-  return context->status == KR_OK;
+/* HDF5 silently gives the fill value for a source that is missing, and where none is mapped. */
+static bool has_sources(hid_t dataset, hid_t creation, hid_t space, int depth) {
+  enum { DEEPEST = 8 }; /* a source may be virtual itself, and may even be this dataset */
+  size_t count = 0;
+  hssize_t mapped = 0;
+  bool ok = depth < DEEPEST && H5Pget_virtual_count(creation, &count) >= 0;
+  for (size_t i = 0; ok && i < count; i++) {
+    char file_name[PATH_MAX] = "", name[PATH_MAX] = "";
+    H5Pget_virtual_filename(creation, i, file_name, sizeof file_name);
+    H5Pget_virtual_dsetname(creation, i, name, sizeof name);
+    hid_t file = open_source(dataset, file_name), source = H5Dopen2(file, name, H5P_DEFAULT);
+    hid_t selection = H5Pget_virtual_vspace(creation, i);
+    hssize_t points = H5Sget_select_npoints(selection);
+    ok = source >= 0 && holds_values(source, depth + 1);
+    mapped += points < 0 ? H5Sget_simple_extent_npoints(space) : points; /* it may be unlimited */
+    kr_hdf5_close(selection);
+    kr_hdf5_close(source);
+    kr_hdf5_close(file);
+  }
+  return ok && mapped >= H5Sget_simple_extent_npoints(space);
 }
 
-bool kr_hdf5_holds_values(hid_t dataset) {
+/* The bytes in the plain files that hold a dataset's values. HDF5 reads zeros past their ends. */
+static double external_bytes(hid_t creation) {
+  double bytes = 0;
+  for (int i = 0; i < H5Pget_external_count(creation); i++) {
+    char name[PATH_MAX] = "";
+    off_t offset = 0;
+    hsize_t size = 0;
+    struct stat file;
+    H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, &offset, &size);
+    bytes += stat(name, &file) == 0 ? fmin((double)(file.st_size - offset), (double)size) : 0;
+  }
+  return bytes;
+}
+
+static bool holds_values(hid_t dataset, int depth) {
   hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
   hid_t creation = H5Dget_create_plist(dataset), file = H5Iget_file_id(dataset);
   hsize_t file_size = 0, stored = H5Dget_storage_size(dataset);
-  bool holds = H5Fget_filesize(file, &file_size) >= 0 && stored <= file_size &&
-               (double)stored * (H5Pget_nfilters(creation) > 0 ? KR_BEST_COMPRESSION : 1) >=
-                   byte_count(type, space);
+  bool holds;
+  if (H5Pget_layout(creation) == H5D_VIRTUAL)
+    holds = has_sources(dataset, creation, space, depth);
+  else if (H5Pget_external_count(creation) > 0)
+    holds = external_bytes(creation) >= byte_count(type, space);
+  else
+    holds = H5Fget_filesize(file, &file_size) >= 0 && stored <= file_size &&
+            (double)stored * (H5Pget_nfilters(creation) > 0 ? KR_BEST_COMPRESSION : 1) >=
+                byte_count(type, space);
   kr_hdf5_close(file);
   kr_hdf5_close(creation);
   kr_hdf5_close(space);
@@ -60,11 +98,15 @@ bool kr_hdf5_holds_values(hid_t dataset) {
   return holds;
 }
 
+bool kr_hdf5_holds_values(hid_t dataset) {
+  return holds_values(dataset, 0);
+}
+
 int kr_hdf5_numeric_shape(hid_t dataset, hsize_t *shape) {
   hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
   H5T_class_t kind = H5Tget_class(type);
   bool numeric = kind == H5T_FLOAT || kind == H5T_INTEGER || kind == H5T_ENUM;
-  int dimensions = numeric ? H5Sget_simple_extent_dims(space, shape, NULL) : -1;
+  int dimensions = numeric ? H5Sget_simple_extent_dims(space, shape, nullptr) : -1;
   kr_hdf5_close(space);
   kr_hdf5_close(type);
   return dimensions;
@@ -72,8 +114,9 @@ int kr_hdf5_numeric_shape(hid_t dataset, hsize_t *shape) {
 
 bool kr_store_shape(kr_context *context, kr_store *store, const char *name, int64_t *rows,
                     int64_t *columns) {
+  KR_LOCK_BLOCK;
   hid_t dataset = H5Dopen2(store->file, name, H5P_DEFAULT);
-  hsize_t shape[H5S_MAX_RANK] = {0};
+  hsize_t shape[H5S_MAX_RANK] = {};
   int dimensions = kr_hdf5_numeric_shape(dataset, shape);
   bool ok = (dimensions == 1 || (dimensions == 2 && shape[1] > 0 && shape[1] <= INT32_MAX)) &&
             kr_hdf5_holds_values(dataset);
@@ -88,13 +131,16 @@ static hid_t transfer_properties(const kr_store *store, hid_t dataset) {
   hid_t creation = H5Dget_create_plist(dataset);
   bool contiguous = H5Pget_layout(creation) == H5D_CONTIGUOUS;
   kr_hdf5_close(creation);
-  return contiguous ? store->collective : H5P_DEFAULT;
+  return contiguous ? store->transfer : H5P_DEFAULT;
 }
 
-static bool move_rows(kr_context *context, kr_store *store, const char *name, kr_element_type type,
-                      int64_t first, int64_t count, bool writing, char *values) {
+bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
+                        kr_element_type type, int64_t first, int64_t count, void *values) {
+  if (!kr_store_verify(context, store, name))
+    return false;
+  KR_LOCK_BLOCK;
   hid_t dataset = H5Dopen2(store->file, name, H5P_DEFAULT), in_file = H5Dget_space(dataset);
-  hsize_t shape[H5S_MAX_RANK], start[H5S_MAX_RANK] = {0};
+  hsize_t shape[H5S_MAX_RANK], start[H5S_MAX_RANK] = {};
   int dimensions = kr_hdf5_numeric_shape(dataset, shape);
   bool ok = kr_store_check(
       context, store, name,
@@ -108,44 +154,24 @@ static bool move_rows(kr_context *context, kr_store *store, const char *name, kr
   for (int64_t done = 0; ok && done < most; done += step) {
     start[0] = (hsize_t)first + (hsize_t)done;
     shape[0] = (hsize_t)kr_max(0, kr_min(step, count - done));
-    hid_t in_memory = H5Screate_simple(dimensions, shape, NULL);
+    hid_t in_memory = H5Screate_simple(dimensions, shape, nullptr);
     double nothing;
-    void *run = shape[0] ? values + (type == KR_FLOAT32 ? 4 : 8) * done * width : (void *)&nothing;
+    void *run =
+        shape[0] ? (char *)values + kr_element_bytes(type) * done * width : (void *)&nothing;
     if (shape[0]) {
-      H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL);
+      H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, nullptr, shape, nullptr);
     } else {
       H5Sselect_none(in_file);
       H5Sselect_none(in_memory);
     }
     hid_t transfer = transfer_properties(store, dataset);
-    herr_t status = writing
-                        ? H5Dwrite(dataset, native_type(type), in_memory, in_file, transfer, run)
-                        : H5Dread(dataset, native_type(type), in_memory, in_file, transfer, run);
+    herr_t status = H5Dread(dataset, kr_hdf5_type(type), in_memory, in_file, transfer, run);
     kr_hdf5_close(in_memory);
     ok = kr_store_check(context, store, name, status >= 0);
   }
   kr_hdf5_close(in_file);
   kr_hdf5_close(dataset);
   return ok;
-}
-
-bool kr_store_write_rows(kr_context *context, kr_store *store, const char *name,
-                         kr_element_type type, int64_t first, int64_t count, const void *values) {
-  return move_rows(context, store, name, type, first, count, true, (char *)values);
-}
-
-bool kr_store_read_rows(kr_context *context, kr_store *store, const char *name,
-                        kr_element_type type, int64_t first, int64_t count, void *values) {
-  return move_rows(context, store, name, type, first, count, false, values);
-}
-
-bool kr_store_write_whole(kr_context *context, kr_store *store, const char *name,
-                          kr_element_type type, int64_t rows, int64_t columns, const void *values) {
-  int64_t first = kr_share_start(rows, context->rank, context->ranks);
-  int64_t end = kr_share_start(rows, context->rank + 1, context->ranks);
-  return kr_store_define(context, store, name, type, rows, columns) &&
-         kr_store_write_rows(context, store, name, type, first, end - first,
-                             (const int64_t *)values + first * kr_max(columns, 1));
 }
 
 bool kr_store_has_shape(kr_context *context, kr_store *store, const char *name, int64_t rows,

@@ -19,7 +19,7 @@ static dataset_names names_in(const char *group) {
 bool kr_store_write_ragged(kr_context *context, kr_store *store, const char *group,
                            const kr_spread *layout, const kr_ragged *records) {
   dataset_names names = names_in(group);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *starts = KR_TAKE(context, &pool, int64_t, context->ranks + 1);
   int64_t *ends = KR_TAKE(context, &pool, int64_t, records->count);
   int64_t length = records->count ? records->offsets[records->count] : 0;
@@ -30,10 +30,9 @@ bool kr_store_write_ragged(kr_context *context, kr_store *store, const char *gro
       ends[i] = starts[context->rank] + records->offsets[i + 1];
   }
   ok = ok && kr_store_define(context, store, names.ends, KR_INT64, layout->total, 0) &&
-       kr_store_write_rows(context, store, names.ends, KR_INT64, layout->first, records->count,
-                           ends) &&
+       kr_store_write_rows(context, store, names.ends, layout->first, records->count, ends) &&
        kr_store_define(context, store, names.records, KR_FLOAT64, starts[context->ranks], 0) &&
-       kr_store_write_rows(context, store, names.records, KR_FLOAT64, starts[context->rank], length,
+       kr_store_write_rows(context, store, names.records, starts[context->rank], length,
                            records->values);
   kr_pool_release(&pool);
   return ok;

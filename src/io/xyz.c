@@ -245,7 +245,7 @@ static bool next_frame(void *state, kr_ragged *records) {
                       .atom_count = atoms,
                       .numbers = self->numbers,
                       .positions = self->positions,
-                      .cell = comment->has_cell ? comment->cell : NULL,
+                      .cell = comment->has_cell ? comment->cell : nullptr,
                       .periodic = comment->periodic,
                       .column_count = comment->column_count,
                       .columns = comment->columns,

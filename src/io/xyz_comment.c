@@ -114,7 +114,7 @@ static bool read_pbc(parse *self, kr_span value) {
 }
 
 static bool read_unit(parse *self, bool is_energy, kr_span value) {
-  char spelling[48] = {0};
+  char spelling[48] = {};
   memcpy(spelling, value.start,
          (size_t)kr_min((int64_t)kr_span_length(value), sizeof spelling - 1));
   return (is_energy ? kr_schema_state_energy_unit : kr_schema_state_length_unit)(
@@ -139,7 +139,7 @@ double *kr_xyz_add_array(kr_xyz_comment *comment, kr_lines *lines, int64_t index
   int64_t at = comment->array_length;
   comment->arrays = kr_grow(lines->context, comment->arrays, at + 2 + length, sizeof(double));
   if (!comment->arrays || index < 0)
-    return NULL;
+    return nullptr;
   comment->array_length += 2 + length;
   comment->arrays[at] = (double)index;
   comment->arrays[at + 1] = (double)length;
@@ -281,7 +281,7 @@ static bool read_qm9(parse *self, kr_span line) {
 }
 
 static bool mentions(kr_span line, const char *text) {
-  return memmem(line.start, kr_span_length(line), text, strlen(text)) != NULL;
+  return memmem(line.start, kr_span_length(line), text, strlen(text)) != nullptr;
 }
 
 bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line) {

@@ -5,7 +5,7 @@
 #include "data/schema.h"
 #include "io/lines.h"
 
-/* Starts as `{0}`, and serves one frame after another. */
+/* Starts as `{}`, and serves one frame after another. */
 typedef struct {
   kr_span properties; /* within the line; empty for plain XYZ */
   bool has_cell, is_qm9;

@@ -62,7 +62,7 @@ static bool gather_side(kr_context *context, const kr_basis *basis, kr_rows rows
     }
   }
   return !context->status && kr_gather_sites(context, basis, &records->local, chosen,
-                                             rows.starts != NULL, &self->sites);
+                                             rows.starts != nullptr, &self->sites);
 }
 
 static void unfold(const kr_basis *basis, product_side *self, int64_t index, double *work) {
@@ -73,7 +73,7 @@ static void unfold(const kr_basis *basis, product_side *self, int64_t index, dou
   double *own = self->values + kr_first_row(self->rows, records->first + local) - self->first,
          unused;
   if (!self->rows.starts || structure.value_rows)
-    *own++ = kr_sum_sites(basis, cloud, self->sites.cursors[index], &structure, NULL, &unused);
+    *own++ = kr_sum_sites(basis, cloud, self->sites.cursors[index], &structure, nullptr, &unused);
   if (!self->rows.starts || !kr_slope_rows(&structure))
     return;
   double *moves = work + kr_describer_size(basis, structure.sample.atom_count);
@@ -88,9 +88,9 @@ static bool product(kr_context *context, const kr_operator *op, kr_rows rows, kr
   product_side from, to;
   if (gather_side(context, basis, columns, x, &from))
     kr_fold_sites(context, basis, &columns.records->local,
-                  columns.starts ? columns.starts + columns.records->first : NULL, from.values,
+                  columns.starts ? columns.starts + columns.records->first : nullptr, from.values,
                   &from.sites);
-  gather_side(context, basis, rows, NULL, &to);
+  gather_side(context, basis, rows, nullptr, &to);
   int64_t step = kr_structure_work_size(basis, to.sites.most_atoms);
   double *work = KR_TAKE(context, &to.sites.pool, double, step * context->threads);
   bool ok = kr_cloud_sweep(context, basis, op->kernel, from.sites.cloud, -1, to.sites.cloud);
@@ -118,7 +118,7 @@ typedef struct {
 
 static census take_census(const kr_context *context, const kr_basis *basis,
                           const kr_spread *training) {
-  census sums = {0};
+  census sums = {};
   for (int64_t i = 0; i < training->local.count; i++) {
     kr_structure structure = kr_structure_view(kr_record(&training->local, i));
     int64_t atoms = structure.sample.atom_count, seen = 0;
@@ -167,16 +167,16 @@ kr_operator *kr_atomic_operator(kr_context *context, kr_kernel kernel, const kr_
   atomic_operator *self = kr_allocate(context, 1, sizeof *self);
   if (self)
     *self = (atomic_operator){
-        {.row_count = has_slopes ? row_count : NULL,
+        {.row_count = has_slopes ? row_count : nullptr,
          .packed_size = packed_size,
          .pack = pack,
          .fill = fill,
-         .product = has_slopes ? product : NULL,
+         .product = has_slopes ? product : nullptr,
          .scratch_size = kr_atomic_tile_scratch(basis),
          .pack_scratch_size = has_slopes ? kr_atomic_pack_scratch(basis, most_atoms) : 0,
          .tiles = basis->tiles,
          .kernel = kernel,
          .cost = cost_of(basis, mean)},
         basis};
-  return self ? &self->base : NULL;
+  return self ? &self->base : nullptr;
 }

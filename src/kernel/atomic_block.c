@@ -39,7 +39,7 @@ static piece_view view_of(const kr_basis *basis, kr_piece piece, int64_t start) 
   int64_t first = has_value ? 0 : piece.first_row - structure.value_rows;
   const double *sights = kr_has_cartesian_rows(&structure)
                              ? structure.points + kr_points_length(basis, &structure)
-                             : NULL;
+                             : nullptr;
   return (piece_view){structure,
                       sights,
                       has_value ? start : -1,
@@ -85,7 +85,7 @@ static const double *differentiate(const kr_describer *self, const double *norma
     if (!self->structure.strain_rows)
       continue;
     for (int64_t axis = 0; axis < 3; axis++) {
-      double tensor[9] = {0};
+      double tensor[9] = {};
       for (int j = 0; j < 3; j++)
         tensor[3 * axis + j] = self->neighbors[i].offset[j] / sqrt((double)atoms);
       kr_tensor_to_strains(tensor, factors[axis]);
@@ -133,7 +133,7 @@ static void fill_bundles(packer *self, const kr_segment *segment) {
   double *normals = self->scratch, *jacobian = normals + KR_REFLECTIONS_SIZE;
   for (int32_t i = 0; i < self->count; i++) {
     kr_describer_visit(&self->describer, self->atoms[i]);
-    kr_describe(&self->describer, NULL, true);
+    kr_describe(&self->describer, nullptr, true);
     const double *rows = differentiate(&self->describer, normals, jacobian),
                  *start = self->memory + segment->bundles_at;
     for (int64_t b = 0; b < segment->bundles; b++) {
@@ -191,7 +191,7 @@ static void add_piece(packer *self) {
                            self->scratch + kr_atomic_pack_scratch(self->basis, atoms) -
                                kr_describer_size(self->basis, atoms));
     if (structure->force_rows && !kr_has_cartesian_rows(structure))
-      kr_rigid_reflections(atoms, structure->sample.positions, NULL, self->scratch);
+      kr_rigid_reflections(atoms, structure->sample.positions, nullptr, self->scratch);
   }
   for (self->kind = 0; self->kind < self->basis->settings.kinds; self->kind++) {
     const double *point = structure->points;
@@ -220,11 +220,11 @@ static void add_pieces(packer *self, const kr_piece *pieces, int64_t count) {
 /* Fills the places of an empty block, and returns its size. */
 static int64_t plan(const kr_basis *basis, const kr_piece *pieces, int64_t count,
                     kr_atomic_block *block) {
-  kr_atomic_block counted = {0};
+  kr_atomic_block counted = {};
   packer self = {.basis = basis, .block = &counted};
   add_pieces(&self, pieces, count);
   int64_t size = HEAD;
-  *block = (kr_atomic_block){0};
+  *block = (kr_atomic_block){};
   for (int kind = 0; kind < basis->settings.kinds; kind++) {
     kr_element_part *part = &block->parts[kind];
     int64_t atoms = counted.parts[kind].atoms;
@@ -241,7 +241,7 @@ static int64_t plan(const kr_basis *basis, const kr_piece *pieces, int64_t count
 }
 
 int64_t kr_atomic_block_size(const kr_basis *basis, const kr_piece *pieces, int64_t count) {
-  return plan(basis, pieces, count, &(kr_atomic_block){0});
+  return plan(basis, pieces, count, &(kr_atomic_block){});
 }
 
 int64_t kr_atomic_pack_scratch(const kr_basis *basis, int64_t atoms) {

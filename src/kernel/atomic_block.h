@@ -14,7 +14,7 @@ typedef struct {
 
 /* Followed by its places, the offsets of kr_excitation, and its directions. */
 typedef struct {
-  _Alignas(64) int64_t row; /* the first, in the block */
+  alignas(64) int64_t row; /* the first, in the block */
   int64_t rows, count;
 } kr_bundle_head;
 
@@ -25,7 +25,7 @@ typedef struct {
 } kr_element_part;
 
 typedef struct {
-  _Alignas(64) int64_t pieces;
+  alignas(64) int64_t pieces;
   int64_t rows;
   bool has_slopes;
   kr_element_part parts[KR_MOST_KINDS];

@@ -63,12 +63,12 @@ static void empty_slots(filling *self) {
 }
 
 static void add_row(filling *self, int64_t row, const kr_excitation *excitation) {
-  _Alignas(64) double values[KR_GROUP];
+  alignas(64) double values[KR_GROUP];
   const double *value = memset(values, 0, (size_t)self->coupling->span * sizeof *values);
   double *line = self->tile + row * self->source_step;
   self->tiles->excite(
       self->coupling, excitation, values,
-      self->queries_have_slopes ? self->gradients + self->used * self->slot_step : NULL, false);
+      self->queries_have_slopes ? self->gradients + self->used * self->slot_step : nullptr, false);
   for (const kr_segment *segment = self->queries.first; segment < self->queries.end; segment++) {
     double sum = 0;
     for (int64_t i = 0; i < segment->count; i++)
@@ -108,7 +108,7 @@ static void add_element(filling *self, kr_kernel kernel, const kr_atomic_block *
   int64_t most = asking->has_slopes ? QUERIES_WITH_SLOPES : QUERIES, width = self->width;
   const double *points = (const double *)others + others->parts[kind].points_at,
                *norms = (const double *)others + others->parts[kind].norms_at;
-  for (group queries = group_from(asking, kind, NULL, most);
+  for (group queries = group_from(asking, kind, nullptr, most);
        queries.atoms && others->parts[kind].atoms;
        queries = group_from(asking, kind, queries.end, most)) {
     self->queries = queries;
@@ -117,7 +117,7 @@ static void add_element(filling *self, kr_kernel kernel, const kr_atomic_block *
     kr_set_queries(self->coupling, kernel, width,
                    queries.block + asking->parts[kind].points_at + queries.first->first * width,
                    queries.atoms);
-    for (group sources = group_from(others, kind, NULL, SOURCES); sources.atoms;
+    for (group sources = group_from(others, kind, nullptr, SOURCES); sources.atoms;
          sources = group_from(others, kind, sources.end, SOURCES)) {
       self->tiles->couple(self->coupling, points + sources.first->first * width,
                           norms + sources.first->first, sources.atoms,

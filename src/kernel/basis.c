@@ -13,9 +13,9 @@
 enum { FEWEST_SAMPLED = 256, MOST_SAMPLED = 3000, SAMPLED_FOR_EACH_FEATURE = 6 };
 /* In angstrom. Neighbours move at random by up to this, so that the axes also hold what is near a
  * few structures, or a perfect crystal. */
-#define JIGGLE 0.03
+constexpr double JIGGLE = 0.03;
 /* The share of what may be lost that goes to features which are left out before the rotation. */
-#define SHARE_OF_FAINT 0.1
+constexpr double SHARE_OF_FAINT = 0.1;
 
 kr_basis kr_basis_start(const kr_fchl19 *settings) {
   kr_basis self = {
@@ -37,7 +37,7 @@ bool kr_basis_widen(kr_context *context, kr_pool *pool, int kind, int64_t width,
   self->widths[kind] = width;
   self->widest = kr_max(self->widest, width);
   self->axes[kind] = KR_TAKE(context, pool, double, kr_axes_size(self, kind));
-  return self->axes[kind] != NULL;
+  return self->axes[kind] != nullptr;
 }
 
 bool kr_basis_copy(kr_context *context, kr_pool *pool, const kr_basis *basis, kr_basis *copy) {
@@ -95,7 +95,7 @@ static void sample_atoms(const kr_basis *bare, const kr_ragged *structures, doub
     draw++;
   for (int64_t i = 0; i < structures->count; i++) {
     kr_structure structure = kr_structure_view(kr_record(structures, i));
-    kr_describer describer = {0};
+    kr_describer describer = {};
     for (int64_t atom = 0; atom < structure.sample.atom_count;
          seen += self->weights[i] * (structure.kinds[atom++] == self->kind))
       for (; structure.kinds[atom] == self->kind && draw < self->wanted &&
@@ -105,7 +105,7 @@ static void sample_atoms(const kr_basis *bare, const kr_ragged *structures, doub
           describer = kr_describer_start(bare, structure, work);
         kr_describer_visit(&describer, atom);
         jiggle((uint64_t)draw, &describer);
-        kr_describe(&describer, NULL, false);
+        kr_describe(&describer, nullptr, false);
         memcpy(self->features + self->count++ * bare->features, describer.features,
                (size_t)bare->features * sizeof(double));
       }
@@ -207,7 +207,7 @@ static bool analyze(kr_context *context, kr_pool *pool, const kr_spread *structu
 
 bool kr_basis_fit(kr_context *context, kr_pool *pool, const kr_spread *structures, kr_basis *self) {
   double variance = 0, atoms = 0;
-  kr_pool drawing = {0};
+  kr_pool drawing = {};
   const int64_t *weights = kr_draw_weights(context, &drawing, structures);
   for (int kind = 0; weights && kind < self->settings.kinds && !context->status; kind++) {
     analysis element = {.kind = kind, .weights = weights};

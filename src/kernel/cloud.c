@@ -19,7 +19,7 @@ kr_sites kr_cloud_sites(const kr_basis *basis, const kr_cloud *cloud, int kind) 
                     points,
                     start,
                     start + padded,
-                    cloud->has_vectors ? points + count * width : NULL,
+                    cloud->has_vectors ? points + count * width : nullptr,
                     start + 2 * padded};
 }
 
@@ -90,7 +90,7 @@ static void fold(const kr_basis *basis, kr_structure structure, double weight, c
     if (!rows)
       continue;
     kr_describer_visit(&describer, atom);
-    kr_describe(&describer, NULL, true);
+    kr_describe(&describer, nullptr, true);
     kr_describer_push(&describer, moves, sites.vectors + at);
     sites.extras[place] = kr_dot(sites.width, sites.vectors + at, sites.points + at);
   }
@@ -106,11 +106,11 @@ bool kr_fold_sites(kr_context *context, const kr_basis *basis, const kr_ragged *
     kr_structure structure = kr_structure_view(kr_record(records, index));
     const double *own = coefficients + (starts ? starts[index] - starts[0] : index);
     fold(basis, structure, !starts || structure.value_rows ? own[0] : 0,
-         starts && kr_slope_rows(&structure) ? own + structure.value_rows : NULL, self->cursors[i],
-         self->cloud, work + step * omp_get_thread_num());
+         starts && kr_slope_rows(&structure) ? own + structure.value_rows : nullptr,
+         self->cursors[i], self->cloud, work + step * omp_get_thread_num());
   }
   kr_free(work);
-  return work != NULL;
+  return work != nullptr;
 }
 
 void kr_cloud_clear(const kr_basis *basis, kr_cloud *queries) {
@@ -131,7 +131,7 @@ static kr_sites slice(kr_sites sites, int64_t first, int64_t most) {
                     sites.points + at,
                     sites.norms + first,
                     sites.scalars + first,
-                    sites.vectors ? sites.vectors + at : NULL,
+                    sites.vectors ? sites.vectors + at : nullptr,
                     sites.extras + first};
 }
 
@@ -190,7 +190,7 @@ bool kr_cloud_sweep(kr_context *context, const kr_basis *basis, kr_kernel kernel
                     const kr_cloud *sources, double floor, kr_cloud *queries) {
   int64_t step = kr_coupling_size(basis->widest);
   double *scratch = kr_allocate(context, step * context->threads, sizeof *scratch);
-  kr_cloud *visiting = NULL;
+  kr_cloud *visiting = nullptr;
   bool ok = kr_agree(context);
   if (ok)
     kr_cloud_clear(basis, queries);
@@ -213,7 +213,7 @@ void kr_unfold_sites(const kr_cloud *queries, kr_cursor cursor, kr_describer *de
   memset(moves, 0, (size_t)kr_move_count(atoms) * sizeof *moves);
   for (int64_t atom = 0; atom < atoms; atom++) {
     kr_describer_visit(describer, atom);
-    kr_describe(describer, NULL, true);
+    kr_describe(describer, nullptr, true);
     kr_sites sites = kr_cloud_sites(describer->basis, queries, describer->kind);
     kr_describer_pull(describer, sites.vectors + cursor.places[describer->kind]++ * sites.width,
                       moves);

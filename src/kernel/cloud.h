@@ -8,7 +8,7 @@
 
 /* A head, followed by the arrays of kr_sites for each element. */
 typedef struct {
-  _Alignas(64) int64_t size; /* in doubles */
+  alignas(64) int64_t size; /* in doubles */
   bool has_vectors;
   int64_t counts[KR_MOST_KINDS], starts[KR_MOST_KINDS];
 } kr_cloud;
@@ -32,7 +32,7 @@ typedef struct {
   int64_t places[KR_MOST_KINDS];
 } kr_cursor;
 
-/* Some of a rank's whole records, with their points in a cloud. Starts as `{0}`. */
+/* Some of a rank's whole records, with their points in a cloud. Starts as `{}`. */
 typedef struct {
   kr_cloud *cloud;
   int64_t count, most_atoms;

@@ -16,7 +16,7 @@ typedef struct {
   int64_t width, count, span; /* of the queries, and that as a multiple of 8 */
   const double *queries, *sources;
   double floor; /* squared distances up to this are not `nearest` */
-  _Alignas(64) double norms[KR_GROUP];
+  alignas(64) double norms[KR_GROUP];
   double nearest[KR_GROUP];
   double values[KR_GROUP * KR_GROUP], slopes[KR_GROUP * KR_GROUP], curvatures[KR_GROUP * KR_GROUP];
   double factors[2 * KR_GROUP * KR_GROUP];

@@ -24,7 +24,7 @@ kr_describer kr_describer_start(const kr_basis *basis, kr_structure structure, d
   self.scratch = self.features + feature_room(basis);
   self.slopes = self.scratch + kr_environment_scratch(&basis->settings);
   self.failed = kr_finder_start(&structure.sample, kr_fchl19_cutoff(&basis->settings),
-                                work + kr_describer_size(basis, 0), &self.finder) != NULL;
+                                work + kr_describer_size(basis, 0), &self.finder) != nullptr;
   return self;
 }
 
@@ -64,7 +64,7 @@ void kr_describe(kr_describer *self, double *point, bool with_slopes) {
   const kr_basis *basis = self->basis;
   basis->tiles->describe(&(kr_environment){
       &basis->settings, &basis->terms, self->neighbors, self->count, basis->axes[self->kind],
-      self->width, self->features, with_slopes ? self->slopes : NULL, self->scratch});
+      self->width, self->features, with_slopes ? self->slopes : nullptr, self->scratch});
   if (point)
     rotate(self, point);
 }
@@ -129,7 +129,7 @@ static bool describe_structure(const kr_basis *basis, const double *bare, double
                                const double *scale, double *mean, double *work) {
   kr_describer self = kr_describer_start(basis, kr_structure_view(bare), work);
   int64_t atoms = self.structure.sample.atom_count, bits = whole ? sight_count(&self.structure) : 0;
-  double *point = NULL, *sights = NULL;
+  double *point = nullptr, *sights = nullptr;
   if (whole) {
     memcpy(whole, bare, (size_t)kr_bare_length(atoms) * sizeof *bare);
     point = whole + kr_bare_length(atoms);
@@ -141,7 +141,7 @@ static bool describe_structure(const kr_basis *basis, const double *bare, double
   for (int64_t atom = 0; atom < atoms; atom++) {
     kr_describer_visit(&self, atom);
     kr_describe(&self, point, false);
-    point = point ? point + self.width : NULL;
+    point = point ? point + self.width : nullptr;
     if (bits)
       mark_sights(&self, sights);
     for (int64_t j = 0; mean && j < basis->features; j++)
@@ -154,7 +154,7 @@ static bool describe_structure(const kr_basis *basis, const double *bare, double
 
 bool kr_describe_structures(kr_context *context, const kr_basis *basis, const kr_ragged *bare,
                             kr_ragged *whole, const double *scale, kr_ragged *means) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t count = bare->count, step = kr_describer_size(basis, kr_most_atoms(bare)), failures = 0;
   int64_t *lengths = KR_TAKE(context, &pool, int64_t, 2 * count);
   double *work = KR_TAKE(context, &pool, double, step * context->threads);
@@ -168,9 +168,9 @@ bool kr_describe_structures(kr_context *context, const kr_basis *basis, const kr
             (!means || kr_ragged_shape(context, means, count, lengths + count));
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures) if (count > 1)
   for (int64_t i = 0; i < (ok ? count : 0); i++)
-    failures +=
-        !describe_structure(basis, kr_record(bare, i), whole ? kr_record(whole, i) : NULL, scale,
-                            means ? kr_record(means, i) : NULL, work + step * omp_get_thread_num());
+    failures += !describe_structure(
+        basis, kr_record(bare, i), whole ? kr_record(whole, i) : nullptr, scale,
+        means ? kr_record(means, i) : nullptr, work + step * omp_get_thread_num());
   kr_pool_release(&pool);
   return ok && (!failures || kr_fail(context, KR_ERROR_INPUT, "a stored structure is damaged"));
 }

@@ -8,7 +8,7 @@
 /* Up to this width the radial function costs more than direct differences do. */
 enum { NARROW = 32 };
 /* Expanding a distance errs by the rounding of the norms: this many roundings of K are allowed. */
-#define LARGEST_SCALED_NORM 1e3
+constexpr double LARGEST_SCALED_NORM = 1e3;
 
 typedef struct {
   kr_operator base;
@@ -63,7 +63,7 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
   features_operator *self = kr_allocate(context, 2, sizeof *self); /* and its rough twin */
   if (!kr_agree(context)) {
     kr_free(self);
-    return NULL;
+    return nullptr;
   }
   kr_metric metric = kernel.function->metric;
   int64_t width = 0, lengths = 0, nonzero = 0;

@@ -25,13 +25,13 @@ typedef struct {
 
 /* A block is this, its pieces at steps of piece_size, and perhaps the sources of its rows. */
 typedef struct {
-  _Alignas(64) int64_t pieces;
+  alignas(64) int64_t pieces;
   int64_t rows;
 } block_head;
 
 /* Followed by the point, the Jacobian's factors, the positions and the reflections. */
 typedef struct {
-  _Alignas(64) int64_t start; /* in the block */
+  alignas(64) int64_t start; /* in the block */
   int64_t count;
   int64_t has_energy;     /* as its first row */
   int64_t first_internal; /* the coordinate of its first force row */
@@ -88,7 +88,7 @@ static piece_view prepare(const variant *self, kr_piece piece, int64_t start, do
   piece_head head = describe(self, piece, start);
   memcpy(positions, piece.record + KR_POSITIONS_AT, (size_t)(3 * self->atoms) * sizeof *positions);
   if (head.count > head.has_energy)
-    kr_rigid_reflections(self->atoms, positions, NULL, reflections);
+    kr_rigid_reflections(self->atoms, positions, nullptr, reflections);
   return (piece_view){head, point, reflections,
                       kr_linearize(self->atoms, positions, self->scale, point, factors)};
 }
@@ -234,7 +234,7 @@ kr_operator *kr_forces_operator(kr_context *context, kr_kernel kernel, int64_t a
                                 const double *scale, kr_feature_maps maps) {
   forces_operator *self = kr_allocate(context, 1, sizeof *self);
   if (!self)
-    return NULL;
+    return nullptr;
   variant common = {.base = {.row_count = row_count,
                              .packed_size = packed_size,
                              .pack = pack,

@@ -14,7 +14,7 @@ const kr_function kr_functions[KR_FUNCTION_COUNT] = {
 
 const kr_function *kr_function_find(kr_context *context, const char *name) {
   int index = KR_CHOOSE(context, "kernel", name, kr_functions);
-  return index < 0 ? NULL : &kr_functions[index];
+  return index < 0 ? nullptr : &kr_functions[index];
 }
 
 kr_kernel kr_distance_kernel(kr_metric metric) {

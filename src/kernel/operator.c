@@ -19,7 +19,7 @@ bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const
     kr_sum(context, counts, records->total);
     for (int64_t i = 0; i < records->total; i++)
       starts[i + 1] = starts[i] + (int64_t)counts[i];
-    *rows = (kr_rows){records, starts, NULL, starts[records->total]};
+    *rows = (kr_rows){records, starts, nullptr, starts[records->total]};
   }
   kr_free(counts);
   return ok;
@@ -59,7 +59,7 @@ static int64_t cut_pieces(kr_rows rows, int64_t block, kr_piece *pieces, int64_t
 
 bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int64_t block,
                    kr_strip *strip) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t blocks = kr_divide_up(rows.count, block), count = 0;
   kr_piece *pieces = KR_TAKE(context, &pool, kr_piece, rows.count);
   int64_t *samples = KR_TAKE(context, &pool, int64_t, rows.count);
@@ -112,8 +112,8 @@ bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, doubl
   }
   int64_t block = kr_round_up(KR_PANEL, rows.starts ? op->cost.rows_per_sample : 1), step;
   int64_t span = kr_round_up((int64_t)(DOUBLES_AT_ONCE / (op->cost.row_size + 64)) + 1, block);
-  kr_pool pool = {0};
-  kr_strip strip = {0};
+  kr_pool pool = {};
+  kr_strip strip = {};
   int64_t *list = KR_TAKE(context, &pool, int64_t, span);
   double *scratch = kr_operator_scratch(context, &pool, op, block * block, &step);
   bool ok = kr_agree(context);

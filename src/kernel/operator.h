@@ -98,7 +98,7 @@ static inline int64_t kr_sample_of(kr_rows rows, int64_t row) {
 /* Lists the rows of some samples, and returns their number. */
 int64_t kr_list_rows(kr_rows rows, const int64_t *samples, int64_t count, int64_t *list);
 
-/* Rows brought to this rank and packed in blocks. Starts as `{0}`; loading again reuses memory. */
+/* Rows brought to this rank and packed in blocks. Starts as `{}`; loading again reuses memory. */
 typedef struct {
   kr_ragged blocks, records;
   int64_t count;

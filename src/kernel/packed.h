@@ -21,7 +21,7 @@ typedef struct {
 /* The head of a flat block of doubles. Each panel has 16 norms, `mask_words` words with a bit for
  * each group of features that is not all zero, and `length` x 16 features. */
 typedef struct {
-  _Alignas(64) int64_t count;
+  alignas(64) int64_t count;
   int64_t length, mask_words;
   int64_t group; /* doubles that a group of features takes */
   bool expanded;

@@ -48,7 +48,7 @@ typedef struct {
 static void visit(void *user, const kr_tile *tile) {
   const product *self = user;
   kr_tile_side rows = tile->rows, columns = tile->columns;
-  bundle forth = advance(self->forth, columns.first, rows.first), back = {0};
+  bundle forth = advance(self->forth, columns.first, rows.first), back = {};
   if (rows.first != columns.first)
     back = advance(self->back, rows.first, columns.first);
   if (tile->op->multiply) {
@@ -76,7 +76,7 @@ static bool sweep_product(kr_context *context, kr_sweep sweep, const double *x, 
   double *mirrored = kr_allocate(context, sweep.lower ? size : 0, sizeof *mirrored);
   product self = {count,
                   {{x, y}, sweep.columns.count, length},
-                  {{sweep.lower ? x : NULL, mirrored}, length, length}};
+                  {{sweep.lower ? x : nullptr, mirrored}, length, length}};
   /* Fewer large samples, so that every thread gets a block. */
   int64_t samples =
       kr_min(SAMPLES_TO_MULTIPLY, kr_round_up(1 + ROWS_TO_MULTIPLY / op->cost.rows_per_sample, 16));

@@ -24,7 +24,8 @@ static int64_t force_rows_of(const kr_sample *sample) {
   reflections normals;
   int64_t atoms = sample->atom_count;
   bool internal = !sample->periodic && atoms > 1 && atoms <= KR_MOST_INTERNAL_ATOMS;
-  return 3 * atoms - (internal ? kr_rigid_reflections(atoms, sample->positions, NULL, normals) : 0);
+  return 3 * atoms -
+         (internal ? kr_rigid_reflections(atoms, sample->positions, nullptr, normals) : 0);
 }
 
 void kr_structure_write(const kr_fchl19 *settings, const kr_sample *sample, bool value, bool forces,
@@ -70,7 +71,7 @@ static int64_t turn(const kr_structure *self, bool inwards, double *moves) {
   reflections normals;
   int64_t atoms = self->sample.atom_count, rigid = 3 * atoms - self->force_rows;
   if (rigid && self->force_rows) {
-    kr_rigid_reflections(atoms, self->sample.positions, NULL, normals);
+    kr_rigid_reflections(atoms, self->sample.positions, nullptr, normals);
     (inwards ? kr_to_internal : kr_to_cartesian)(atoms, (int)rigid, normals, moves);
   }
   return rigid;
@@ -112,12 +113,12 @@ int64_t *kr_draw_weights(kr_context *context, kr_pool *pool, const kr_spread *st
   enum { LEAST_SHARE = 20 }; /* one structure in this many, for each element */
   const kr_ragged *own = &structures->local;
   int64_t *weights = KR_TAKE(context, pool, int64_t, own->count);
-  double holders[KR_MOST_KINDS] = {0};
+  double holders[KR_MOST_KINDS] = {};
   if (!kr_agree(context))
-    return NULL;
+    return nullptr;
   for (int64_t i = 0; i < own->count; i++) {
     kr_structure structure = kr_structure_view(kr_record(own, i));
-    bool has[KR_MOST_KINDS] = {0};
+    bool has[KR_MOST_KINDS] = {};
     for (int64_t atom = 0; atom < structure.sample.atom_count; atom++)
       has[(int)structure.kinds[atom]] = true;
     for (int kind = 0; kind < KR_MOST_KINDS; kind++)

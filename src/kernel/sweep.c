@@ -82,7 +82,7 @@ bool kr_sweep_run(kr_context *context, const kr_sweep *sweep) {
   int64_t row_span = row_length * grid.rows.ranks, span = column_length * grid.columns.ranks;
   bool shares_strip = sweep->lower && grid.rows.ranks * grid.columns.ranks == 1;
 
-  kr_pool pool = {0};
+  kr_pool pool = {};
   side rows = {.all = sweep->rows, .axis = grid.rows, .index = 0};
   side columns = {.all = sweep->columns, .axis = grid.columns, .index = 1};
   rows.list = KR_TAKE(context, &pool, int64_t, kr_min(row_length, row_count));

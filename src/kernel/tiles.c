@@ -12,7 +12,7 @@ const kr_tiles *kr_tiles_available(int index) {
   if (index == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
     return &kr_tiles_avx512;
 #endif
-  return index == 0 ? &kr_tiles_baseline : NULL;
+  return index == 0 ? &kr_tiles_baseline : nullptr;
 }
 
 const kr_tiles *kr_tiles_best(void) {

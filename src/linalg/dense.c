@@ -24,6 +24,10 @@ void kr_subtract_gram(int64_t n, int64_t k, const double *a, int64_t lda, double
   dsyrk_("L", "T", INT(n), INT(k), &(double){-1}, a, STRIDE(lda), &(double){1}, c, STRIDE(ldc));
 }
 
+void kr_symmetric_times(int64_t n, const double *a, int64_t lda, const double *x, double *y) {
+  dsymv_("L", INT(n), &(double){1}, a, STRIDE(lda), x, INT(1), &(double){0}, y, INT(1));
+}
+
 bool kr_cholesky(int64_t n, double *a, int64_t lda) {
   int info;
   dpotrf_("L", INT(n), a, STRIDE(lda), &info);
@@ -91,7 +95,7 @@ void kr_add_outer_products(int64_t n, int64_t count, double alpha, const double 
 
 double kr_dot(int64_t count, const double *a, const double *b) {
   /* Not BLAS: every rank must get the same bits, whatever its processor and threads. */
-  double sums[4] = {0};
+  double sums[4] = {};
   int64_t i = 0;
   for (; i + 4 <= count; i += 4)
     for (int lane = 0; lane < 4; lane++)

@@ -11,6 +11,9 @@ void kr_gemm(const char *ops, int64_t m, int64_t n, int64_t k, double alpha, con
 /* The lower triangle of C -= A^T A, with A k x n. */
 void kr_subtract_gram(int64_t n, int64_t k, const double *a, int64_t lda, double *c, int64_t ldc);
 
+/* y = A x, from the lower triangle of A. */
+void kr_symmetric_times(int64_t n, const double *a, int64_t lda, const double *x, double *y);
+
 /* The lower Cholesky factor, in place. False if the matrix is not positive definite. */
 bool kr_cholesky(int64_t n, double *a, int64_t lda);
 

@@ -144,7 +144,7 @@ static bool update_later_columns(kr_context *context, const kr_triangle *triangl
   shared.by_row = kr_allocate(context, shared.rows * block, kr_element_size(shape));
   shared.by_column = kr_allocate(context, columns * block, kr_element_size(shape));
   bool ok = kr_agree(context);
-  for (; ok && column < top; column += block) {
+  for (; ok && column < top; column += block, ok = kr_agree(context)) {
     share_column(triangle, column, &shared);
     /* Threads take whole products: each panel's triangle, and shares of the rows below it. */
 #pragma omp parallel for collapse(2) schedule(dynamic)

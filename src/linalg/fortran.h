@@ -37,6 +37,8 @@ void dsyevd_(flag, flag, integer n, double *a, integer lda, double *values, doub
 void dsyev_(flag, flag, integer n, double *a, integer lda, double *values, double *work,
             integer work_size, int *info);
 
+void dsymv_(flag, integer n, const double *alpha, const double *a, integer lda, const double *x,
+            integer x_step, const double *beta, double *y, integer y_step);
 void dtrtri_(flag, flag, integer n, double *a, integer lda, int *info);
 void dsytrd_sy2sb_(flag, integer n, integer width, double *a, integer lda, double *band,
                    integer band_stride, double *scales, double *work, integer work_size, int *info);

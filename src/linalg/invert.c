@@ -93,7 +93,7 @@ bool kr_triangle_invert(kr_context *context, kr_triangle *triangle) {
   const kr_triangle_shape *shape = &triangle->shape;
   int64_t order = shape->order, block = kr_min(shape->grid.rows.block, order);
   int64_t rows = kr_axis_count(shape->grid.rows, order);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   step self = {
       .corner = KR_TAKE(context, &pool, double, block *block),
       .below = KR_TAKE(context, &pool, double, rows *block),

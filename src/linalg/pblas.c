@@ -1,6 +1,7 @@
 #include "linalg/pblas.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 #include "linalg/fortran.h"
 
 enum { BLACS_CONTEXT = 1, STRIDE = 8 }; /* places in a descriptor */
@@ -16,6 +17,7 @@ int pilaenv_(const int *context, const char *precision) {
 kr_blacs kr_blacs_open(const kr_context *context, kr_grid grid) {
   kr_blacs blacs = {.handle = -1, .context = -1};
   if (context->has_mpi) {
+    KR_LOCK_BLOCK;
     blacs.context = blacs.handle = Csys2blacs_handle(context->comm);
     Cblacs_gridinit(&blacs.context, "Row", grid.rows.ranks, grid.columns.ranks);
     MPI_Comm_split(context->comm, grid.rows.rank, grid.columns.rank, &blacs.in_row);
@@ -28,6 +30,7 @@ void kr_blacs_close(kr_blacs blacs) {
   if (blacs.context >= 0) {
     MPI_Comm_free(&blacs.in_row);
     MPI_Comm_free(&blacs.in_column);
+    KR_LOCK_BLOCK;
     Cblacs_gridexit(blacs.context);
     Cfree_blacs_system_handle(blacs.handle);
   }

@@ -68,14 +68,14 @@ const char *kr_triangle_broken_limit(kr_triangle_shape shape) {
     return "2^31 entries of one matrix on a rank";
   if (work_panel(shape) * (double)kr_element_size(&shape) > INT_MAX)
     return "2 GiB in a work panel";
-  return NULL;
+  return nullptr;
 }
 
 kr_triangle *kr_triangle_create(kr_context *context, kr_triangle_shape shape) {
   kr_triangle *triangle = kr_allocate(context, 1, sizeof *triangle);
   if (!kr_agree(context)) {
     kr_free(triangle);
-    return NULL;
+    return nullptr;
   }
   triangle->shape = shape;
   triangle->blacs = kr_blacs_open(context, shape.grid);
@@ -93,7 +93,7 @@ kr_triangle *kr_triangle_create(kr_context *context, kr_triangle_shape shape) {
   if (kr_agree(context))
     return triangle;
   kr_triangle_destroy(triangle);
-  return NULL;
+  return nullptr;
 }
 
 void kr_triangle_destroy(kr_triangle *triangle) {

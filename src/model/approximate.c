@@ -2,6 +2,7 @@
 
 #include "base/comm.h"
 #include "base/random.h"
+#include "model/local.h"
 #include "solve/nystrom.h"
 
 #include <math.h>
@@ -66,7 +67,7 @@ static bool favor_rare_elements(kr_context *context, kr_pool *pool, const kr_spr
 
 static bool list_candidates(kr_context *context, kr_pool *pool, const kr_model *model,
                             const kr_data *data, int64_t most, uint64_t seed, candidates *self) {
-  int64_t *atom_starts = kr_is_atomic(model) ? kr_data_atom_starts(context, pool, data) : NULL;
+  int64_t *atom_starts = kr_is_atomic(model) ? kr_data_atom_starts(context, pool, data) : nullptr;
   if (atom_starts && atom_starts[data->samples.total] > most &&
       !favor_rare_elements(context, pool, &model->geometry, atom_starts))
     return false;
@@ -103,7 +104,7 @@ static bool keep_centers(kr_context *context, kr_model *model, const int64_t *sa
                          kr_spread *centers) {
   int64_t count = centers->total, *ids = KR_TAKE(context, &model->pool, int64_t, count);
   double *ridge = KR_TAKE(context, &model->pool, double, count);
-  kr_spread records = {0};
+  kr_spread records = {};
   bool ok =
       kr_agree(context) && kr_spread_select(context, &model->records, samples, count, &records);
   for (int64_t i = 0; ok && i < count; i++)
@@ -113,11 +114,11 @@ static bool keep_centers(kr_context *context, kr_model *model, const int64_t *sa
   model->records = records;
   if (kr_is_atomic(model)) {
     model->geometry = *centers;
-    *centers = (kr_spread){0};
+    *centers = (kr_spread){};
   }
   model->ids = ids;
   model->ridge = ridge;
-  model->rows = (kr_rows){0};
+  model->rows = (kr_rows){};
   model->fits_energy = true;
   model->fits_forces = model->fits_virial = false;
   return ok && kr_model_set_kernel(context, model, model->kernel);
@@ -126,10 +127,10 @@ static bool keep_centers(kr_context *context, kr_model *model, const int64_t *sa
 bool kr_fit_nystrom(kr_context *context, kr_model *model, const kr_data *data,
                     const kr_targets *targets, const kr_system *system, const kr_job *job,
                     int64_t sketch, kr_outcome *outcome) {
-  kr_pool pool = {0};
-  candidates all = {0};
-  kr_spread centers = {0};
-  kr_guide guide = {0};
+  kr_pool pool = {};
+  candidates all = {};
+  kr_spread centers = {};
+  kr_guide guide = {};
   int64_t count = job->centers, *chosen = KR_TAKE(context, &pool, int64_t, count);
   bool ok = list_candidates(context, &pool, model, data, KR_CANDIDATES_FOR_A_CENTER * count,
                             system->seed, &all) &&
@@ -158,9 +159,9 @@ bool kr_tune_or_drop_graph(kr_context *context, const kr_spread *queries, int64_
   double reached = kr_tune_search(context, *search, queries, count, recall);
   if (isnan(reached) && !context->status)
     kr_note(context, "searching exactly, since the graph does not reach a recall of %g", recall);
-  search->graph = isnan(reached) ? NULL : search->graph;
+  search->graph = isnan(reached) ? nullptr : search->graph;
   *measured = isnan(reached) ? 1 : reached;
-  return search->graph != NULL;
+  return search->graph != nullptr;
 }
 
 bool kr_link_records(kr_context *context, const kr_model *model, const kr_spread *queries,
@@ -179,19 +180,34 @@ bool kr_link_records(kr_context *context, const kr_model *model, const kr_spread
   return context->status == KR_OK;
 }
 
+/* The solves come only with the predictions, so some are made now to see that they succeed. */
+static bool try_some(kr_context *context, const kr_model *model) {
+  enum { SAMPLES = 32 };
+  int64_t count = kr_min(SAMPLES, model->records.total), samples[SAMPLES];
+  double *values = kr_allocate(context, count * kr_model_label_count(model), sizeof *values);
+  kr_stratified_sample(0, model->records.total, count, samples);
+  bool ok =
+      kr_agree(context) && (count < 2 || kr_validate_locally(context, model, samples, count,
+                                                             (kr_local_results){.values = values}));
+  kr_free(values);
+  return ok;
+}
+
 bool kr_fit_local(kr_context *context, kr_model *model, const kr_system *system, int64_t neighbors,
                   bool with_graph, double recall, double *measured) {
   memcpy(model->coefficients, system->labels,
          (size_t)(system->rows.count * system->label_count) * sizeof(double));
   model->neighbors = kr_min(neighbors, model->records.total);
   *measured = 1;
+  kr_free(model->distances); /* of an attempt with a smaller lambda */
+  kr_graph_destroy(model->graph);
   model->distances = kr_model_distances(context, model);
-  kr_search search = {model->distances, kr_value_rows(&model->records), NULL};
+  kr_search search = {model->distances, kr_value_rows(&model->records), nullptr};
   bool ok = model->distances &&
             (!with_graph || kr_link_records(context, model, &model->records, model->neighbors,
                                             recall, system->seed, &search, measured));
   model->graph = search.graph;
-  return ok;
+  return ok && try_some(context, model);
 }
 
 kr_rows kr_distinct_samples(kr_context *context, kr_pool *pool, const kr_model *model) {
@@ -201,7 +217,7 @@ kr_rows kr_distinct_samples(kr_context *context, kr_pool *pool, const kr_model *
   int64_t *order = KR_TAKE(context, pool, int64_t, all.count), count = 0;
   double *keys = KR_TAKE(context, pool, double, all.count);
   if (!kr_agree(context))
-    return (kr_rows){0};
+    return (kr_rows){};
   for (int64_t i = 0; i < all.count; i++)
     keys[i] = (double)model->ids[i];
   kr_order_by_key(order, all.count, keys);

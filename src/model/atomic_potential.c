@@ -6,9 +6,9 @@
 
 kr_atomic_potential *kr_atomic_potential_of(kr_context *context, kr_pool *pool,
                                             const kr_model *model) {
-  kr_gathering own = {0};
+  kr_gathering own = {};
   kr_atomic_potential *self = KR_TAKE(context, pool, kr_atomic_potential, 1);
-  kr_cloud **sources = KR_TAKE(context, pool, kr_cloud *, context->ranks), *visiting = NULL;
+  kr_cloud **sources = KR_TAKE(context, pool, kr_cloud *, context->ranks), *visiting = nullptr;
   if (self) {
     *self = (kr_atomic_potential){kr_atomic_surface_of(model), context->ranks, sources};
     kr_basis_copy(context, pool, &model->encoder.basis, &self->surface.basis);
@@ -20,7 +20,7 @@ kr_atomic_potential *kr_atomic_potential_of(kr_context *context, kr_pool *pool,
       memcpy(sources[root], visiting, (size_t)visiting->size * sizeof(double));
   kr_free(visiting);
   kr_pool_release(&own.pool);
-  return context->status ? NULL : self;
+  return context->status ? nullptr : self;
 }
 
 static kr_cloud queries_for(const kr_basis *basis, const kr_sample *structure) {
@@ -51,7 +51,7 @@ kr_conclusion kr_atomic_evaluate(const kr_atomic_potential *self, const kr_sampl
          *record = work + kr_structure_work_size(basis, atoms);
   kr_structure_write(&basis->settings, structure, true, false, false, record);
   kr_describer describer = kr_describer_start(basis, kr_structure_view(record), work);
-  kr_cursor cursor = {0};
+  kr_cursor cursor = {};
   for (int64_t atom = 0; atom < atoms; atom++) {
     kr_describer_visit(&describer, atom);
     kr_sites sites = kr_cloud_sites(basis, queries, describer.kind);
@@ -61,7 +61,7 @@ kr_conclusion kr_atomic_evaluate(const kr_atomic_potential *self, const kr_sampl
   for (int i = 0; i < self->count; i++)
     kr_cloud_respond(basis, self->surface.kernel, self->sources[i], -1, queries, scratch);
   kr_conclusion result =
-      kr_conclude(&self->surface, queries, (kr_cursor){0}, &describer, moves, energies);
+      kr_conclude(&self->surface, queries, (kr_cursor){}, &describer, moves, energies);
   kr_moves_to_forces(atoms, moves, factor, forces, virial);
   for (int64_t atom = 0; energies && atom < atoms; atom++)
     energies[atom] *= factor;

@@ -32,10 +32,10 @@ kr_atomic_surface kr_atomic_surface_of(const kr_model *model) {
 bool kr_fold_model(kr_context *context, const kr_model *model, kr_gathering *sources) {
   const kr_spread *records = &model->geometry;
   const int64_t *starts = model->rows.starts;
-  return kr_gather_sites(context, &model->encoder.basis, &records->local, NULL, starts != NULL,
-                         sources) &&
+  return kr_gather_sites(context, &model->encoder.basis, &records->local, nullptr,
+                         starts != nullptr, sources) &&
          kr_fold_sites(context, &model->encoder.basis, &records->local,
-                       starts ? starts + records->first : NULL,
+                       starts ? starts + records->first : nullptr,
                        model->coefficients + kr_first_row(model->rows, records->first), sources);
 }
 
@@ -61,7 +61,7 @@ kr_conclusion kr_conclude(const kr_atomic_surface *self, const kr_cloud *queries
                           kr_describer *describer, double *moves, double *energies) {
   const kr_structure *structure = &describer->structure;
   int64_t atoms = structure->sample.atom_count;
-  kr_conclusion result = {0};
+  kr_conclusion result = {};
   double farthest;
   result.energy = kr_sum_sites(&self->basis, queries, cursor, structure, energies, &farthest);
   if (moves)
@@ -88,8 +88,8 @@ bool kr_measure_atomic_reach(kr_context *context, kr_model *model) {
   const kr_basis *basis = &model->encoder.basis;
   const kr_spread *records = &model->geometry;
   int64_t count = kr_min(records->total, kr_max(FEWEST, records->total / SHARE));
-  kr_pool pool = {0};
-  kr_gathering sources = {0}, queries = {0};
+  kr_pool pool = {};
+  kr_gathering sources = {}, queries = {};
   int64_t *samples = KR_TAKE(context, &pool, int64_t, count);
   double *distances = KR_TAKE(context, &pool, double, records->total + count);
   bool *chosen = KR_TAKE(context, &pool, bool, records->total);
@@ -97,7 +97,7 @@ bool kr_measure_atomic_reach(kr_context *context, kr_model *model) {
     kr_stratified_sample(0, records->total, count, samples);
     for (int64_t i = 0; i < count; i++)
       chosen[samples[i]] = true;
-    if (kr_gather_sites(context, basis, &records->local, NULL, false, &sources))
+    if (kr_gather_sites(context, basis, &records->local, nullptr, false, &sources))
       kr_gather_sites(context, basis, &records->local, chosen + records->first, false, &queries);
   }
   double floor = 1e-10 * basis->spread * basis->spread; /* not to itself */
@@ -107,7 +107,7 @@ bool kr_measure_atomic_reach(kr_context *context, kr_model *model) {
     /* An isolated atom is far from all; a centre only looks like one. */
     if (model->approximation == KR_NYSTROM ||
         !kr_is_isolated_atom(&basis->settings, &structure.sample))
-      kr_sum_sites(basis, queries.cloud, queries.cursors[i], &structure, NULL,
+      kr_sum_sites(basis, queries.cloud, queries.cursors[i], &structure, nullptr,
                    distances + records->first + queries.records[i]);
   }
   if (ok) {

@@ -11,7 +11,7 @@
 
 static double weighted_mean(const kr_context *context, int64_t count, const double *values,
                             const double *weights) {
-  double sums[2] = {0};
+  double sums[2] = {};
   for (int64_t i = 0; i < count; i++) {
     sums[0] += weights[i] * values[i];
     sums[1] += weights[i];
@@ -74,9 +74,9 @@ static json_t *fit_elements(kr_context *context, const kr_data *data, const kr_f
                             const double *values, const double *weights) {
   kr_composition composition = kr_composition_survey(context, data);
   int64_t size = composition.element_count;
-  double fitted[KR_LAST_ELEMENT] = {0}, pinned[KR_LAST_ELEMENT] = {0};
+  double fitted[KR_LAST_ELEMENT] = {}, pinned[KR_LAST_ELEMENT] = {};
   double *equations = kr_allocate(context, size * (size + 1), sizeof *equations);
-  json_t *elements = kr_agree(context) ? json_object() : NULL, *isolated = json_array();
+  json_t *elements = kr_agree(context) ? json_object() : nullptr, *isolated = json_array();
   if (atoms)
     pin_isolated(context, data, &composition, atoms, values, weights, fitted, pinned);
   for (int pass = 0; elements && pass < KR_DAMPED_PASSES; pass++) {
@@ -116,7 +116,7 @@ void kr_baseline_join(const kr_context *context, json_t *baseline, const json_t 
 }
 
 bool kr_baseline_is_key(const char *kind) {
-  return !kr_is_one_of(kind, (const char *const[]){"none", "mean", "elements", NULL});
+  return !kr_is_one_of(kind, (const char *const[]){"none", "mean", "elements", nullptr});
 }
 
 double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbers) {
@@ -129,7 +129,7 @@ double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbe
 
 json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *kind,
                         const kr_fchl19 *atoms, const double *values, const double *weights) {
-  json_t *baseline = NULL;
+  json_t *baseline = nullptr;
   if (strcasecmp(kind, "none") == 0)
     baseline = json_pack("{ss}", "kind", "none");
   else if (strcasecmp(kind, "mean") == 0)
@@ -154,7 +154,7 @@ json_t *kr_baseline_fit(kr_context *context, const kr_data *data, const char *ki
 
 static void add_elements(kr_context *context, const json_t *elements, const kr_data *data,
                          double sign, double *values) {
-  const json_t *by_number[KR_LAST_ELEMENT + 1] = {0};
+  const json_t *by_number[KR_LAST_ELEMENT + 1] = {};
   for (int number = 1; number <= KR_LAST_ELEMENT; number++)
     by_number[number] = json_object_get(elements, kr_element_symbol(number));
   if (!data->schema.has_structures)
@@ -179,7 +179,7 @@ bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data 
   json_t *key = json_object_get(baseline, "key"), *elements = json_object_get(baseline, "elements");
   double constant = json_number_value(json_object_get(baseline, "constant"));
   double *column = kr_allocate(context, count, sizeof *column);
-  json_t *names = json_is_string(key) ? json_pack("[O]", key) : NULL;
+  json_t *names = json_is_string(key) ? json_pack("[O]", key) : nullptr;
   if (kr_agree(context) && (!names || kr_columns_read(context, data, names, false, column, 1))) {
     for (int64_t i = 0; i < count; i++)
       values[i] += sign * (constant + unit * column[i]);

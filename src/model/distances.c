@@ -10,7 +10,7 @@ static kr_operator *distances_under(kr_context *context, const kr_model *model,
     return kr_features_operator(context, kr_distance_kernel(model->encoder.metric), maps,
                                 &model->records);
   kr_fail(context, KR_ERROR_INPUT, "a precomputed kernel gives no distances between samples");
-  return NULL;
+  return nullptr;
 }
 
 kr_operator *kr_model_distances(kr_context *context, const kr_model *model) {
@@ -27,10 +27,10 @@ bool kr_typical_distance(kr_context *context, const kr_model *model, double *dis
   double distances[SAMPLES * SAMPLES];
   kr_stratified_sample(0, model->records.total, count, chosen);
   kr_operator *op = distances_under(context, model, (kr_feature_maps){.count = 1});
-  kr_pool pool = {0};
-  kr_strip strip = {0};
+  kr_pool pool = {};
+  kr_strip strip = {};
   int64_t step;
-  double *scratch = op ? kr_operator_scratch(context, &pool, op, 0, &step) : NULL;
+  double *scratch = op ? kr_operator_scratch(context, &pool, op, 0, &step) : nullptr;
   bool ok = op && kr_strip_load(context, op,
                                 kr_rows_select(kr_value_rows(&model->records), chosen, count),
                                 count, &strip);

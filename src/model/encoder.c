@@ -34,19 +34,19 @@ static bool append_record(kr_context *context, void *user, int64_t sample, const
   double *record = kr_ragged_append(context, self->records, length);
   if (record)
     memcpy(record, self->line, (size_t)length * sizeof *record);
-  return record != NULL;
+  return record != nullptr;
 }
 
 bool kr_append_structure(kr_context *context, const kr_representation *representation,
                          const kr_data *data, int64_t index, bool value, bool forces, bool strain,
                          kr_ragged *bare) {
   kr_sample sample = kr_data_sample(data, index);
-  double *record = kr_representation_check(context, representation, data, &sample, NULL)
+  double *record = kr_representation_check(context, representation, data, &sample, nullptr)
                        ? kr_ragged_append(context, bare, kr_bare_length(sample.atom_count))
-                       : NULL;
+                       : nullptr;
   if (record)
     kr_structure_write(&representation->fchl19, &sample, value, forces, strain, record);
-  return record != NULL;
+  return record != nullptr;
 }
 
 static bool list_structures(kr_context *context, const kr_encoder *encoder, const kr_data *data,
@@ -60,15 +60,16 @@ static bool list_structures(kr_context *context, const kr_encoder *encoder, cons
 bool kr_encode_bare(kr_context *context, const kr_encoder *encoder, const kr_ragged *bare,
                     kr_spread *records, kr_spread *structures) {
   if (!context->status)
-    kr_describe_structures(context, &encoder->basis, bare, structures ? &structures->local : NULL,
-                           encoder->scale, records ? &records->local : NULL);
+    kr_describe_structures(context, &encoder->basis, bare,
+                           structures ? &structures->local : nullptr, encoder->scale,
+                           records ? &records->local : nullptr);
   return (!records || kr_spread_join(context, records)) &&
          (!structures || kr_spread_join(context, structures));
 }
 
 bool kr_encode_atoms(kr_context *context, const kr_encoder *encoder, const kr_data *data,
                      kr_spread *records, kr_spread *structures) {
-  kr_spread bare = {0};
+  kr_spread bare = {};
   bool ok = list_structures(context, encoder, data, &bare) &&
             kr_encode_bare(context, encoder, &bare.local, records, structures);
   kr_spread_release(&bare);
@@ -78,7 +79,7 @@ bool kr_encode_atoms(kr_context *context, const kr_encoder *encoder, const kr_da
 bool kr_encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
                kr_spread *records) {
   if (encoder->representation.is_atomic)
-    return kr_encode_atoms(context, encoder, data, records, NULL);
+    return kr_encode_atoms(context, encoder, data, records, nullptr);
   encoding self = {encoder, data, &records->local,
                    kr_allocate(context, encoder->representation.width + 1, sizeof(double))};
   bool ok = kr_agree(context) &&
@@ -182,7 +183,7 @@ static bool fit_atoms(kr_context *context, kr_encoder *encoder, const kr_data *d
     return kr_fail(
         context, KR_ERROR_ARGUMENT,
         "fchl19 takes the kernels gaussian, matern32 and matern52, and no --standardize");
-  kr_spread bare = {0};
+  kr_spread bare = {};
   encoder->basis = kr_basis_start(&encoder->representation.fchl19);
   bool ok = list_structures(context, encoder, data, &bare) &&
             kr_basis_fit(context, &encoder->pool, &bare, &encoder->basis) &&
@@ -194,7 +195,7 @@ static bool fit_atoms(kr_context *context, kr_encoder *encoder, const kr_data *d
 static bool fit_scaling(kr_context *context, kr_encoder *encoder, const kr_data *data,
                         bool standardize, kr_spread *records) {
   int64_t width = encoder->representation.width;
-  kr_spread raw = {0};
+  kr_spread raw = {};
   double *features = kr_allocate(context, 2 * width + 1, sizeof *features);
   bool ok = kr_agree(context) && kr_encode(context, encoder, data, &raw) &&
             (encoder->metric == KR_PRECOMPUTED
@@ -204,7 +205,7 @@ static bool fit_scaling(kr_context *context, kr_encoder *encoder, const kr_data 
   for (int64_t i = 0; ok && !context->status && i < raw.local.count; i++) {
     size_t size = (size_t)kr_min(width, kr_record_length(&raw.local, i)) * sizeof *features;
     memcpy(features, kr_record(&raw.local, i), size);
-    append_record(context, &self, i, features, (kr_overflow){0});
+    append_record(context, &self, i, features, (kr_overflow){});
     memset(features, 0, size);
   }
   kr_spread_release(&raw);
@@ -242,7 +243,7 @@ bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool 
   int64_t width = encoder->representation.width;
   kr_feature_maps maps = encoder->maps;
   json_t *description = kr_representation_to_json(&encoder->representation);
-  if (!kr_representation_from_json(description, &copy->representation))
+  if (!kr_representation_from_json(context, description, &copy->representation))
     kr_fail(context, KR_ERROR_MEMORY, "out of memory for a copy of the representation");
   json_decref(description);
   copy->representation.composition = encoder->representation.composition;
@@ -264,7 +265,7 @@ bool kr_encoder_copy(kr_context *context, const kr_encoder *encoder, const bool 
 void kr_encoder_release(kr_encoder *encoder) {
   kr_representation_release(&encoder->representation);
   kr_pool_release(&encoder->pool);
-  *encoder = (kr_encoder){0};
+  *encoder = (kr_encoder){};
 }
 
 bool kr_order_records(kr_context *context, const kr_encoder *encoder, kr_spread *records,
@@ -274,7 +275,7 @@ bool kr_order_records(kr_context *context, const kr_encoder *encoder, kr_spread 
       ids[i] = i;
     return true;
   }
-  kr_spread sorted = {0};
+  kr_spread sorted = {};
   double *keys = kr_allocate(context, records->total, sizeof *keys);
   bool ok = kr_agree(context);
   if (ok) {
@@ -297,7 +298,7 @@ bool kr_encoder_find_maps(kr_context *context, kr_encoder *encoder) {
     return true;
   const kr_permutations *group = &encoder->representation.molecule.group;
   int64_t width = kr_round_up(encoder->representation.width, KR_FEATURE_GROUP);
-  int32_t *maps = KR_TAKE(context, &encoder->pool, int32_t, group->count * width);
+  int32_t *maps = KR_TAKE(context, &encoder->pool, int32_t, group->count *width);
   for (int64_t g = 0; maps && g < group->count; g++) {
     const int32_t *images = group->images + g * group->atoms;
     for (int32_t k = 0; k < width; k++)

@@ -6,7 +6,7 @@
 #include "kernel/operator.h"
 #include "represent/representation.h"
 
-/* Starts as `{0}`. A record is (features - origin) x scale. */
+/* Starts as `{}`. A record is (features - origin) x scale. */
 typedef struct {
   kr_representation representation;
   kr_metric metric;

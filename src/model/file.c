@@ -45,7 +45,7 @@ static bool move_records(kr_context *context, kr_store *store, const char *name,
         memset(row + length, 0, (size_t)(width - length) * sizeof *row);
     }
     if (writing)
-      ok = kr_store_write_rows(context, store, name, KR_FLOAT64, first, count, slab);
+      ok = kr_store_write_rows(context, store, name, first, count, slab);
   }
   kr_free(slab);
   return ok;
@@ -57,12 +57,11 @@ static bool write_records(kr_context *context, kr_store *store, const kr_spread 
   for (int64_t i = 0; lengths && i < count; i++)
     width = kr_max(width, lengths[i] = kr_record_length(&records->local, i));
   width = kr_largest(context, width);
-  bool ok =
-      kr_agree(context) &&
-      kr_store_define(context, store, "lengths", KR_INT64, records->total, 0) &&
-      kr_store_write_rows(context, store, "lengths", KR_INT64, records->first, count, lengths) &&
-      kr_store_define(context, store, "records", KR_FLOAT64, records->total, width) &&
-      move_records(context, store, "records", records, width, true);
+  bool ok = kr_agree(context) &&
+            kr_store_define(context, store, "lengths", KR_INT64, records->total, 0) &&
+            kr_store_write_rows(context, store, "lengths", records->first, count, lengths) &&
+            kr_store_define(context, store, "records", KR_FLOAT64, records->total, width) &&
+            move_records(context, store, "records", records, width, true);
   kr_free(lengths);
   return ok;
 }
@@ -81,7 +80,7 @@ static bool write_geometry(kr_context *context, kr_store *store, const kr_model 
 static bool write_atoms(kr_context *context, kr_store *store, const kr_model *model) {
   const kr_basis *basis = &model->encoder.basis;
   const kr_ragged *whole = &model->geometry.local;
-  kr_ragged bare = {0};
+  kr_ragged bare = {};
   for (int64_t i = 0; i < whole->count && !context->status; i++) {
     int64_t length = model->approximation == KR_NYSTROM
                          ? kr_record_length(whole, i)
@@ -111,10 +110,11 @@ static bool write_samples(kr_context *context, kr_store *store, const kr_model *
 }
 
 kr_status kr_model_save(kr_context *context, const kr_model *model, const char *path) {
-  kr_begin(context, NULL);
+  if (!kr_begin(context, nullptr))
+    return context->status;
   const kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
-  kr_store *store = NULL;
+  kr_store *store = nullptr;
   json_t *description = json_pack(
       "{so ss sf sO sO sb sb sb sb sf ss? ss sO sO*}", "representation",
       kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
@@ -127,7 +127,7 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
     json_object_set_new(description, "approximation",
                         json_pack("{ss sI sb}", "solver", kr_solver_name(model->approximation),
                                   "neighbors", (json_int_t)model->neighbors, "graph",
-                                  model->graph != NULL));
+                                  model->graph != nullptr));
   if (kr_store_create(context, path, "model", MODEL_FORMAT, &store) &&
       kr_store_write_json(context, store, "description", description) &&
       kr_store_write_whole(context, store, "origin", KR_FLOAT64, width, 0, encoder->origin) &&
@@ -170,14 +170,14 @@ static bool all_finite(const double *values, int64_t count) {
 static void *read_whole(reader self, kr_pool *pool, const char *name, kr_element_type type,
                         int64_t rows, int64_t columns) {
   if (!has_shape(self, name, rows, columns))
-    return NULL;
+    return nullptr;
   int64_t count = rows * kr_max(columns, 1);
   void *values = KR_TAKE(self.context, pool, double, count);
   return kr_agree(self.context) &&
                  kr_store_read_rows(self.context, self.store, name, type, 0, rows, values) &&
                  require(self, type != KR_FLOAT64 || all_finite(values, count), name)
              ? values
-             : NULL;
+             : nullptr;
 }
 
 static bool read_records(reader self, int64_t features, kr_spread *records) {
@@ -268,7 +268,7 @@ static bool read_atoms(reader self, kr_model *model) {
       !require(self, total > 0 && !columns, "structures"))
     return false;
   int64_t first = kr_share_start(total, context->rank, context->ranks);
-  kr_ragged bare = {0};
+  kr_ragged bare = {};
   bool sound = true,
        ok = kr_store_read_ragged(context, self.store, "structures", first,
                                  kr_share_start(total, context->rank + 1, context->ranks) - first,
@@ -313,11 +313,11 @@ static bool is_consistent(kr_model *model) {
 }
 
 static bool unpack_approximation(json_t *approximation, kr_model *model) {
-  kr_options options = {0};
+  kr_options options = {};
   json_int_t neighbors;
   if (json_unpack(approximation, "{ss sI}", "solver", &options.solver, "neighbors", &neighbors))
     return !approximation;
-  int solver = kr_solver_of(&(kr_context){0}, &options);
+  int solver = kr_solver_of(&(kr_context){}, &options);
   model->approximation = solver == KR_LOCAL ? KR_LOCAL : KR_NYSTROM;
   model->neighbors = neighbors;
   return !kr_fits_slopes(model) && model->encoder.metric != KR_PRECOMPUTED &&
@@ -325,11 +325,11 @@ static bool unpack_approximation(json_t *approximation, kr_model *model) {
                              : solver == KR_NYSTROM && !neighbors);
 }
 
-static bool unpack_description(json_t *description, kr_model *model) {
+static bool unpack_description(kr_context *context, json_t *description, kr_model *model) {
   json_t *representation, *labels, *baselines, *unit, *history, *label;
   const char *kernel, *length_unit;
   int learns_energy, fits_energy, fits_forces;
-  kr_context quiet = {0};
+  kr_context quiet = {};
   size_t index;
   if (json_unpack(description, "{so ss sF so so sb sb sb sF so ss so}", "representation",
                   &representation, "kernel", &kernel, "sigma", &model->kernel.sigma, "labels",
@@ -342,12 +342,12 @@ static bool unpack_description(json_t *description, kr_model *model) {
   model->fits_energy = fits_energy;
   model->fits_forces = fits_forces;
   model->fits_virial = json_is_true(json_object_get(description, "fits_virial"));
-  model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != NULL;
+  model->has_key_baseline = json_object_get(json_array_get(baselines, 0), "key") != nullptr;
   model->labels = json_incref(labels);
   model->baselines = json_incref(baselines);
   model->history = json_incref(history);
   model->calibration = json_incref(json_object_get(description, "calibration"));
-  model->energy_unit = json_is_string(unit) ? kr_energy_unit(json_string_value(unit)) : NULL;
+  model->energy_unit = json_is_string(unit) ? kr_energy_unit(json_string_value(unit)) : nullptr;
   model->kernel.function = kr_function_find(&quiet, kernel);
   json_array_foreach(labels, index, label) {
     if (!json_is_string(label))
@@ -357,14 +357,15 @@ static bool unpack_description(json_t *description, kr_model *model) {
       json_array_size(baselines) != json_array_size(labels))
     return false;
   model->encoder.metric = model->kernel.function->metric;
-  return kr_representation_from_json(representation, &model->encoder.representation) &&
+  return kr_representation_from_json(context, representation, &model->encoder.representation) &&
          unpack_approximation(json_object_get(description, "approximation"), model) &&
          is_consistent(model);
 }
 
 static bool read_contents(reader self, kr_model *model) {
   json_t *description = kr_store_read_json(self.context, self.store, "description");
-  bool ok = description && require(self, unpack_description(description, model), "description");
+  bool ok = description &&
+            require(self, unpack_description(self.context, description, model), "description");
   bool has_graph =
       json_is_true(json_object_get(json_object_get(description, "approximation"), "graph"));
   json_decref(description);
@@ -395,7 +396,7 @@ static bool read_contents(reader self, kr_model *model) {
 }
 
 bool kr_model_read(kr_context *context, const char *path, kr_model **model) {
-  reader self = {context, NULL, path};
+  reader self = {context, nullptr, path};
   *model = kr_allocate(context, 1, sizeof **model);
   bool ok = kr_agree(context) && kr_store_open(context, path, &self.store) &&
             kr_store_require(context, self.store, "model", MODEL_FORMAT) &&
@@ -408,7 +409,9 @@ bool kr_model_read(kr_context *context, const char *path, kr_model **model) {
 }
 
 kr_status kr_model_load(kr_context *context, const char *path, kr_model **model) {
-  kr_begin(context, NULL);
+  *model = nullptr;
+  if (!kr_begin(context, nullptr))
+    return context->status;
   if (kr_model_read(context, path, model))
     kr_report_all(context, kr_model_summary(*model));
   return context->status;

@@ -21,7 +21,7 @@ static bool find_frame(kr_context *context, const kr_model *model, const kr_data
   self->atoms = sample.atom_count;
   self->length = 3 * sample.atom_count;
   kr_reorder(self->atoms, self->order, sample.positions, self->positions);
-  self->rigid = kr_rigid_reflections(self->atoms, self->positions, NULL, self->reflections);
+  self->rigid = kr_rigid_reflections(self->atoms, self->positions, nullptr, self->reflections);
   return true;
 }
 
@@ -63,7 +63,7 @@ bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_dat
   record[KR_ENERGY_ROWS] = has_energy;
   record[KR_FORCE_ROWS] = (double)rows;
   memcpy(record + KR_POSITIONS_AT, self.positions, (size_t)self.length * sizeof *record);
-  double *gradient = gradients ? kr_ragged_append(context, gradients, rows) : NULL;
+  double *gradient = gradients ? kr_ragged_append(context, gradients, rows) : nullptr;
   if (gradient && forces) {
     kr_reorder(self.atoms, self.order, forces, internal);
     kr_to_internal(self.atoms, self.rigid, self.reflections, internal);
@@ -93,8 +93,8 @@ static bool unpack_structure(kr_context *context, kr_structure structure, const 
   /* The rows have been divided by the root of the atoms, and now once more. */
   for (int i = 0; i < KR_STRAINS; i++)
     moves[3 * atoms + i] *= (double)atoms;
-  kr_moves_to_forces(atoms, moves, 1, structure.force_rows ? forces : NULL,
-                     structure.strain_rows ? virial : NULL);
+  kr_moves_to_forces(atoms, moves, 1, structure.force_rows ? forces : nullptr,
+                     structure.strain_rows ? virial : nullptr);
   kr_free(moves);
   return true;
 }
@@ -105,7 +105,7 @@ bool kr_forces_from_rows(kr_context *context, const kr_model *model, const kr_da
     return unpack_structure(context, kr_structure_view(kr_record(&model->geometry.local, index)),
                             values, forces, virial);
   frame self;
-  double gradient[3 * KR_MOST_ATOMS] = {0};
+  double gradient[3 * KR_MOST_ATOMS] = {};
   if (!find_frame(context, model, data, index, &self))
     return false;
   memcpy(gradient + self.rigid, values, (size_t)(self.length - self.rigid) * sizeof *values);
@@ -118,10 +118,10 @@ bool kr_forces_from_rows(kr_context *context, const kr_model *model, const kr_da
 bool kr_model_queries(kr_context *context, const kr_model *model, const kr_data *data,
                       kr_spread *records) {
   if (kr_is_atomic(model))
-    return kr_encode_atoms(context, &model->encoder, data, NULL, records);
+    return kr_encode_atoms(context, &model->encoder, data, nullptr, records);
   if (model->fits_forces) {
     for (int64_t i = 0; i < data->samples.local.count && !context->status; i++)
-      kr_append_geometry(context, model, data, i, true, NULL, NULL, &records->local, NULL);
+      kr_append_geometry(context, model, data, i, true, nullptr, nullptr, &records->local, nullptr);
     return kr_spread_join(context, records);
   }
   bool ok = kr_encode(context, &model->encoder, data, records);

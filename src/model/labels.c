@@ -82,7 +82,7 @@ static bool check_pooling(kr_context *context, const kr_model *model) {
                       j < kr_model_label_count(model);
        j++) {
     const char *label = kr_name_at(model->labels, j);
-    if (mean ? kr_is_extensive_name(label, &(kr_options){0}) : kr_is_intensive_name(label))
+    if (mean ? kr_is_extensive_name(label, &(kr_options){}) : kr_is_intensive_name(label))
       return kr_fail(
           context, KR_ERROR_ARGUMENT,
           "of '%s' and '%s', one is a sum over the atoms and one a mean; train a model for each",
@@ -136,7 +136,7 @@ bool kr_read_forces(kr_context *context, const kr_data *data, const kr_sample *s
                         "the force on atom %ld is NaN or infinite; correct or "
                         "remove this structure",
                         (long)i / 3 + 1);
-  return given != NULL;
+  return given != nullptr;
 }
 
 double kr_sample_volume(const kr_data *data, const kr_sample *sample) {

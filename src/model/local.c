@@ -1,8 +1,11 @@
 #include "model/local.h"
 
 #include "base/comm.h"
+#include "base/random.h"
 #include "linalg/dense.h"
+#include "solve/check.h"
 
+#include <float.h>
 #include <math.h>
 #include <omp.h>
 #include <string.h>
@@ -25,24 +28,54 @@ typedef struct {
   int64_t scratch_step;
 } problems;
 
-/* Symmetric images, at the least, repeat each other: hence the jitter. */
+/* One thread's problem. Each vector is a column of the matrix's stride. */
+typedef struct {
+  int64_t stride;
+  double *matrix;
+  double *column;        /* the kernel between the query and its neighbours */
+  double *sides;         /* the labels, straight after it */
+  double *probe, *image; /* random signs, and the matrix times them */
+  double *solution;
+} problem;
+
 static bool factor(const problems *self, int64_t index, const int64_t *neighbors, double jitter,
-                   double *matrix, double *scratch) {
+                   problem own, double *scratch) {
   const kr_model *model = self->model;
   const kr_ragged *blocks = &self->neighbor_strip.blocks;
-  int64_t stride = self->blocks * self->block, first = index * self->blocks;
+  int64_t first = index * self->blocks;
   for (int64_t j = 0; j < self->blocks; j++)
     for (int64_t i = j; i < self->blocks; i++)
       model->op->fill(model->op, kr_record(blocks, first + i), kr_record(blocks, first + j),
-                      matrix + (i + j * stride) * self->block, stride, scratch);
+                      own.matrix + (i + j * own.stride) * self->block, own.stride, scratch);
+  for (int64_t i = 0; i < self->size; i++) {
+    double *entry = &own.matrix[i * (own.stride + 1)];
+    own.solution[i] = jitter * *entry;
+    *entry += model->ridge[kr_first_row(model->rows, neighbors[i])];
+    own.probe[i] = kr_uniform(0, (uint64_t)i) < 0.5 ? -1 : 1;
+  }
+  kr_symmetric_times(self->size, own.matrix, own.stride, own.probe, own.image);
   for (int64_t i = 0; i < self->size; i++)
-    matrix[i * (stride + 1)] +=
-        model->ridge[kr_first_row(model->rows, neighbors[i])] + jitter * matrix[i * (stride + 1)];
-  return kr_cholesky(self->size, matrix, stride);
+    own.matrix[i * (own.stride + 1)] += own.solution[i];
+  return kr_cholesky(self->size, own.matrix, own.stride);
 }
 
-static void solve(const problems *self, int64_t index, int64_t query, const int64_t *neighbors,
-                  double *scratch) {
+/* An estimate of the relative residual of one label's solution, without the jitter. */
+static double find_residual(const problems *self, const int64_t *neighbors, int64_t label,
+                            problem own) {
+  const double *labels = self->model->coefficients + label * self->model->rows.count;
+  double product = 0, squares = DBL_MIN;
+  memcpy(own.solution, own.sides + label * own.stride, (size_t)self->size * sizeof(double));
+  kr_solve_lower('T', self->size, 1, own.matrix, own.stride, own.solution, own.stride);
+  for (int64_t i = 0; i < self->size; i++) {
+    product += own.probe[i] * labels[neighbors[i]] - own.image[i] * own.solution[i];
+    squares += labels[neighbors[i]] * labels[neighbors[i]];
+  }
+  return isnan(product) ? INFINITY : fabs(product) / sqrt(squares);
+}
+
+/* Returns the largest relative residual, which is infinite if the matrix does not factor. */
+static double solve(const problems *self, int64_t index, int64_t query, const int64_t *neighbors,
+                    double *scratch) {
   const kr_model *model = self->model;
   const kr_operator *op = model->op;
   kr_local_results out = self->results;
@@ -50,12 +83,14 @@ static void solve(const problems *self, int64_t index, int64_t query, const int6
   int64_t labels = out.values || out.coefficients ? kr_model_label_count(model) : 0;
   const double *packed = kr_record(&self->query_strip.blocks, index);
   double *matrix = scratch + op->scratch_size, *column = matrix + stride * stride,
-         *sides = column + stride, own = 1;
+         *sides = column + stride, *probe = sides + labels * stride, prior = 1, residual = 0;
+  problem own = {stride, matrix, column, sides, probe, probe + stride, probe + 2 * stride};
   if (!op->has_unit_diagonal)
-    op->fill(op, packed, packed, &own, 1, scratch);
-  bool factored = false;
-  for (int attempt = 0; !factored && attempt < JITTERS; attempt++)
-    factored = factor(self, index, neighbors, 1e-13 * pow(1000, attempt), matrix, scratch);
+    op->fill(op, packed, packed, &prior, 1, scratch);
+  /* Symmetric images, at the least, repeat each other: hence the jitter. */
+  for (int attempt = 0; !factor(self, index, neighbors, 1e-13 * pow(1000, attempt), own, scratch);)
+    if (++attempt == JITTERS)
+      return INFINITY;
   for (int64_t i = 0; i < self->blocks; i++)
     op->fill(op, kr_record(&self->neighbor_strip.blocks, index * self->blocks + i), packed,
              column + i * self->block, stride, scratch);
@@ -63,18 +98,22 @@ static void solve(const problems *self, int64_t index, int64_t query, const int6
     for (int64_t i = 0; i < size; i++)
       sides[i + label * stride] = model->coefficients[neighbors[i] + label * rows];
   kr_solve_lower('N', size, 1 + labels, matrix, stride, column, stride);
-  if (!factored)
-    column[0] = NAN;
+  double explained = kr_dot(size, column, column);
+  if (!isfinite(prior - explained))
+    return INFINITY;
+  for (int64_t label = 0; label < labels; label++)
+    residual = fmax(residual, find_residual(self, neighbors, label, own));
   if (out.variances)
-    out.variances[query] = fmax(own - kr_dot(size, column, column), 0);
+    out.variances[query] = fmax(prior - explained, 0);
   for (int64_t label = 0; out.values && label < labels; label++)
     out.values[query + label * self->queries.count] = kr_dot(size, column, sides + label * stride);
   if (!out.coefficients)
-    return;
+    return residual;
   kr_solve_lower('T', size, labels, matrix, stride, sides, stride);
   for (int64_t label = 0; label < labels; label++)
     for (int64_t i = 0; i < size; i++)
       out.coefficients[neighbors[i] + label * rows] = sides[i + label * stride];
+  return residual;
 }
 
 /* Leaves a query's neighbours as samples, padded to whole blocks. */
@@ -99,6 +138,7 @@ static bool solve_all(kr_context *context, problems *self, int64_t first, int64_
                       kr_ranking found) {
   const kr_operator *op = self->model->op;
   int64_t stride = self->blocks * self->block, most = kr_largest(context, count), step = self->step;
+  double worst = 0;
   for (int64_t done = 0; done < most; done += step) {
     int64_t taken = kr_max(0, kr_min(step, count - done));
     for (int64_t i = 0; i < taken; i++) {
@@ -113,12 +153,13 @@ static bool solve_all(kr_context *context, problems *self, int64_t first, int64_
             kr_rows_select(kr_value_rows(self->model->rows.records), self->padded, taken * stride),
             self->block, &self->neighbor_strip))
       return false;
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) reduction(max : worst)
     for (int64_t i = 0; i < taken; i++)
-      solve(self, i, first + done + i, self->padded + i * stride,
-            self->scratch + self->scratch_step * omp_get_thread_num());
+      worst = fmax(worst, solve(self, i, first + done + i, self->padded + i * stride,
+                                self->scratch + self->scratch_step * omp_get_thread_num()));
   }
-  return true;
+  kr_accept_residual(context, worst);
+  return kr_agree(context);
 }
 
 static void join(const kr_context *context, double *values, int64_t count, bool is_start) {
@@ -141,13 +182,13 @@ static bool run(kr_context *context, problems *self) {
   self->blocks = kr_divide_up(self->size, BLOCK);
   self->block = kr_divide_up(self->size, self->blocks);
   int64_t stride = self->blocks * self->block;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   kr_ranking found = kr_ranking_take(context, &pool, span, self->size + self->skips_self);
   self->list = KR_TAKE(context, &pool, int64_t, span);
   self->step = queries_at_once(context, self);
-  self->padded = KR_TAKE(context, &pool, int64_t, self->step * stride);
+  self->padded = KR_TAKE(context, &pool, int64_t, self->step *stride);
   self->scratch = kr_operator_scratch(context, &pool, self->model->op,
-                                      stride * (stride + 1 + kr_model_label_count(self->model)),
+                                      stride * (stride + 4 + kr_model_label_count(self->model)),
                                       &self->scratch_step);
   bool ok = kr_agree(context);
   join_results(context, self, true);
@@ -172,7 +213,7 @@ static bool run(kr_context *context, problems *self) {
 bool kr_local_variances(kr_context *context, const kr_model *model, kr_rows known, kr_rows queries,
                         double *variances) {
   return run(context, &(problems){.model = model,
-                                  .search = {model->op, known, NULL},
+                                  .search = {model->op, known, nullptr},
                                   .searched = queries,
                                   .queries = queries,
                                   .size = kr_min(KR_LOCAL_NEIGHBORS, known.count),
@@ -188,7 +229,7 @@ static bool run_model(kr_context *context, problems self) {
 
 bool kr_predict_locally(kr_context *context, const kr_model *model, const kr_data *data,
                         kr_local_results results) {
-  kr_spread records = {0}, structures = {0};
+  kr_spread records = {}, structures = {};
   bool ok =
       (kr_is_atomic(model) ? kr_encode_atoms(context, &model->encoder, data, &records, &structures)
                            : kr_encode(context, &model->encoder, data, &records)) &&

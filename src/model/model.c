@@ -34,7 +34,7 @@ void kr_model_destroy(kr_model **model) {
   kr_free(self->distances);
   kr_pool_release(&self->pool);
   kr_free(self);
-  *model = NULL;
+  *model = nullptr;
 }
 
 bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel) {
@@ -128,7 +128,7 @@ kr_system kr_model_system(kr_model *model, const kr_targets *targets, double lam
     model->ridge[i] = fmin(lambda / targets->weights[i], KR_LARGEST_RIDGE);
   return (kr_system){
       model->op, model->rows, model->ridge, targets->values, kr_model_label_count(model),
-      seed,      NULL};
+      seed,      nullptr};
 }
 
 bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
@@ -138,7 +138,7 @@ bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
   int64_t samples = model->records.total, first = data->samples.first, known = 0;
   double *errors = kr_allocate(context, 2 * samples, sizeof *errors), *weights = errors + samples;
   bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->geometry),
-                                            columns, coefficients, 1, errors, NULL);
+                                            columns, coefficients, 1, errors, nullptr);
   for (int64_t i = 0; ok && i < samples; i++) {
     bool has_energy = !isnan(targets->energies[i]);
     errors[i] = has_energy ? targets->energies[i] - errors[i] : 0;
@@ -146,8 +146,8 @@ bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
     known += has_energy;
   }
   json_t *offset = known ? kr_baseline_fit(context, data, kr_is_atomic(model) ? "elements" : "mean",
-                                           NULL, errors + first, weights + first)
-                         : NULL;
+                                           nullptr, errors + first, weights + first)
+                         : nullptr;
   if (offset)
     kr_baseline_join(context, json_array_get(model->baselines, 0), offset);
   json_decref(offset);
@@ -158,7 +158,7 @@ bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
 bool kr_model_fold(kr_context *context, kr_model *model) {
   const kr_spread *geometry = &model->geometry;
   int64_t samples = geometry->total, width = model->encoder.representation.width;
-  double *folded = KR_TAKE(context, &model->pool, double, samples *(1 + width));
+  double *folded = KR_TAKE(context, &model->pool, double, samples * (1 + width));
   double *work = kr_allocate(
       context, 2 * width + KR_FOLDING_SCRATCH * model->encoder.representation.molecule.atoms,
       sizeof *work);
@@ -199,5 +199,5 @@ const char *kr_lacks_forces(const kr_model *model) {
     return "forces go with one label, the energy";
   if (!model->learns_energy)
     return "the label is not known to be an energy (--energy-unit says that it is)";
-  return model->has_key_baseline ? "a baseline from a key has no forces" : NULL;
+  return model->has_key_baseline ? "a baseline from a key has no forces" : nullptr;
 }

@@ -7,7 +7,7 @@
 #include "solve/cost.h"
 
 /* For a weight of zero: the row then counts for nothing, and is still within fp32. */
-#define KR_LARGEST_RIDGE 1e30
+constexpr double KR_LARGEST_RIDGE = 1e30;
 
 /* What defines a model beyond the user's options. */
 typedef struct {
@@ -58,7 +58,7 @@ static inline bool kr_fits_slopes(const kr_model *model) {
   return model->fits_forces || model->fits_virial;
 }
 
-/* What is to be learnt, on every rank. Starts as `{0}`. */
+/* What is to be learnt, on every rank. Starts as `{}`. */
 typedef struct {
   double *values;     /* rows x labels, less the baselines */
   double *weights;    /* a row's ridge is lambda over this */

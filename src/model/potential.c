@@ -15,8 +15,8 @@
 
 /* The reach is this many times the distance to its nearest neighbour that this share of the
  * training samples stay within. */
-#define REACH_FACTOR 1.4
-#define REACH_QUANTILE 0.99
+constexpr double REACH_FACTOR = 1.4;
+constexpr double REACH_QUANTILE = 0.99;
 
 static void copy_sources(const kr_model *model, kr_potential *self) {
   const kr_spread *records = &model->records;
@@ -37,14 +37,14 @@ static void copy_sources(const kr_model *model, kr_potential *self) {
 }
 
 static kr_potential *potential_of_atoms(kr_context *context, const kr_model *model) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   kr_potential *self = KR_TAKE(context, &pool, kr_potential, 1);
   const kr_atomic_potential *atomic = kr_atomic_potential_of(context, &pool, model);
   if (atomic && self)
     *self = (kr_potential){.atomic = atomic, .pool = pool};
   else
     kr_pool_release(&pool);
-  return atomic ? self : NULL;
+  return atomic ? self : nullptr;
 }
 
 kr_potential *kr_potential_of(kr_context *context, const kr_model *model) {
@@ -52,16 +52,16 @@ kr_potential *kr_potential_of(kr_context *context, const kr_model *model) {
     return potential_of_atoms(context, model);
   const kr_encoder *encoder = &model->encoder;
   kr_feature_maps maps = encoder->maps;
-  kr_pool pool = {0};
-  kr_source_space space = {model->kernel, maps, model->slopes != NULL};
+  kr_pool pool = {};
+  kr_source_space space = {model->kernel, maps, model->slopes != nullptr};
   int64_t panels = kr_divide_up(model->records.total, KR_SOURCES);
   kr_potential *self = KR_TAKE(context, &pool, kr_potential, 1);
-  int32_t *own_maps = KR_TAKE(context, &pool, int32_t, maps.count * maps.width);
+  int32_t *own_maps = KR_TAKE(context, &pool, int32_t, maps.count *maps.width);
   double *scale = KR_TAKE(context, &pool, double, maps.width);
   double *sources = KR_TAKE(context, &pool, double, panels *kr_source_panel_size(&space));
   if (!kr_agree(context)) {
     kr_pool_release(&pool);
-    return NULL;
+    return nullptr;
   }
   space.maps.maps =
       memcpy(own_maps, maps.maps, (size_t)(maps.count * maps.width) * sizeof *own_maps);
@@ -83,9 +83,9 @@ kr_potential *kr_potential_of(kr_context *context, const kr_model *model) {
 }
 
 void kr_potential_destroy(kr_potential **potential) {
-  kr_pool pool = *potential ? (*potential)->pool : (kr_pool){0};
+  kr_pool pool = *potential ? (*potential)->pool : (kr_pool){};
   kr_pool_release(&pool);
-  *potential = NULL;
+  *potential = nullptr;
 }
 
 int64_t kr_potential_work_size(const kr_potential *potential) {
@@ -112,7 +112,7 @@ double kr_potential_energy(const kr_potential *self, const int32_t *order, const
   if (self->atomic) {
     kr_sample structure = self->structure;
     structure.positions = positions;
-    return kr_atomic_evaluate(self->atomic, &structure, 1, work, forces, NULL, NULL).energy;
+    return kr_atomic_evaluate(self->atomic, &structure, 1, work, forces, nullptr, nullptr).energy;
   }
   int64_t atoms = self->atoms, width = self->space.maps.width;
   work += -((uintptr_t)work / sizeof *work) % KR_SOURCES; /* to a cache line */
@@ -123,7 +123,7 @@ double kr_potential_energy(const kr_potential *self, const int32_t *order, const
   kr_reorder(atoms, order, positions, ordered);
   memset(point, 0, (size_t)width * sizeof *point);
   kr_jacobian jacobian = kr_linearize(atoms, ordered, self->scale, point, factors);
-  *distance = respond(self, point, -1, forces != NULL, response);
+  *distance = respond(self, point, -1, forces != nullptr, response);
   double energy = self->offset + kr_response_total(response, width, slopes);
   if (!forces)
     return energy;
@@ -141,7 +141,7 @@ double kr_reach_from(const double *distances, int64_t count, int64_t *order) {
 bool kr_measure_reach(kr_context *context, kr_model *model) {
   enum { SAMPLES = 1000 };
   int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES];
-  double distances[SAMPLES] = {0};
+  double distances[SAMPLES] = {};
   kr_potential *self = kr_potential_of(context, model);
   if (!self)
     return false;
@@ -166,7 +166,7 @@ bool kr_measure_reach(kr_context *context, kr_model *model) {
 
 static bool match_structure(kr_context *context, const kr_model *model, const kr_data *structure,
                             kr_potential *self) {
-  kr_data *first = NULL;
+  kr_data *first = nullptr;
   if (kr_data_replicate(context, structure, &(int64_t){0}, 1, &first)) {
     kr_sample sample = kr_data_sample(first, 0);
     double *kept = KR_TAKE(context, &self->pool, double, 9 + sample.atom_count);
@@ -176,7 +176,7 @@ static bool match_structure(kr_context *context, const kr_model *model, const kr
       self->structure = (kr_sample){
           .atom_count = self->atoms,
           .numbers = memcpy(kept + 9, sample.numbers, (size_t)self->atoms * sizeof *kept),
-          .cell = sample.periodic ? memcpy(kept, sample.cell, 9 * sizeof *kept) : NULL,
+          .cell = sample.periodic ? memcpy(kept, sample.cell, 9 * sizeof *kept) : nullptr,
           .periodic = sample.periodic};
     }
   }
@@ -185,7 +185,8 @@ static bool match_structure(kr_context *context, const kr_model *model, const kr
 }
 
 kr_status kr_potential_check(kr_context *context, const kr_model *model, const char *energy_unit) {
-  kr_begin(context, NULL);
+  if (!kr_begin(context, nullptr))
+    return context->status;
   const char *unit;
   if (kr_lacks_forces(model))
     kr_fail(context, KR_ERROR_INPUT, "this model cannot drive dynamics: %s",
@@ -199,7 +200,7 @@ kr_status kr_potential_check(kr_context *context, const kr_model *model, const c
 kr_status kr_potential_create(kr_context *context, const kr_model *model, const kr_data *structure,
                               const char *energy_unit, kr_potential **potential) {
   *potential =
-      kr_potential_check(context, model, energy_unit) ? NULL : kr_potential_of(context, model);
+      kr_potential_check(context, model, energy_unit) ? nullptr : kr_potential_of(context, model);
   if (*potential) {
     (*potential)->unit =
         energy_unit ? kr_energy_factor(model->energy_unit, kr_energy_unit(energy_unit)) : 1;
@@ -252,14 +253,15 @@ double kr_potential_evaluate_in_cell(const kr_potential *potential, const double
 
 double kr_potential_evaluate(const kr_potential *potential, const double *positions, double *work,
                              double *forces, double *extrapolation) {
-  return kr_potential_evaluate_in_cell(potential, positions, NULL, work, forces, NULL, NULL,
-                                       extrapolation);
+  return kr_potential_evaluate_in_cell(potential, positions, nullptr, work, forces, nullptr,
+                                       nullptr, extrapolation);
 }
 
 kr_status kr_potential_save_frame(kr_context *context, const kr_potential *potential,
                                   const double *positions, const double *cell, double extrapolation,
                                   const char *path) {
-  kr_begin(context, NULL);
+  if (!kr_begin(context, nullptr))
+    return context->status;
   kr_sample frame = frame_of(potential, positions, cell);
   if (context->rank == 0)
     kr_append_frame(context, path, &frame, extrapolation);

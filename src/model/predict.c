@@ -60,7 +60,7 @@ static bool evaluate_baselines(kr_context *context, const kr_model *model, const
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
   for (int64_t label = 0; label < labels; label++)
     if (!kr_baseline_add(context, json_array_get(model->baselines, (size_t)label), data, 1,
-                         kr_label_factor(model, label, data->schema.energy_unit, NULL),
+                         kr_label_factor(model, label, data->schema.energy_unit, nullptr),
                          values + label * samples + data->samples.first))
       return false;
   kr_sum(context, values, samples * labels);
@@ -77,9 +77,9 @@ static bool sum_kernels(kr_context *context, kr_predictions *self, int64_t *ids,
     self->variances = KR_TAKE(context, &self->pool, double, samples);
     return kr_agree(context) &&
            kr_predict_locally(context, model, self->data,
-                              (kr_local_results){learnt, self->variances, NULL});
+                              (kr_local_results){learnt, self->variances, nullptr});
   }
-  kr_spread records = {0};
+  kr_spread records = {};
   bool ok = kr_model_queries(context, model, self->data, &records) &&
             kr_order_records(context, &model->encoder, &records, ids) &&
             kr_product(context, model->op, kr_value_rows(&records), model->rows,
@@ -91,7 +91,7 @@ static bool sum_kernels(kr_context *context, kr_predictions *self, int64_t *ids,
 static bool predict_values(kr_context *context, kr_predictions *self) {
   const kr_model *model = self->model;
   int64_t samples = self->data->samples.total, labels = kr_model_label_count(model);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *ids = KR_TAKE(context, &pool, int64_t, samples);
   double *learnt = KR_TAKE(context, &pool, double, samples *labels);
   double *baselines = KR_TAKE(context, &pool, double, samples *labels);
@@ -99,7 +99,7 @@ static bool predict_values(kr_context *context, kr_predictions *self) {
   bool ok = kr_agree(context) && sum_kernels(context, self, ids, learnt) &&
             evaluate_baselines(context, model, self->data, baselines);
   for (int64_t label = 0; ok && label < labels; label++) {
-    double factor = kr_label_factor(model, label, NULL, self->energy_unit);
+    double factor = kr_label_factor(model, label, nullptr, self->energy_unit);
     for (int64_t i = 0; i < samples; i++)
       self->values[ids[i] * labels + label] =
           factor * (learnt[i + label * samples] + baselines[ids[i] + label * samples]);
@@ -124,15 +124,17 @@ bool kr_make_predictions(kr_context *context, const kr_model *model, const kr_da
                          const kr_options *options, kr_predictions **predictions) {
   kr_predictions *self = *predictions = kr_allocate(context, 1, sizeof **predictions);
   if (self)
-    *self = (kr_predictions){.model = model, .data = data};
+    *self = (kr_predictions){.model = model, .data = data, .is_prediction = true};
   if (!kr_agree(context) || !self || !predict(context, options, self))
     kr_predictions_destroy(predictions);
-  return *predictions != NULL;
+  return *predictions != nullptr;
 }
 
 kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *data,
                      const kr_options *options, kr_predictions **predictions) {
-  options = kr_begin(context, options);
+  *predictions = nullptr;
+  if (!kr_begin(context, &options))
+    return context->status;
   double start = kr_now();
   if (!kr_make_predictions(context, model, data, options, predictions))
     return context->status;
@@ -142,8 +144,8 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
     beyond += extrapolation[i] > 1;
   kr_report_all(context,
                 json_pack("{ss* so* sI ss* sf}", "approximation",
-                          model->approximation ? kr_solver_name(model->approximation) : NULL,
-                          "extrapolated", extrapolation ? json_integer(beyond) : NULL, "samples",
+                          model->approximation ? kr_solver_name(model->approximation) : nullptr,
+                          "extrapolated", extrapolation ? json_integer(beyond) : nullptr, "samples",
                           (json_int_t)data->samples.total, "energy_unit",
                           (*predictions)->energy_unit, "predict_seconds", kr_now() - start));
   return KR_OK;
@@ -167,7 +169,7 @@ double *kr_add_extra(kr_context *context, kr_predictions *self, const char *name
 const double *kr_predictions_extra(const kr_predictions *predictions, const char *name,
                                    int64_t *width) {
   int index = find_extra(predictions, name);
-  kr_extra extra = index < predictions->extra_count ? predictions->extras[index] : (kr_extra){0};
+  kr_extra extra = index < predictions->extra_count ? predictions->extras[index] : (kr_extra){};
   if (width)
     *width = extra.width;
   return extra.values;
@@ -199,8 +201,9 @@ const double *kr_predictions_extrapolation(const kr_predictions *predictions) {
 
 kr_status kr_predictions_write(kr_context *context, const kr_predictions *predictions,
                                const char *path) {
-  kr_begin(context, NULL);
-  kr_results results = {.labels = predictions->values ? predictions->model->labels : NULL,
+  if (!kr_begin(context, nullptr))
+    return context->status;
+  kr_results results = {.labels = predictions->values ? predictions->model->labels : nullptr,
                         .values = predictions->values,
                         .forces = predictions->forces,
                         .atom_energies = predictions->atom_energies,
@@ -212,7 +215,8 @@ kr_status kr_predictions_write(kr_context *context, const kr_predictions *predic
 }
 
 kr_status kr_predictions_check_path(kr_context *context, const kr_data *data, const char *path) {
-  kr_begin(context, NULL);
+  if (!kr_begin(context, nullptr))
+    return context->status;
   kr_check_results_path(context, data, path);
   return context->status;
 }
@@ -224,5 +228,5 @@ void kr_predictions_destroy(kr_predictions **predictions) {
     kr_data_destroy(&(*predictions)->own_data);
   }
   kr_free(*predictions);
-  *predictions = NULL;
+  *predictions = nullptr;
 }

@@ -11,6 +11,7 @@ enum { KR_MOST_EXTRAS = 12 };
 struct kr_predictions {
   const kr_model *model;
   const kr_data *data;
+  bool is_prediction;      /* by the model, unlike what cv and neighbors give */
   const char *energy_unit; /* of the values, or NULL */
   double *values;          /* samples x labels, row-major */
                            /* If the model has forces, else NULL; in the length unit of the data. */

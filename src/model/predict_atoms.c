@@ -24,7 +24,7 @@ static void conclude(const predicting *self, const kr_gathering *queries, const 
   const kr_basis *basis = &self->surface.basis;
   kr_describer describer = kr_describer_start(basis, kr_structure_view(record), work);
   int64_t atoms = describer.structure.sample.atom_count, start = out->atom_starts[sample];
-  double *moves = out->forces ? work + kr_describer_size(basis, atoms) : NULL,
+  double *moves = out->forces ? work + kr_describer_size(basis, atoms) : nullptr,
          *energies = out->atom_energies + start;
   kr_conclusion result = kr_conclude(&self->surface, queries->cloud, queries->cursors[index],
                                      &describer, moves, energies);
@@ -36,8 +36,8 @@ static void conclude(const predicting *self, const kr_gathering *queries, const 
   if (!moves)
     return;
   kr_moves_to_forces(atoms, moves, self->factor * out->data->schema.length_in_angstrom,
-                     out->forces + 3 * start, NULL);
-  kr_moves_to_forces(atoms, moves, self->factor, NULL, self->virials + 9 * sample);
+                     out->forces + 3 * start, nullptr);
+  kr_moves_to_forces(atoms, moves, self->factor, nullptr, self->virials + 9 * sample);
 }
 
 /* From this rank's sample `first`. Returns the end of the batch. */
@@ -45,15 +45,15 @@ static int64_t predict_batch(kr_context *context, const predicting *self, int64_
   const kr_data *data = self->out->data;
   const kr_basis *basis = &self->surface.basis;
   const int64_t *starts = self->out->atom_starts + data->samples.first;
-  kr_ragged bare = {0}, whole = {0};
-  kr_gathering queries = {0};
+  kr_ragged bare = {}, whole = {};
+  kr_gathering queries = {};
   int64_t end = first;
   while (!context->status && end < data->samples.local.count &&
          starts[end] - starts[first] < ATOMS_IN_A_BATCH)
     kr_append_structure(context, &self->out->model->encoder.representation, data, end++, true,
                         false, false, &bare);
-  if (!context->status && kr_describe_structures(context, basis, &bare, &whole, NULL, NULL))
-    kr_gather_sites(context, basis, &whole, NULL, self->out->forces != NULL, &queries);
+  if (!context->status && kr_describe_structures(context, basis, &bare, &whole, nullptr, nullptr))
+    kr_gather_sites(context, basis, &whole, nullptr, self->out->forces != nullptr, &queries);
   int64_t step = kr_structure_work_size(basis, queries.most_atoms);
   double *work = KR_TAKE(context, &queries.pool, double, step * context->threads);
   bool ok =
@@ -98,7 +98,7 @@ bool kr_predict_atoms(kr_context *context, const kr_options *options, kr_predict
   int64_t atoms = out->atom_starts[samples], size = 3 * samples + (forces ? 4 : 1) * atoms;
   predicting self = {.out = out,
                      .surface = kr_atomic_surface_of(out->model),
-                     .factor = kr_label_factor(out->model, 0, NULL, out->energy_unit)};
+                     .factor = kr_label_factor(out->model, 0, nullptr, out->energy_unit)};
   /* One array, so that one sum joins the ranks' parts. */
   out->values = KR_TAKE(context, &out->pool, double, size);
   self.virials = KR_TAKE(context, &self.sources.pool, double, forces ? 9 * samples : 0);
@@ -108,7 +108,7 @@ bool kr_predict_atoms(kr_context *context, const kr_options *options, kr_predict
     out->extrapolation = out->values + samples;
     out->core_energies = out->extrapolation + samples;
     out->atom_energies = out->core_energies + samples;
-    out->forces = forces ? out->atom_energies + atoms : NULL;
+    out->forces = forces ? out->atom_energies + atoms : nullptr;
     out->extras[out->extra_count++] = (kr_extra){"extrapolation", 1, out->extrapolation};
   }
   for (int64_t done = 0; ok && kr_largest(context, count - done); ok = context->status == KR_OK) {

@@ -13,8 +13,8 @@ enum { CACHED_SOURCES = 40 << 10, RUN = 256 };
 static void add_part(const kr_potential *part, const int32_t *order, int64_t local, double *work,
                      kr_predictions *self) {
   int64_t index = self->data->samples.first + local, length = 3 * part->atoms;
-  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit), distance;
-  double *forces = self->forces ? work : NULL;
+  double factor = kr_label_factor(self->model, 0, nullptr, self->energy_unit), distance;
+  double *forces = self->forces ? work : nullptr;
   self->values[index] +=
       factor * kr_potential_energy(part, order, kr_data_sample(self->data, local).positions,
                                    work + length, forces, &distance);
@@ -53,7 +53,7 @@ bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predi
   int64_t samples = data->samples.total, count = data->samples.local.count;
   int64_t atoms = potential->atoms, length = 3 * atoms;
   int64_t step = length + kr_potential_work_size(potential);
-  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, count * atoms);
+  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, count *atoms);
   double *work = KR_TAKE(context, &potential->pool, double, step * context->threads);
   /* One array, so that one sum joins the ranks' parts. */
   int64_t size = samples * (2 + (forces ? length : 0));
@@ -67,8 +67,9 @@ bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predi
             (!forces || (self->atom_starts = kr_data_atom_starts(context, &self->pool, data)));
   if (ok) {
     self->extrapolation = self->values + samples;
-    self->forces = forces ? self->extrapolation + samples : NULL;
-    for (int64_t done = 0, run = (int64_t)RUN * context->threads; done < count; done += run) {
+    self->forces = forces ? self->extrapolation + samples : nullptr;
+    for (int64_t done = 0, run = (int64_t)RUN * context->threads;
+         done < count && kr_check_in(context); done += run) {
       kr_progress(context, "predicting", (double)done / (double)count);
       predict_run(potential, orders, done, kr_min(count, done + run), work, step, self);
     }
@@ -76,6 +77,7 @@ bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predi
     kr_sum(context, self->values, size);
     self->extras[0] = (kr_extra){"extrapolation", 1, self->extrapolation};
     self->extra_count = 1;
+    ok = kr_agree(context);
   }
   kr_potential_destroy(&potential);
   return ok;

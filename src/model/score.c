@@ -27,7 +27,7 @@ void kr_add_error(kr_error_sums *sums, double error) {
 
 const char *kr_label_unit(const kr_predictions *predictions, int64_t label) {
   bool converts = kr_label_factor(predictions->model, label, "eV", "meV") != 1;
-  return converts ? predictions->energy_unit : NULL;
+  return converts ? predictions->energy_unit : nullptr;
 }
 
 static double factor_from_data(const kr_predictions *self, int64_t label) {
@@ -78,7 +78,7 @@ bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
 /* Adds to `entry`, and returns it: the errors of the samples in one group, or of all. */
 static json_t *summarize(json_t *entry, const errors *each, int64_t samples, const int64_t *groups,
                          int64_t group) {
-  errors total = {0};
+  errors total = {};
   int64_t count = 0;
   for (int64_t i = 0; i < samples; i++)
     if (!groups || groups[i] == group) {
@@ -118,9 +118,9 @@ static void compare_stress(kr_context *context, const kr_predictions *self, int6
 static bool compare_slopes(kr_context *context, const kr_predictions *self,
                            const kr_options *options, errors *each) {
   const kr_data *data = self->data;
-  const double *stresses = kr_predictions_extra(self, "stress", NULL);
+  const double *stresses = kr_predictions_extra(self, "stress", nullptr);
   bool has_forces = kr_compared_forces(self) > 0;
-  double *given = NULL;
+  double *given = nullptr;
   for (int64_t i = 0, index = data->samples.first; i < data->samples.local.count; i++, index++) {
     const int64_t *starts = self->atom_starts + index;
     int64_t length = 3 * (starts[1] - starts[0]);
@@ -204,7 +204,7 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
   const kr_data *data = predictions->data;
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
   bool has_forces = kr_compared_forces(predictions) > 0;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *truth = KR_TAKE(context, &pool, double, samples);
   errors *each = KR_TAKE(context, &pool, errors, samples);
   int64_t *groups = KR_TAKE(context, &pool, int64_t, samples);
@@ -215,15 +215,16 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
     const char *name = kr_name_at(model->labels, label);
     ok = kr_true_labels(context, predictions, label, has_forces, truth);
     for (int64_t i = 0; ok && i < samples; i++) {
-      const int64_t *starts = kr_is_atomic(model) ? predictions->atom_starts : NULL;
+      const int64_t *starts = kr_is_atomic(model) ? predictions->atom_starts : nullptr;
       double error = predictions->values[i * labels + label] - truth[i];
-      each[i].label = (kr_error_sums){0};
+      each[i].label = (kr_error_sums){};
       kr_add_error(&each[i].label, error);
       kr_add_error(&each[i].per_atom, starts ? error / (double)(starts[i + 1] - starts[i]) : NAN);
     }
-    json_array_append_new(all, summarize(json_pack("{ss}", "label", name), each, samples, NULL, 0));
+    json_array_append_new(all,
+                          summarize(json_pack("{ss}", "label", name), each, samples, nullptr, 0));
     if (ok && label == 0) {
-      summarize(report, each, samples, NULL, 0);
+      summarize(report, each, samples, nullptr, 0);
       ok = !in_detail || add_details(context, predictions, options, each, truth, groups, report);
     }
   }
@@ -232,12 +233,13 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
   if (ok)
     return report;
   json_decref(report);
-  return NULL;
+  return nullptr;
 }
 
 kr_status kr_predictions_score(kr_context *context, const kr_predictions *predictions,
                                const kr_options *options) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   if (!predictions->values)
     kr_fail(context, KR_ERROR_ARGUMENT, "neighbours have no errors to score");
   else

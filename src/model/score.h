@@ -5,9 +5,9 @@
 #include "model/predict.h"
 
 /* A normal error is within this many standard deviations nine times in ten. */
-#define KR_90_PERCENT 1.6448536269514722
+constexpr double KR_90_PERCENT = 1.6448536269514722;
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   double count, absolute, squared, largest;
 } kr_error_sums;

@@ -35,9 +35,9 @@ static bool remove_baseline(kr_context *context, kr_model *model, const kr_data 
   json_t *baseline =
       kr_agree(context)
           ? kr_baseline_fit(context, data, known ? kind : "none",
-                            kr_is_atomic(model) ? &model->encoder.basis.settings : NULL, work,
+                            kr_is_atomic(model) ? &model->encoder.basis.settings : nullptr, work,
                             work + count)
-          : NULL;
+          : nullptr;
   kr_free(work);
   json_array_append_new(model->baselines, baseline);
   if (!baseline || !kr_baseline_add(context, baseline, data, -1, 1, values + first))
@@ -97,8 +97,8 @@ static void append_labelled(kr_context *context, const kr_model *model, const kr
     kr_fail_at(context, data, &sample, "the structure has no %s%s; remove it%s",
                model->fits_forces ? "forces" : "virial", model->fits_energy ? " and no energy" : "",
                model->fits_energy ? "" : ", or fit energies too");
-  kr_append_geometry(context, model, data, index, has_energy, has_forces ? forces : NULL,
-                     has_virial ? virial : NULL, records, gradients);
+  kr_append_geometry(context, model, data, index, has_energy, has_forces ? forces : nullptr,
+                     has_virial ? virial : nullptr, records, gradients);
   kr_free(forces);
 }
 
@@ -116,16 +116,16 @@ static double row_weight(const kr_options *options, bool is_cell, double kind) {
 static bool collect_force_rows(kr_context *context, kr_model *model, const kr_data *data,
                                const kr_options *options, kr_targets *targets) {
   int64_t first = data->samples.first;
-  kr_ragged gradients = {0}, bare = {0};
+  kr_ragged gradients = {}, bare = {};
   for (int64_t i = 0; !context->status && i < data->samples.local.count; i++)
     append_labelled(context, model, data, options, i, targets->energies[first + i],
                     kr_is_atomic(model) ? &bare : &model->geometry.local, &gradients);
-  model->rows = (kr_rows){0};
-  bool ok =
-      (kr_is_atomic(model) ? kr_encode_bare(context, &model->encoder, &bare, NULL, &model->geometry)
-                           : kr_spread_join(context, &model->geometry)) &&
-      kr_model_set_kernel(context, model, model->kernel) &&
-      allocate_targets(context, model, targets);
+  model->rows = (kr_rows){};
+  bool ok = (kr_is_atomic(model)
+                 ? kr_encode_bare(context, &model->encoder, &bare, nullptr, &model->geometry)
+                 : kr_spread_join(context, &model->geometry)) &&
+            kr_model_set_kernel(context, model, model->kernel) &&
+            allocate_targets(context, model, targets);
   if (ok)
     kr_count_components(context, model, targets->components);
   for (int64_t i = 0, sample = first; ok && i < gradients.count; i++, sample++) {
@@ -149,7 +149,7 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
 bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *data,
                         const kr_options *options, kr_targets *targets) {
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   kr_pool *owner = kr_fits_slopes(model) ? &targets->pool : &pool;
   double *weights = KR_TAKE(context, owner, double, samples);
   double *values = KR_TAKE(context, owner, double, samples *labels);

@@ -13,9 +13,9 @@
 
 /* In angstrom. With four points the truncation is about 1e-9 of the result, and rounding in the
  * forces grows 500-fold. */
-#define STEP 2e-3
+constexpr double STEP = 2e-3;
 /* The wavenumber of 1 eV / (angstrom^2 dalton), from CODATA 2018. */
-#define PER_CENTIMETRE 521.470898
+constexpr double PER_CENTIMETRE = 521.470898;
 
 /* In the model's energy unit per square angstrom, from the forces at displaced positions. */
 static void find_hessian(const kr_potential *potential, const int32_t *order,
@@ -73,7 +73,7 @@ static void add_vibrations(kr_potential potential, const int32_t *order, int64_t
   kr_sample sample = potential.structure = kr_data_sample(self->data, local);
   int64_t index = self->data->samples.first + local, length = 3 * sample.atom_count;
   double *hessian = hessians + index * length * length;
-  double factor = kr_label_factor(self->model, 0, NULL, self->energy_unit) *
+  double factor = kr_label_factor(self->model, 0, nullptr, self->energy_unit) *
                   pow(self->data->schema.length_in_angstrom, 2);
   potential.atoms = sample.atom_count;
   find_hessian(&potential, order, sample.positions, work, hessian);
@@ -112,12 +112,12 @@ bool kr_predict_vibrations(kr_context *context, kr_predictions *self) {
     return false;
   const kr_spread *samples = &self->data->samples;
   int64_t atoms = self->atom_starts[1], length = 3 * atoms;
-  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, samples->local.count * atoms);
+  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, samples->local.count *atoms);
   int64_t step = admit(context, self, potential, atoms, orders);
   bool ok = kr_agree(context);
-  double *work = ok ? KR_TAKE(context, &potential->pool, double, step * context->threads) : NULL;
-  double *frequencies = ok ? kr_add_extra(context, self, "frequencies", length) : NULL;
-  double *hessians = ok ? kr_add_extra(context, self, "hessian", length * length) : NULL;
+  double *work = ok ? KR_TAKE(context, &potential->pool, double, step * context->threads) : nullptr;
+  double *frequencies = ok ? kr_add_extra(context, self, "frequencies", length) : nullptr;
+  double *hessians = ok ? kr_add_extra(context, self, "hessian", length * length) : nullptr;
   if (kr_agree(context) && work && hessians && frequencies) {
 #pragma omp parallel for schedule(dynamic)
     for (int64_t i = 0; i < samples->local.count; i++)

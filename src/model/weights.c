@@ -27,7 +27,7 @@ static void apply_rule(kr_context *context, const kr_data *data, const char *key
                        const json_t *names, const int64_t *groups, const char *rule,
                        double *weights) {
   const char *equals = strrchr(rule, '=');
-  char *end = NULL;
+  char *end = nullptr;
   double weight = equals ? kr_strtod(equals + 1, &end) : -1;
   if (!(weight >= 0 && weight < 1e100) || end == equals + 1 || *end) {
     kr_fail(context, KR_ERROR_ARGUMENT, "--group-weight takes NAME=WEIGHT, not '%s'", rule);
@@ -39,7 +39,7 @@ static void apply_rule(kr_context *context, const kr_data *data, const char *key
          (strncmp(kr_name_at(names, group), rule, length) != 0 || kr_name_at(names, group)[length]))
     group--;
   if (group < 0)
-    kr_note(context, "no sample has %s=%.*s; its values are: %s", key, (int)length, rule,
+    kr_warn(context, "no sample has %s=%.*s; its values are: %s", key, (int)length, rule,
             kr_format_names(names).text);
   for (int64_t i = 0; i < data->samples.total; i++)
     weights[i] = groups[i] == group ? weight : weights[i];
@@ -49,7 +49,7 @@ static bool read_groups(kr_context *context, const kr_data *data, const kr_optio
                         double *weights) {
   const char *key = options->weight ? options->weight : KR_USUAL_GROUP_KEY;
   int64_t *groups = kr_allocate(context, data->samples.total, sizeof *groups);
-  json_t *names = kr_agree(context) ? kr_column_groups(context, data, key, groups) : NULL;
+  json_t *names = kr_agree(context) ? kr_column_groups(context, data, key, groups) : nullptr;
   for (int i = 0; names && i < options->group_weights.count; i++)
     apply_rule(context, data, key, names, groups, options->group_weights.names[i], weights);
   json_decref(names);

@@ -11,7 +11,7 @@
 enum { FETCHED = 1 << 19, CACHED = 1 << 16, GROUP = KR_SCREENED_QUERIES };
 enum { LONG_RANKING = 64, SAMPLED_SHARE = 16, MOST_SAMPLED = 1 << 16 };
 /* In units of the queries' extent. Holding a feature within it only brings a candidate nearer. */
-#define FARTHEST 1e12
+constexpr double FARTHEST = 1e12;
 
 typedef struct {
   kr_ranking ranking;
@@ -155,7 +155,7 @@ static bool search_within(kr_context *context, kr_rows queries, kr_rows candidat
           total = kr_largest(context, candidates.count);
   int64_t span = kr_round_up(kr_min(FETCHED / width, total) + 1, KR_SCREENED_CANDIDATES),
           padded = kr_round_up(queries.count, GROUP);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *list = KR_TAKE(context, &pool, int64_t, kr_max(span, padded));
   search self = {.ranking = ranking,
                  .tiles = kr_tiles_best(),
@@ -189,13 +189,13 @@ static double *guess_limits(kr_context *context, kr_pool *pool, kr_rows queries,
   int64_t *list = KR_TAKE(context, pool, int64_t, size);
   double *limits = KR_TAKE(context, pool, double, queries.count);
   if (!kr_agree(context))
-    return NULL;
+    return nullptr;
   kr_stratified_sample(0, candidates.count, size, list);
   for (int64_t i = 0; i < size; i++)
     list[i] = kr_row_at(candidates, list[i]);
   kr_ranking_start(near, queries.count);
-  if (!search_within(context, queries, kr_rows_select(candidates, list, size), NULL, near))
-    return NULL;
+  if (!search_within(context, queries, kr_rows_select(candidates, list, size), nullptr, near))
+    return nullptr;
   for (int64_t i = 0; i < queries.count; i++)
     limits[i] = kr_ranking_bar(near, i);
   return limits;
@@ -205,8 +205,8 @@ static double *guess_limits(kr_context *context, kr_pool *pool, kr_rows queries,
 bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr_ranking ranking) {
   if (kr_largest(context,
                  ranking.count < LONG_RANKING || candidates.count < SAMPLED_SHARE * ranking.count))
-    return search_within(context, queries, candidates, NULL, ranking);
-  kr_pool pool = {0};
+    return search_within(context, queries, candidates, nullptr, ranking);
+  kr_pool pool = {};
   const double *limits = guess_limits(context, &pool, queries, candidates, ranking.count);
   bool ok = limits && search_within(context, queries, candidates, limits, ranking),
        is_short = false;
@@ -216,5 +216,5 @@ bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr
   if (!ok || !kr_largest(context, is_short))
     return ok;
   kr_ranking_start(ranking, queries.count);
-  return search_within(context, queries, candidates, NULL, ranking);
+  return search_within(context, queries, candidates, nullptr, ranking);
 }

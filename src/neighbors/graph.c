@@ -9,7 +9,7 @@
 
 /* Numbers that the ranks exchange for one batch of queries; points added between two reports. */
 enum { BATCH = 1 << 20, ADDED_AT_ONCE = 1 << 14 };
-#define FARTHEST 1e12
+constexpr double FARTHEST = 1e12;
 
 bool kr_fail_graph_memory(kr_context *context) {
   return kr_fail(context, KR_ERROR_MEMORY,
@@ -24,20 +24,20 @@ kr_graph *kr_graph_start(kr_context *context, const kr_spread *records, kr_metri
     extent = fabs(local->values[i]) > extent ? fabs(local->values[i]) : extent;
   kr_maximize(context, &extent, 1);
   int64_t width = kr_round_up(kr_largest(context, kr_longest_record(local)), KR_FLOAT_PADDING);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   kr_graph *self = KR_TAKE(context, &pool, kr_graph, 1);
   int64_t *starts = KR_TAKE(context, &pool, int64_t, shard_count + 1);
   kr_hnsw **shards = KR_TAKE(context, &pool, kr_hnsw *, shard_count);
   if (!kr_agree(context) || !self) {
     kr_pool_release(&pool);
-    return NULL;
+    return nullptr;
   }
   *self = (kr_graph){metric, width, ldexp(1, -ilogb(extent)), shard_count, starts, shards, 1, pool};
   return self;
 }
 
 void kr_graph_destroy(kr_graph *self) {
-  kr_pool pool = self ? self->pool : (kr_pool){0};
+  kr_pool pool = self ? self->pool : (kr_pool){};
   for (int64_t shard = 0; self && shard < self->shard_count; shard++)
     kr_hnsw_destroy(self->shards[shard]);
   kr_pool_release(&pool);
@@ -65,7 +65,7 @@ double kr_graph_point(const kr_graph *self, const kr_ragged *records, int64_t in
 /* In a scattered order, since sorted data make a poor graph. */
 static bool add_points(kr_context *context, const kr_graph *self, const kr_ragged *records,
                        uint64_t seed) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t count = records->count, *order = KR_TAKE(context, &pool, int64_t, count), failures = 0;
   double *keys = KR_TAKE(context, &pool, double, count);
   float *points = KR_TAKE(context, &pool, float, self->width * context->threads);
@@ -90,7 +90,7 @@ kr_graph *kr_graph_build(kr_context *context, const kr_spread *records, kr_metri
                          uint64_t seed) {
   kr_graph *self = kr_graph_start(context, records, metric, context->ranks);
   if (!self)
-    return NULL;
+    return nullptr;
   for (int rank = 0; rank <= context->ranks; rank++)
     self->starts[rank] = records->starts[rank];
   if (kr_graph_add_shard(context, self, context->rank, seed))
@@ -98,7 +98,7 @@ kr_graph *kr_graph_build(kr_context *context, const kr_spread *records, kr_metri
   if (kr_agree(context))
     return self;
   kr_graph_destroy(self);
-  return NULL;
+  return nullptr;
 }
 
 /* One batch, with `span` queries of each rank. */
@@ -185,7 +185,7 @@ bool kr_graph_search(kr_context *context, const kr_graph *graph, kr_rows queries
   int64_t most = kr_largest(context, queries.count), count = ranking.count;
   int64_t span = kr_min(most, 1 + BATCH / (context->ranks * (count + graph->width))),
           all = span * context->ranks;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   batch self = {.graph = graph,
                 .span = span,
                 .counts = KR_TAKE(context, &pool, int64_t, 2L * context->ranks + 1),

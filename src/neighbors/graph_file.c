@@ -24,7 +24,7 @@ bool kr_graph_write(kr_context *context, kr_store *store, const kr_graph *self) 
   for (int64_t shard = 0; shard <= self->shard_count; shard++)
     json_array_append_new(starts, json_integer(self->starts[shard]));
   json_t *layout = json_pack("{so sI}", "starts", starts, "effort", (json_int_t)self->effort);
-  kr_spread links = {0};
+  kr_spread links = {};
   for (int64_t shard = 0; shard < self->shard_count; shard++)
     if (self->shards[shard])
       list_links(context, self, shard, &links.local);
@@ -64,7 +64,7 @@ static bool leads_somewhere(const kr_ragged *links, int64_t index) {
 static bool read_shard(kr_context *context, kr_store *store, const kr_spread *records,
                        int64_t shard, kr_graph *self) {
   int64_t count = size_of(self, shard), first = count ? self->starts[shard] : 0;
-  kr_ragged links = {0}, fetched = {0};
+  kr_ragged links = {}, fetched = {};
   float *point = kr_allocate(context, self->width, sizeof *point);
   bool sound = true, is_own = first == records->first && count == records->local.count;
   bool ok = kr_store_read_ragged(context, store, "graph", first, count, &links, &sound) &&
@@ -91,8 +91,8 @@ kr_graph *kr_graph_read(kr_context *context, kr_store *store, const kr_spread *r
   int64_t count = (int64_t)json_array_size(starts) - 1;
   kr_graph *self = count > 0 && kr_store_has_shape(context, store, "graph/ends", records->total, 0)
                        ? kr_graph_start(context, records, metric, count)
-                       : NULL;
-  bool ok = self != NULL;
+                       : nullptr;
+  bool ok = self != nullptr;
   for (int64_t shard = 1; ok && shard <= count; shard++)
     ok = (self->starts[shard] = json_integer_value(json_array_get(starts, (size_t)shard))) >=
          self->starts[shard - 1];
@@ -106,5 +106,5 @@ kr_graph *kr_graph_read(kr_context *context, kr_store *store, const kr_spread *r
   json_decref(layout);
   if (!ok)
     kr_graph_destroy(self);
-  return ok ? self : NULL;
+  return ok ? self : nullptr;
 }

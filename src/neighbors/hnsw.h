@@ -4,8 +4,6 @@
 
 #include "kernel/screen.h"
 
-#include <stdbool.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -61,14 +61,14 @@ static bool search(kr_context *context, const kr_operator *op, kr_rows queries, 
 
 bool kr_nearest_rows(kr_context *context, const kr_operator *op, kr_rows candidates, kr_rows group,
                      int64_t count, int64_t *nearest) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *samples = KR_TAKE(context, &pool, int64_t, candidates.count + group.count);
   int64_t *places = KR_TAKE(context, &pool, int64_t, candidates.count);
   kr_ranking closest = kr_ranking_take(context, &pool, candidates.count, 1);
   double *keys = KR_TAKE(context, &pool, double, candidates.count);
   bool ok = kr_agree(context) &&
             search(context, op, samples_of(candidates, samples, places),
-                   samples_of(group, samples + candidates.count, NULL), NULL, closest);
+                   samples_of(group, samples + candidates.count, nullptr), nullptr, closest);
   if (ok) {
     for (int64_t i = 0; i < candidates.count; i++)
       keys[i] = closest.distances[places[i]];
@@ -127,7 +127,7 @@ bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spr
 bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows queries,
                         kr_rows candidates, int64_t count, int64_t *places, double *distances) {
   bool by_kernel = !op->is_euclidean && !kr_is_distance(op->kernel.function->radial);
-  double *diagonal = by_kernel ? kr_allocate(context, candidates.count, sizeof *diagonal) : NULL;
+  double *diagonal = by_kernel ? kr_allocate(context, candidates.count, sizeof *diagonal) : nullptr;
   bool ok =
       kr_agree(context) && (!diagonal || kr_diagonal(context, op, candidates, diagonal)) &&
       search(context, op, queries, candidates, diagonal, (kr_ranking){count, places, distances});

@@ -54,6 +54,6 @@ void kr_ranking_sort(kr_ranking self, int64_t queries) {
 }
 
 kr_ranking kr_ranking_take(kr_context *context, kr_pool *pool, int64_t queries, int64_t count) {
-  return (kr_ranking){count, KR_TAKE(context, pool, int64_t, queries * count),
+  return (kr_ranking){count, KR_TAKE(context, pool, int64_t, queries *count),
                       KR_TAKE(context, pool, double, queries *count)};
 }

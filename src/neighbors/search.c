@@ -13,7 +13,7 @@ enum { TUNING_QUERIES = 500, EFFORT_THAT_ALWAYS_PAYS = 2000 };
 
 /* A graph may not reach every point, as among many equal ones. */
 static bool fill_gaps(kr_context *context, kr_search search, kr_rows queries, kr_ranking ranking) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *short_ones = KR_TAKE(context, &pool, int64_t, 2 * queries.count), count = 0,
           size = ranking.count;
   for (int64_t i = 0; short_ones && i < queries.count; i++)
@@ -112,11 +112,11 @@ double kr_tune_search(kr_context *context, kr_search search, const kr_spread *qu
       list[own++] = chosen[i];
     self.tuned_on = half ? self.tuned_on : own;
   }
-  kr_pool pool = {0};
+  kr_pool pool = {};
   self.queries = kr_rows_select(kr_value_rows(queries), list, own);
   self.truth = kr_ranking_take(context, &pool, own, count);
   self.found = kr_ranking_take(context, &pool, own, count);
-  search.graph = NULL;
+  search.graph = nullptr;
   double measured = kr_agree(context) && kr_search_run(context, search, self.queries, self.truth)
                         ? tune(context, &self, halves == 2, recall)
                         : NAN;

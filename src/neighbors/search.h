@@ -5,7 +5,7 @@
 
 #include "neighbors/graph.h"
 
-#define KR_DEFAULT_RECALL 0.99
+constexpr double KR_DEFAULT_RECALL = 0.99;
 enum { KR_MOST_NEAREST = 4096 };
 
 /* A view. */

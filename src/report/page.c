@@ -5,7 +5,6 @@
 #include "model/score.h"
 #include "report/sections.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <string.h>
 
@@ -65,10 +64,10 @@ static void write_head(FILE *out, const char *title) {
 }
 
 static void choose_units(kr_page *page, const kr_predictions *predictions) {
-  const char *energy = kr_text_in(page->results, "energy_unit", NULL);
-  const char *length = kr_text_in(page->results, "length_unit", NULL);
+  const char *energy = kr_text_in(page->results, "energy_unit", nullptr);
+  const char *length = kr_text_in(page->results, "length_unit", nullptr);
   if (strcmp(kr_text_in(page->results, "fit", ""), "labels") == 0) /* not energies */
-    energy = NULL;
+    energy = nullptr;
   if (predictions) {
     energy = kr_label_unit(predictions, 0);
     length = kr_length_unit_name(predictions->data->schema.length_in_angstrom);
@@ -105,23 +104,20 @@ static json_t *parse_results(kr_context *context, const char *text) {
 kr_status kr_write_report(kr_context *context, const char *title, const char *results,
                           const kr_predictions *predictions, const kr_options *options,
                           const char *path) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   /* For this thread alone, so that numbers have a decimal point whatever the caller has set. */
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
-  predictions = predictions && predictions->values ? predictions : NULL;
+  predictions = predictions && predictions->values ? predictions : nullptr;
   if (!plain)
     kr_fail(context, KR_ERROR_MEMORY, "out of memory while writing a report");
   kr_page page = {.context = context, .results = parse_results(context, results)};
-  kr_output output = {0};
-  if (kr_agree(context) && kr_output_start(context, path, &output)) {
-    if (context->rank == 0 && !(page.out = fopen(output.temporary, "we")))
-      kr_output_fail(context, &output, errno);
+  kr_output output = {};
+  if (kr_output_start_text(context, path, "report", &output)) {
+    page.out = output.stream;
     write_page(&page, title ? title : "kernridge", predictions, options);
-    bool failed = page.out && ferror(page.out);
-    if (page.out && (fclose(page.out) != 0 || failed))
-      kr_output_fail(context, &output, errno);
-    kr_output_commit(context, &output);
   }
+  kr_output_commit(&output);
   json_decref(page.results);
   uselocale(previous);
   if (plain)

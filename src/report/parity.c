@@ -94,7 +94,7 @@ static void draw_parity(FILE *out, const comparison *self, cell *cells) {
 
 /* How far the histogram goes each way, so that a few outliers do not squeeze it into one bar. */
 static double histogram_reach(const comparison *self) {
-  double sizes[MOST_SORTED] = {0};
+  double sizes[MOST_SORTED] = {};
   int64_t order[MOST_SORTED], count = 0;
   int64_t step = kr_divide_up((int64_t)self->sums.count, MOST_SORTED);
   for (int64_t i = 0, seen = 0; i < self->count; i++)
@@ -106,7 +106,7 @@ static double histogram_reach(const comparison *self) {
 }
 
 static void draw_histogram(FILE *out, const comparison *self) {
-  double reach = histogram_reach(self), counts[MOST_BINS] = {0}, beyond = 0;
+  double reach = histogram_reach(self), counts[MOST_BINS] = {}, beyond = 0;
   kr_plot plot = {
       .out = out,
       .x = {.name = "predicted − true", .unit = self->unit, .low = -reach, .high = reach},
@@ -164,7 +164,7 @@ bool kr_draw_predictions(const kr_page *page, const kr_predictions *predictions,
   int64_t samples = kr_data_count(predictions->data);
   int64_t labels = kr_model_label_count(predictions->model);
   int64_t components = kr_compared_forces(predictions);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *truth = KR_TAKE(context, &pool, double, samples);
   double *forces = KR_TAKE(context, &pool, double, components);
   bool ok = kr_agree(context);

@@ -8,7 +8,7 @@
 enum { MOST_ROWS = 1000, MOST_COLUMNS = 32, MOST_ITEMS = 64 };
 
 static bool is_plotted(const char *key, const json_t *value) {
-  static const char *const plotted[] = {"convergence", "trials", "curve", NULL};
+  static const char *const plotted[] = {"convergence", "trials", "curve", nullptr};
   return json_is_array(value) && kr_is_one_of(key, plotted);
 }
 

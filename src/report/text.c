@@ -38,9 +38,9 @@ kr_phrase kr_rounded(double value, int digits) {
   char *mark = strchr(size.text, 'e');
   if (!mark)
     return kr_phrase_of("%s%s", sign, size.text);
-  long exponent = strtol(mark + 1, NULL, 10);
+  long exponent = strtol(mark + 1, nullptr, 10);
   if (exponent > 0 && exponent < 6)
-    return kr_phrase_of("%s%.0f", sign, strtod(size.text, NULL));
+    return kr_phrase_of("%s%.0f", sign, strtod(size.text, nullptr));
   *mark = '\0';
   return kr_phrase_of("%s%se%s%ld", sign, size.text, exponent < 0 ? "−" : "", labs(exponent));
 }

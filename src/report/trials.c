@@ -30,7 +30,7 @@ typedef struct {
 
 /* NaN for a failed trial. */
 static double score_of(const json_t *trial) {
-  return kr_axis_scale(&(kr_plot_axis){0}, kr_number_in(trial, "score"));
+  return kr_axis_scale(&(kr_plot_axis){}, kr_number_in(trial, "score"));
 }
 
 static double shade_of(colour_scale scale, double score) {
@@ -66,7 +66,7 @@ static colour_scale choose_scale(const scan *self, const json_t *trials) {
 /* The trial that the results name, or else the first with the lowest score. */
 static const json_t *find_best(const json_t *results, const json_t *trials, double lowest) {
   static const char *const keys[] = {"representation", "standardize", "kernel", "sigma", "lambda"};
-  const json_t *best = NULL;
+  const json_t *best = nullptr;
   for (size_t i = 0; i < json_array_size(trials); i++) {
     const json_t *trial = json_array_get(trials, i);
     bool is_named = !isnan(score_of(trial));
@@ -211,7 +211,7 @@ void kr_draw_trials(const kr_page *page) {
   const char *criterion = kr_text_in(page->results, "criterion", ""), *title;
   bool is_likelihood = strcmp(criterion, "likelihood") == 0;
   int64_t count = (int64_t)json_array_size(trials);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   scan self = {.page = page,
                .criterion = is_likelihood                    ? "−log L"
                             : strcmp(criterion, "mae") == 0  ? "MAE"

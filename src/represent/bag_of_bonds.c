@@ -35,7 +35,7 @@ static int64_t width(const kr_composition *composition) {
 
 static void compute(const kr_composition *composition, const kr_sample *molecule, double *scratch,
                     double *features, kr_overflow *overflow) {
-  int64_t atoms = molecule->atom_count, starts[KR_LAST_ELEMENT + 1] = {0};
+  int64_t atoms = molecule->atom_count, starts[KR_LAST_ELEMENT + 1] = {};
   int64_t *grouped = (int64_t *)(scratch + atoms * atoms);
   kr_coulomb_matrix(molecule, scratch);
   for (int a = 0; a < composition->element_count; a++) {

@@ -23,7 +23,7 @@ static void order_elements(kr_composition *self) {
 }
 
 kr_composition kr_composition_survey(const kr_context *context, const kr_data *data) {
-  double most[KR_LAST_ELEMENT + 1] = {0}; /* of all atoms at index 0 */
+  double most[KR_LAST_ELEMENT + 1] = {}; /* of all atoms at index 0 */
   int64_t atoms = 0, periodic = 0, counts[KR_LAST_ELEMENT + 1];
   for (int64_t i = 0; i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);

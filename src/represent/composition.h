@@ -8,7 +8,7 @@
 /* The largest molecule that is described as a whole: it has half a million features. */
 enum { KR_MOST_ATOMS = 1000 };
 /* In angstrom: no two nuclei of a real structure are this close. */
-#define KR_COINCIDENT 1e-3
+constexpr double KR_COINCIDENT = 1e-3;
 
 typedef struct {
   int64_t most_atoms;

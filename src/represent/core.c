@@ -6,9 +6,9 @@
 #include <math.h>
 
 /* The core is whole below this share of its onset. */
-#define WHOLE_BELOW 0.7
-#define COULOMB_CONSTANT 14.399645 /* eV angstrom */
-#define SCREENING_LENGTH 0.46850   /* angstrom */
+constexpr double WHOLE_BELOW = 0.7;
+constexpr double COULOMB_CONSTANT = 14.399645; /* eV angstrom */
+constexpr double SCREENING_LENGTH = 0.46850;   /* angstrom */
 
 bool kr_core_fit(kr_context *context, const kr_fchl19 *settings, const kr_data *data,
                  kr_core *self) {

@@ -5,7 +5,7 @@
 
 #include "represent/fchl19.h"
 
-/* `{0}` is no core. */
+/* `{}` is no core. */
 typedef struct {
   double onsets[KR_MOST_KINDS][KR_MOST_KINDS]; /* in angstrom */
 } kr_core;

@@ -48,7 +48,7 @@ bool kr_names_fchl19(const char *representation) {
 
 /* Takes a set, or NAME=VALUE. */
 static bool parse_word(kr_context *context, char *word, int *set, kr_fchl19 *self) {
-  char *equals = strchr(word, '='), *end = NULL;
+  char *equals = strchr(word, '='), *end = nullptr;
   if (!equals)
     return (*set = KR_CHOOSE(context, "set of fchl19", word, sets)) >= 0;
   *equals = 0;
@@ -65,7 +65,7 @@ static bool parse_word(kr_context *context, char *word, int *set, kr_fchl19 *sel
 
 bool kr_fchl19_parse(kr_context *context, const char *name, bool for_forces, bool mean,
                      const kr_composition *composition, kr_fchl19 *self) {
-  *self = (kr_fchl19){0};
+  *self = (kr_fchl19){};
   for (int i = 0; i < KR_COUNT(settings); i++)
     *setting_of(self, i) = NAN;
   self->mean = mean;

@@ -1,6 +1,7 @@
 #include "represent/graph.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 #include "base/sort.h"
 #include "data/elements.h"
 #include "represent/geometry.h"
@@ -10,7 +11,7 @@
 
 /* Times the sum of the covalent radii: past hot bonds, short of hydrogen bonds and second
  * neighbours. */
-#define BOND_REACH 1.3
+constexpr double BOND_REACH = 1.3;
 
 void kr_find_bonds(const kr_sample *molecule, uint8_t *bonds) {
   int64_t atoms = molecule->atom_count;
@@ -63,13 +64,14 @@ static bool analyse(kr_context *context, kr_pool *pool, int64_t atoms, const dou
         ADDELEMENT(GRAPHROW(edges, i, words), j);
   }
   options.defaultptn = FALSE;
+  KR_LOCK_BLOCK;
   densenauty(edges, result->labels, partition, result->orbits, &options, &result->statistics,
              (int)words, (int)atoms, result->canonical);
   return true;
 }
 
 /* nauty's callback takes no argument of ours. */
-static _Thread_local struct {
+static thread_local struct {
   kr_context *context;
   kr_permutations *list;
 } collector;
@@ -87,7 +89,7 @@ bool kr_find_automorphisms(kr_context *context, int64_t atoms, const double *col
   *found = (kr_automorphisms){.generators = {.atoms = atoms}, .least_moved = -1};
   collector.context = context;
   collector.list = &found->generators;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   analysis result;
   int64_t *sizes = KR_TAKE(context, &pool, int64_t, atoms);
   if (analyse(context, &pool, atoms, colours, bonds, options, &result)) {
@@ -106,7 +108,7 @@ bool kr_find_isomorphism(kr_context *context, int64_t atoms, const double *const
                          const uint8_t *const bonds[2], int32_t *order) {
   DEFAULTOPTIONS_GRAPH(options);
   options.getcanon = TRUE;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   analysis first, second;
   bool same = analyse(context, &pool, atoms, colours[0], bonds[0], options, &first) &&
               analyse(context, &pool, atoms, colours[1], bonds[1], options, &second) &&

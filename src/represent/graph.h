@@ -7,7 +7,7 @@
 
 void kr_find_bonds(const kr_sample *molecule, uint8_t *bonds);
 
-/* Permutations of atoms, one after another: atom i goes to images[i]. Starts as `{0}`. */
+/* Permutations of atoms, one after another: atom i goes to images[i]. Starts as `{}`. */
 typedef struct {
   int64_t atoms, count;
   int32_t *images;

@@ -52,7 +52,7 @@ bool kr_graph_group(kr_context *context, int64_t atoms, const double *numbers, c
     kr_free(found.generators.images);
   }
   if (whole != 0)
-    kr_note(context,
+    kr_warn(context,
             "the bond graph has %.6g symmetries; using a subgroup of %.0f (--symmetry FILE "
             "chooses another)",
             whole, found.order);
@@ -62,7 +62,7 @@ bool kr_graph_group(kr_context *context, int64_t atoms, const double *numbers, c
 
 static bool unpack_permutation(const json_t *entry, int64_t atoms, const double *numbers,
                                int32_t *images) {
-  bool taken[KR_MOST_ATOMS] = {0};
+  bool taken[KR_MOST_ATOMS] = {};
   if ((int64_t)json_array_size(entry) != atoms)
     return false;
   for (int64_t i = 0; i < atoms; i++) {
@@ -124,7 +124,7 @@ static json_t *parse_file(kr_context *context, const char *path, int64_t atoms,
 
 bool kr_read_group(kr_context *context, const char *path, int64_t atoms, const double *numbers,
                    kr_permutations *group) {
-  json_t *entries = context->rank ? NULL : parse_file(context, path, atoms, numbers);
+  json_t *entries = context->rank ? nullptr : parse_file(context, path, atoms, numbers);
   if (kr_broadcast_json(context, &entries, 0) &&
       kr_group_from_json(context, entries, atoms, numbers, group))
     kr_close_group(context, group);

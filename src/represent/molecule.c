@@ -9,7 +9,7 @@
 /* A system with this few exchanges of like atoms gets them all, whatever its bonds. */
 enum { SMALL_GROUP = 24 };
 /* The share of structures with other bonds that makes a data set reactive. */
-#define REACTIVE_SHARE 0.01
+constexpr double REACTIVE_SHARE = 0.01;
 
 typedef enum { SAME_BONDS, OTHER_BONDS, REORDERED, UNMATCHED } verdict;
 
@@ -45,7 +45,7 @@ static const char *find_order(kr_context *context, const kr_molecule *self, cons
   static const char other_formula[] = "the formula is not that of the model's molecule";
   if (sample->atom_count != self->atoms)
     return other_formula;
-  int32_t next[KR_LAST_ELEMENT + 1] = {0};
+  int32_t next[KR_LAST_ELEMENT + 1] = {};
   for (int64_t i = 0; i < self->atoms; i++) {
     int32_t *atom = &next[(int)self->numbers[i]];
     while (*atom < self->atoms && sample->numbers[*atom] != self->numbers[i])
@@ -55,10 +55,10 @@ static const char *find_order(kr_context *context, const kr_molecule *self, cons
     order[i] = (*atom)++;
   }
   if (self->exchanges_all)
-    return NULL;
+    return nullptr;
   if (!self->bonds)
     return has_same_elements(self, sample)
-               ? NULL
+               ? nullptr
                : "the atoms come in another order, and no bonds tell which is which";
   uint8_t *bonds = kr_allocate(context, self->atoms * self->atoms, 1);
   int32_t by_bonds[KR_MOST_ATOMS];
@@ -71,7 +71,7 @@ static const char *find_order(kr_context *context, const kr_molecule *self, cons
            "other";
   return found == REORDERED && !self->covers_bonds ? "the atoms come in another order, and the "
                                                      "model tells apart atoms that the bonds do not"
-                                                   : NULL;
+                                                   : nullptr;
 }
 
 bool kr_molecule_match(kr_context *context, const kr_molecule *self, const kr_data *data,
@@ -104,7 +104,7 @@ typedef struct {
 
 static census take_census(kr_context *context, const kr_data *data, const kr_molecule *self,
                           uint8_t *bonds, double *votes) {
-  census result = {0};
+  census result = {};
   int32_t order[KR_MOST_ATOMS];
   for (int64_t i = 0; i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
@@ -126,11 +126,11 @@ static census take_census(kr_context *context, const kr_data *data, const kr_mol
  * should the first be strained. */
 static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, census *result) {
   bool has_first = data->samples.first == 0 && data->samples.local.count;
-  kr_sample first = has_first ? kr_data_sample(data, 0) : (kr_sample){0};
+  kr_sample first = has_first ? kr_data_sample(data, 0) : (kr_sample){};
   int64_t atoms = self->atoms = kr_largest(context, first.atom_count);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   self->bonds = kr_allocate(context, atoms * atoms, 1);
-  uint8_t *bonds = KR_TAKE(context, &pool, uint8_t, atoms * atoms);
+  uint8_t *bonds = KR_TAKE(context, &pool, uint8_t, atoms *atoms);
   double *votes = KR_TAKE(context, &pool, double, atoms *atoms);
   if (kr_agree(context)) {
     int root = (int)kr_largest(context, has_first ? context->rank : 0);
@@ -144,7 +144,7 @@ static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, 
     if (2 * result->counts[OTHER_BONDS] > (double)data->samples.total) {
       for (int64_t pair = 0; pair < atoms * atoms; pair++)
         self->bonds[pair] = votes[pair] > 0;
-      *result = take_census(context, data, self, bonds, NULL);
+      *result = take_census(context, data, self, bonds, nullptr);
     }
     self->moves_bonds = result->counts[OTHER_BONDS] > REACTIVE_SHARE * (double)data->samples.total;
     self->rearranges = result->unmatched_like_atoms > 0;
@@ -155,13 +155,13 @@ static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, 
 
 static void note_coverage(kr_context *context, kr_molecule *self) {
   double order;
-  self->exchanges_all = covers(context, self, NULL, &order);
+  self->exchanges_all = covers(context, self, nullptr, &order);
   self->covers_bonds = self->bonds && covers(context, self, self->bonds, &order);
 }
 
 bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symmetry,
                       kr_molecule *self) {
-  census seen = {0};
+  census seen = {};
   if (!survey(context, data, self, &seen))
     return false;
   self->group.atoms = self->atoms;
@@ -170,9 +170,9 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
     kr_close_group(context, &self->group);
   } else if (strcasecmp(symmetry, "auto") == 0) {
     double exchanges;
-    covers(context, self, NULL, &exchanges);
+    covers(context, self, nullptr, &exchanges);
     bool all = exchanges <= (reactive ? KR_LARGEST_CHOSEN_GROUP : SMALL_GROUP);
-    kr_graph_group(context, self->atoms, self->numbers, all ? NULL : self->bonds, &self->group);
+    kr_graph_group(context, self->atoms, self->numbers, all ? nullptr : self->bonds, &self->group);
   } else {
     kr_read_group(context, symmetry, self->atoms, self->numbers, &self->group);
   }
@@ -182,7 +182,7 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
   /* Where the bonds could not match them, structures are taken as they come. */
   if ((reactive && none) || (!self->covers_bonds && (reactive || seen.reordered_like_atoms > 0))) {
     kr_free(self->bonds);
-    self->bonds = NULL;
+    self->bonds = nullptr;
   }
   return kr_agree(context);
 }
@@ -190,7 +190,7 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
 void kr_molecule_release(kr_molecule *self) {
   kr_free(self->group.images);
   kr_free(self->bonds);
-  *self = (kr_molecule){0};
+  *self = (kr_molecule){};
 }
 
 json_t *kr_molecule_to_json(const kr_molecule *self) {
@@ -221,7 +221,7 @@ bool kr_molecule_from_json(kr_context *context, json_t *json, kr_molecule *self)
     if (self->numbers[index] < 1 || self->numbers[index] > KR_LAST_ELEMENT)
       return false;
   }
-  self->bonds = json_is_array(bonds) ? kr_allocate(context, atoms * atoms, 1) : NULL;
+  self->bonds = json_is_array(bonds) ? kr_allocate(context, atoms * atoms, 1) : nullptr;
   json_array_foreach(bonds, index, entry) {
     int i, j;
     if (!self->bonds || json_unpack(entry, "[ii]", &i, &j) || i < 0 || i >= j || j >= atoms)

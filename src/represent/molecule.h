@@ -6,7 +6,7 @@
 #include "represent/composition.h"
 #include "represent/group.h"
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   int64_t atoms;
   double numbers[KR_MOST_ATOMS];

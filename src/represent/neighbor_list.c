@@ -105,7 +105,7 @@ const char *kr_finder_start(const kr_sample *structure, double cutoff, double *w
                       .bin_of = links,
                       .first = links + atoms,
                       .next = links + 2 * atoms};
-  double(*cell)[3] = (double(*)[3])self->cell;
+  double (*cell)[3] = (double (*)[3])self->cell;
   if (self->periodic && structure->cell)
     memcpy(self->cell, structure->cell, sizeof self->cell);
   reduce(self->periodic, cell);
@@ -116,7 +116,7 @@ const char *kr_finder_start(const kr_sample *structure, double cutoff, double *w
   memcpy(work, structure->positions, (size_t)(3 * atoms) * sizeof *work);
   memset(self->bin_of, 0, (size_t)atoms * sizeof *links);
   for (int axis = 0; axis < 3; axis++) {
-    double normal[3], dual[3] = {0};
+    double normal[3], dual[3] = {};
     cross(cell[(axis + 1) % 3], cell[(axis + 2) % 3], normal);
     add_multiple(1 / dot(normal, cell[axis]), normal, dual);
     if (!bin_along(self, axis, dual, structure->positions))
@@ -130,7 +130,7 @@ const char *kr_finder_start(const kr_sample *structure, double cutoff, double *w
     self->next[atom] = *first;
     *first = atom;
   }
-  return images > MOST_IMAGES ? flat : NULL;
+  return images > MOST_IMAGES ? flat : nullptr;
 }
 
 typedef struct {

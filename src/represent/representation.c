@@ -13,11 +13,11 @@
 static const struct {
   const char *name;
   const kr_descriptor *descriptor;
-} choices[] = {{"features", NULL},
+} choices[] = {{"features", nullptr},
                {"coulomb", &kr_coulomb},
                {"bob", &kr_bag_of_bonds},
                {"inverse-distance", &kr_inverse_distance},
-               {"fchl19", NULL}};
+               {"fchl19", nullptr}};
 
 static bool parse_name(kr_context *context, const char *name, kr_representation *self) {
   if ((self->is_atomic = kr_names_fchl19(name)))
@@ -95,7 +95,7 @@ bool kr_representation_check(kr_context *context, const kr_representation *self,
   if (!data->schema.has_structures)
     return fail_no_structures(context, self, data);
   if (self->is_atomic)
-    return kr_fchl19_check(context, &self->fchl19, data, sample, NULL);
+    return kr_fchl19_check(context, &self->fchl19, data, sample, nullptr);
   return kr_check_molecule(context, data, sample, &self->composition) &&
          (!self->molecule.atoms ||
           kr_molecule_match(context, &self->molecule, data, sample, order));
@@ -104,16 +104,16 @@ bool kr_representation_check(kr_context *context, const kr_representation *self,
 static bool fit_descriptors(kr_context *context, const kr_data *data, const char *symmetry,
                             kr_representation *self) {
   /* Features that `represent` stored keep their layout, also when --limit takes only some. */
-  kr_representation stored = {0};
-  if (kr_representation_from_json(data->schema.representation, &stored) && !fixes_atoms(self) &&
-      strcmp(stored.name, self->name) == 0 &&
+  kr_representation stored = {};
+  if (kr_representation_from_json(context, data->schema.representation, &stored) &&
+      !fixes_atoms(self) && strcmp(stored.name, self->name) == 0 &&
       stored.composition.element_count == self->composition.element_count)
     self->composition = stored.composition;
   kr_representation_release(&stored);
   for (int64_t i = 0; i < data->samples.local.count && !context->status; i++) {
     kr_sample sample = kr_data_sample(data, i);
     if (sample.atom_count < 1 || sample.atom_count > KR_MOST_ATOMS || sample.periodic)
-      kr_representation_check(context, self, data, &sample, NULL);
+      kr_representation_check(context, self, data, &sample, nullptr);
   }
   self->width = joined_width(self);
   return kr_agree(context) &&
@@ -170,11 +170,11 @@ bool kr_representation_fit(kr_context *context, const kr_data *data, const char 
 void kr_representation_release(kr_representation *self) {
   json_decref(self->columns);
   kr_molecule_release(&self->molecule);
-  *self = (kr_representation){0};
+  *self = (kr_representation){};
 }
 
 json_t *kr_representation_to_json(const kr_representation *self) {
-  json_t *molecule = self->molecule.atoms ? kr_molecule_to_json(&self->molecule) : NULL;
+  json_t *molecule = self->molecule.atoms ? kr_molecule_to_json(&self->molecule) : nullptr;
   json_t *json = json_pack(
       "{ss sI so so* sO*}", "name", self->name, "width", (json_int_t)self->width, "composition",
       kr_composition_to_json(&self->composition), "molecule", molecule, "columns", self->columns);
@@ -185,16 +185,15 @@ json_t *kr_representation_to_json(const kr_representation *self) {
   return json;
 }
 
-bool kr_representation_from_json(json_t *json, kr_representation *self) {
+static bool unpack(kr_context *quiet, json_t *json, kr_representation *self) {
   const char *name;
   json_int_t width;
-  json_t *composition, *molecule = NULL, *columns = NULL, *entry;
-  kr_context quiet = {0};
+  json_t *composition, *molecule = nullptr, *columns = nullptr, *entry;
   size_t i;
   if (!json ||
       json_unpack(json, "{ss sI so s?o s?o}", "name", &name, "width", &width, "composition",
                   &composition, "molecule", &molecule, "columns", &columns) ||
-      !parse_name(&quiet, name, self) ||
+      !parse_name(quiet, name, self) ||
       !kr_composition_from_json(composition, &self->composition) ||
       (self->part_count && self->composition.most_atoms > KR_MOST_ATOMS))
     return false;
@@ -202,7 +201,7 @@ bool kr_representation_from_json(json_t *json, kr_representation *self) {
   const char *settings = json_string_value(json_object_get(json, "settings"));
   if (self->is_atomic)
     return settings &&
-           kr_fchl19_parse(&quiet, settings, false, false, &self->composition, &self->fchl19) &&
+           kr_fchl19_parse(quiet, settings, false, false, &self->composition, &self->fchl19) &&
            self->fchl19.kinds && width == kr_fchl19_width(&self->fchl19) &&
            kr_core_from_json(json_object_get(json, "core"), self->fchl19.kinds, &self->core);
   self->columns = json_incref(columns);
@@ -210,12 +209,18 @@ bool kr_representation_from_json(json_t *json, kr_representation *self) {
     if (!json_is_string(entry))
       return false;
   }
-  if (fixes_atoms(self) && (!kr_molecule_from_json(&quiet, molecule, &self->molecule) ||
+  if (fixes_atoms(self) && (!kr_molecule_from_json(quiet, molecule, &self->molecule) ||
                             self->molecule.atoms != self->composition.most_atoms))
     return false;
   return width > 0 && width == (self->part_count ? joined_width(self)
                                 : columns        ? (int64_t)json_array_size(columns)
                                                  : width);
+}
+
+bool kr_representation_from_json(kr_context *context, json_t *json, kr_representation *self) {
+  kr_context quiet = kr_context_alone(context);
+  bool ok = unpack(&quiet, json, self);
+  return kr_pass_on_trouble(context, &quiet) && ok;
 }
 
 /* Molecules are described by all threads, this many features at a time. */
@@ -240,7 +245,7 @@ static void describe_molecules(kr_context *context, const kr_representation *sel
   int64_t atoms = 0, slab = kr_min(count, kr_max(SLAB / (self->width + 16), context->threads));
   for (int64_t i = 0; i < count; i++)
     atoms = kr_max(atoms, kr_min(kr_data_sample(data, first + i).atom_count, KR_MOST_ATOMS));
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *scratch = KR_TAKE(context, &pool, double, atoms *(atoms + 3) * context->threads);
   double *features = KR_TAKE(context, &pool, double, slab * self->width);
   double *positions = KR_TAKE(context, &pool, double, slab * 3 * self->molecule.atoms);
@@ -256,7 +261,7 @@ static void describe_molecules(kr_context *context, const kr_representation *sel
 #pragma omp parallel for if (taken > 16)
     for (int64_t i = 0; i < taken; i++) {
       double *row = memset(features + i * self->width, 0, (size_t)self->width * sizeof *row);
-      overflows[i] = (kr_overflow){0};
+      overflows[i] = (kr_overflow){};
       for (int part = 0; part < self->part_count; part++) {
         self->parts[part]->compute(&self->composition, &molecules[i],
                                    scratch + atoms * (atoms + 3) * omp_get_thread_num(), row,
@@ -284,20 +289,20 @@ bool kr_representation_compute(kr_context *context, const kr_representation *sel
                                kr_feature_sink sink, void *user) {
   if (holds_features(self, data)) {
     for (int64_t i = first; i < first + count && !context->status; i++)
-      sink(context, user, i, kr_data_sample(data, i).features, (kr_overflow){0});
+      sink(context, user, i, kr_data_sample(data, i).features, (kr_overflow){});
   } else if (self->part_count) {
 
     describe_molecules(context, self, data, first, count, sink, user);
   } else if (self->columns && !data->schema.feature_count) {
     kr_data slab = *data;
     slab.samples.first += first;
-    slab.samples.local.offsets = count ? data->samples.local.offsets + first : NULL;
+    slab.samples.local.offsets = count ? data->samples.local.offsets + first : nullptr;
     slab.samples.local.count = count;
     double *table = kr_allocate(context, count * self->width, sizeof *table);
     if (kr_agree(context) &&
         kr_columns_read(context, &slab, self->columns, false, table, self->width))
       for (int64_t i = 0; i < count && !context->status; i++)
-        sink(context, user, first + i, table + i * self->width, (kr_overflow){0});
+        sink(context, user, first + i, table + i * self->width, (kr_overflow){});
     kr_free(table);
   } else if (data->schema.feature_count == self->width) {
     kr_fail(context, KR_ERROR_INPUT,

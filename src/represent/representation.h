@@ -8,7 +8,7 @@
 
 enum { KR_MOST_PARTS = 4, KR_LONGEST_NAME = 400 };
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   char name[KR_LONGEST_NAME];
   int64_t width;
@@ -32,7 +32,7 @@ void kr_representation_release(kr_representation *self);
 
 json_t *kr_representation_to_json(const kr_representation *self);
 /* False, with no message, if the description is damaged. */
-bool kr_representation_from_json(json_t *json, kr_representation *self);
+bool kr_representation_from_json(kr_context *context, json_t *json, kr_representation *self);
 
 /* Whether it is inverse-distance alone: only then does it have a symmetry. */
 bool kr_is_surface(const kr_representation *self);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 /* A rotation that moves the atoms less than this share of the molecule's size is no motion. */
-#define LINEAR 1e-6
+constexpr double LINEAR = 1e-6;
 /* For vibrations, where an optimiser leaves a linear molecule slightly bent. */
-#define NEARLY_LINEAR 1e-2
+constexpr double NEARLY_LINEAR = 1e-2;
 
 static void reflect(int64_t length, const double *normal, double *vector) {
   double twice = 2 * kr_dot(length, normal, vector);
@@ -19,7 +19,7 @@ static void reflect(int64_t length, const double *normal, double *vector) {
 /* Three translations, then three rotations about the centre, in units of the molecule's size. */
 static void list_motions(int64_t atoms, const double *positions, double *motions) {
   int64_t length = 3 * atoms;
-  double centre[3] = {0}, size = 1e-300;
+  double centre[3] = {}, size = 1e-300;
   for (int64_t i = 0; i < length; i++)
     centre[i % 3] += positions[i] / (double)atoms;
   for (int64_t i = 0; i < length; i++)

@@ -57,7 +57,7 @@ static void visit(void *user, const kr_tile *tile) {
 
 bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix) {
   const kr_triangle_shape *shape = kr_triangle_shape_of(matrix);
-  assembler self = {assembly, matrix, assembly.head ? assembly.head->chunk_count : 0, NULL};
+  assembler self = {assembly, matrix, assembly.head ? assembly.head->chunk_count : 0, nullptr};
   self.factors = kr_allocate(context, 2 * self.chunk_count, sizeof(kr_ragged));
   kr_rows rows = kr_rows_select(assembly.system->rows, assembly.list, shape->order);
   kr_sweep sweep = {.op = assembly.system->op,
@@ -69,7 +69,7 @@ bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix)
                     .phase = assembly.phase,
                     .visit = visit,
                     .loaded = fetch_factors,
-                    .advanced = assembly.advanced ? pass_on : NULL,
+                    .advanced = assembly.advanced ? pass_on : nullptr,
                     .first_column = assembly.first_column,
                     .extra_row_size = assembly.head ? (double)assembly.head->size : 0,
                     .user = &self};

@@ -3,15 +3,8 @@
 #define KR_SOLVE_ASSEMBLE_H
 
 #include "linalg/triangle.h"
+#include "solve/check.h"
 #include "solve/head.h"
-
-enum { KR_PROBES = 8 };
-
-/* Random vectors, and the assembled matrix times them. */
-typedef struct {
-  double *vectors, *images;
-  bool taken; /* not if the factorisation had begun before a checkpoint */
-} kr_probes;
 
 typedef struct {
   const kr_system *system;

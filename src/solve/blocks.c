@@ -141,7 +141,7 @@ static bool build_block(kr_context *context, const kr_head *head, kr_block *bloc
 
 bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *cells, int64_t size,
                      kr_blocks *blocks) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   sequence line = {.cells = cells, .length = head->system->rows.count - head->size};
   int64_t rounds = kr_divide_up(line.length, size * context->ranks);
   size = kr_max(kr_divide_up(line.length, kr_max(rounds, 1) * context->ranks), size / 2 + 1);
@@ -167,7 +167,7 @@ bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *c
 
 void kr_blocks_release(kr_blocks *blocks) {
   kr_pool_release(&blocks->pool);
-  *blocks = (kr_blocks){0};
+  *blocks = (kr_blocks){};
 }
 
 /* In runs of columns that stay in cache between their two products, less their zeros. */
@@ -188,7 +188,7 @@ static void apply_block(const kr_context *context, const kr_block *block, const 
 bool kr_blocks_solve(kr_context *context, const kr_blocks *blocks, const kr_head *head,
                      double *vectors, int64_t count) {
   int64_t rows = head->system->rows.count;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *result = KR_TAKE(context, &pool, double, rows *count);
   double *in = KR_TAKE(context, &pool, double, blocks->longest *count);
   double *out = KR_TAKE(context, &pool, double, blocks->longest *count);

@@ -15,7 +15,7 @@ typedef struct {
   double *factor; /* count x own; the block's part of the inverse is this times its transpose */
 } kr_block;
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   int64_t count; /* on this rank */
   int64_t longest;

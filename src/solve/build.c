@@ -9,11 +9,11 @@ static int64_t identity_of(const kr_head *head, bool factors) {
   for (int64_t c = 0; head && c < head->chunk_count; c++)
     for (int64_t a = 0; a < head->chunks[c].width; a++)
       hash = kr_hash(hash, (uint64_t)head->chunks[c].pivots[a]);
-  return (int64_t)(kr_hash(hash, head != NULL) >> 1);
+  return (int64_t)(kr_hash(hash, head != nullptr) >> 1);
 }
 
 bool kr_has_saved_complement(kr_context *context, const kr_head *head) {
-  json_t *state = kr_checkpoint_find(context, head->system->checkpoint, KR_SAVED_MATRIX, NULL);
+  json_t *state = kr_checkpoint_find(context, head->system->checkpoint, KR_SAVED_MATRIX, nullptr);
   bool found = state && kr_state_integer(state, "identity") == identity_of(head, true);
   json_decref(state);
   return found;
@@ -78,8 +78,9 @@ bool kr_stored_build(kr_context *context, kr_assembly assembly, kr_triangle_shap
   assembly.user = self;
   bool ok = kr_assemble(context, assembly, self->matrix);
   if (ok && assembly.probes && !self->factored)
-    ok = assembly.probes->taken = kr_stored_product(context, self->matrix, assembly.probes->vectors,
-                                                    KR_PROBES, assembly.probes->images);
+    ok = assembly.probes->taken =
+        kr_stored_product(context, self->matrix, assembly.probes->vectors, assembly.probes->count,
+                          assembly.probes->images);
   double start = kr_now();
   if (factors)
     kr_progress(context, "factoring", 0);
@@ -97,5 +98,5 @@ bool kr_stored_build(kr_context *context, kr_assembly assembly, kr_triangle_shap
 void kr_stored_release(kr_stored *self) {
   kr_checkpoint_withdraw(self->checkpoint, KR_SAVED_MATRIX);
   kr_triangle_destroy(self->matrix);
-  *self = (kr_stored){0};
+  *self = (kr_stored){};
 }

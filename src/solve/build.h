@@ -4,7 +4,7 @@
 
 #include "solve/assemble.h"
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   kr_triangle *matrix;
   int64_t assembled, factored; /* columns */

@@ -7,9 +7,9 @@
 #include <string.h>
 
 /* Of the diagonal: a candidate with less left than this adds nothing that rounding would keep. */
-#define RESOLUTION 1e-13
+constexpr double RESOLUTION = 1e-13;
 /* Of the emphasis, for all candidates alike. */
-#define EVEN_SHARE 0.03
+constexpr double EVEN_SHARE = 0.03;
 
 /* A head draws by what remains of the diagonal; with this emphasis, by the squared errors. */
 static void emphasize(const kr_head *head, const kr_guide *guide, double *errors,
@@ -56,7 +56,7 @@ bool kr_choose_centers(kr_context *context, const kr_operator *op, const kr_spre
                        int64_t *centers) {
   double *ridge = kr_allocate(context, candidates->total, sizeof *ridge);
   kr_system system = {.op = op, .rows = kr_value_rows(candidates), .ridge = ridge, .seed = seed};
-  kr_head head = {0};
+  kr_head head = {};
   bool ok = kr_agree(context) && kr_diagonal(context, op, system.rows, ridge);
   for (int64_t i = 0; ok && i < candidates->total; i++)
     ridge[i] *= RESOLUTION;

@@ -8,13 +8,13 @@
 #include <math.h>
 
 /* Shares of the matrix-product rate that each kind of step reaches. */
-#define FACTOR_EFFICIENCY 0.95
-#define SINGLE_EFFICIENCY 2.0
-#define UPDATE_EFFICIENCY 0.85
-#define BLOCK_EFFICIENCY 0.7
+constexpr double FACTOR_EFFICIENCY = 0.95;
+constexpr double SINGLE_EFFICIENCY = 2.0;
+constexpr double UPDATE_EFFICIENCY = 0.85;
+constexpr double BLOCK_EFFICIENCY = 0.7;
 /* Memory that is touched for the first time costs as much as this many reads. */
-#define FIRST_TOUCH 32.0
-#define BLAS_BUFFER_BYTES 6e6
+constexpr double FIRST_TOUCH = 32.0;
+constexpr double BLAS_BUFFER_BYTES = 6e6;
 
 enum { DEFAULT_BLOCK = 256 };
 
@@ -215,7 +215,7 @@ static double estimate_local(const kr_job *job, kr_strategy *strategy, work *set
 }
 
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy) {
-  work setup = {0}, iteration = {0};
+  work setup = {}, iteration = {};
   double condition = kr_spectrum_condition(&job->spectrum, strategy.head, job->rows);
   double vector = 8 * (double)job->rows * (double)job->labels, bytes;
   if (strategy.solver == KR_CHOLESKY)

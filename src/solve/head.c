@@ -25,12 +25,12 @@ bool kr_head_start(kr_context *context, const kr_system *system, kr_pivoting piv
 }
 
 void kr_head_release(kr_head *head) {
-  kr_checkpoint_withdraw(head->system ? head->system->checkpoint : NULL, KR_SAVED_HEAD);
+  kr_checkpoint_withdraw(head->system ? head->system->checkpoint : nullptr, KR_SAVED_HEAD);
   for (int64_t c = 0; c < head->chunk_count; c++)
     kr_spread_release(&head->chunks[c].rows);
   kr_free(head->chunks);
   kr_pool_release(&head->pool);
-  *head = (kr_head){0};
+  *head = (kr_head){};
 }
 
 /* How much more than the ridge a diagonal entry is. Never zero, so that any row can be drawn. */
@@ -116,7 +116,7 @@ static bool form_gram(kr_context *context, round_state *self) {
     op->fill(op, block, block, self->gram, count, self->scratch);
   for (int64_t start = 0; start < head->chunk_count; start += context->ranks) {
     int64_t mine = start + context->rank;
-    kr_ragged unused = {0};
+    kr_ragged unused = {};
     bool ok = true;
     for (int64_t c = start; ok && c < kr_min(head->chunk_count, start + context->ranks); c++)
       ok = kr_spread_fetch(context, &head->chunks[c].rows, self->candidates, c == mine ? count : 0,
@@ -165,7 +165,8 @@ kr_head_chunk *kr_head_add_chunk(kr_context *context, kr_head *head, const kr_he
   int64_t rows = head->system->rows.count;
   int64_t count = kr_share_start(rows, context->rank + 1, context->ranks) -
                   kr_share_start(rows, context->rank, context->ranks);
-  kr_head_chunk *chunks = kr_allocate(context, head->chunk_count + 1, sizeof *chunk), *added = NULL;
+  kr_head_chunk *chunks = kr_allocate(context, head->chunk_count + 1, sizeof *chunk),
+                *added = nullptr;
   int64_t *lengths = kr_allocate(context, count, sizeof *lengths);
   if (kr_agree(context)) {
     for (int64_t c = 0; c < head->chunk_count; c++)
@@ -182,7 +183,7 @@ kr_head_chunk *kr_head_add_chunk(kr_context *context, kr_head *head, const kr_he
   }
   kr_free(chunks);
   kr_free(lengths);
-  return added && kr_spread_join(context, &added->rows) ? added : NULL;
+  return added && kr_spread_join(context, &added->rows) ? added : nullptr;
 }
 
 static void keep_corner(const kr_context *context, const round_state *self, kr_head_chunk *chunk) {
@@ -250,7 +251,7 @@ static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
   }
   /* Rank 0's choices hold, since processors of different kinds round differently. */
   kr_broadcast(context, self->candidates, sizeof self->candidates, 0);
-  kr_head_chunk chunk = {0};
+  kr_head_chunk chunk = {};
   if (!form_gram(context, self))
     return false;
   accept_candidates(self, wanted, &chunk);
@@ -270,7 +271,7 @@ static bool run_round(kr_context *context, round_state *self, int64_t wanted) {
 static bool grow(kr_context *context, kr_head *head, int64_t size, const int64_t *required) {
   const kr_system *system = head->system;
   int64_t rows = system->rows.count, first = kr_share_start(rows, context->rank, context->ranks);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   round_state self = {
       .head = head,
       .required = required,
@@ -306,7 +307,7 @@ static bool grow(kr_context *context, kr_head *head, int64_t size, const int64_t
 }
 
 bool kr_head_grow(kr_context *context, kr_head *head, int64_t size) {
-  return grow(context, head, size, NULL);
+  return grow(context, head, size, nullptr);
 }
 
 bool kr_head_include(kr_context *context, kr_head *head, const int64_t *rows, int64_t count) {

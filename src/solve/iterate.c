@@ -12,11 +12,11 @@
 
 /* A prediction is off by a few times the residual of the samples near it. So the residual must be a
  * small share of the model's own error, and in any case of the labels. */
-#define SHARE_OF_ERROR 3e-5
-#define SHARE_OF_LABELS 1e-5
+constexpr double SHARE_OF_ERROR = 3e-5;
+constexpr double SHARE_OF_LABELS = 1e-5;
 /* A residual that no longer falls counts as rounding if within this many times the bound on that.
  */
-#define ROUNDINGS_ALLOWED 30
+constexpr double ROUNDINGS_ALLOWED = 30;
 
 enum { MOST_ITERATIONS = 3000 };
 
@@ -243,7 +243,7 @@ bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *ou
                 double *shortfall) {
   const kr_system *system = job.preconditioner->head.system;
   int64_t size = system->rows.count * system->label_count;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   state self = {.job = job,
                 .system = system,
                 .stepping = *system,

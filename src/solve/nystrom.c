@@ -2,16 +2,18 @@
 
 #include "base/comm.h"
 #include "base/random.h"
+#include "data/record.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
+#include "solve/check.h"
 
 #include <math.h>
 #include <omp.h>
 #include <string.h>
 
 /* Iterations end when the loss can fall by no more than this share of itself. */
-#define LOSS_TOLERANCE 1e-4
-#define FIRST_JITTER 1e-13
+constexpr double LOSS_TOLERANCE = 1e-4;
+constexpr double FIRST_JITTER = 1e-13;
 enum { BLOCK = 32, JITTERS = 4 };
 
 typedef struct {
@@ -132,7 +134,7 @@ static void pass_through(const stream *self, const int64_t *list, int64_t count,
       double error = (job->labels ? job->labels[list[first + i]] : 0) -
                      kr_dot(size, columns + i * size, job->coefficients);
       double pull = error / self->system->ridge[list[first + i]];
-      tiles->apply(columns + i * size, size, size, 1, (kr_flow){&pull, sums}, (kr_flow){0});
+      tiles->apply(columns + i * size, size, size, 1, (kr_flow){&pull, sums}, (kr_flow){});
       sums[size] += pull * error;
     }
   }
@@ -146,7 +148,7 @@ static bool descend(kr_context *context, stream *self, const double *labels, con
       memcpy(work + context->threads * (size + 1), weights, (size_t)size * sizeof *work);
   kr_solve_lower('T', size, 1, self->factor, size, coefficients, size);
   memset(work, 0, (size_t)(context->threads * (size + 1)) * sizeof *work);
-  if (!run(context, self, self->system->rows, NULL, pass_through,
+  if (!run(context, self, self->system->rows, nullptr, pass_through,
            &(passage){coefficients, labels, work}))
     return false;
   for (int64_t i = size + 1; i < context->threads * (size + 1); i++)
@@ -184,7 +186,7 @@ static bool iterate(kr_context *context, stream *self, const double *labels, int
       outcome->trace[outcome->iterations] = outcome->residual;
     for (int64_t k = 0; k < size; k++)
       direction[k] = step[k] + gain / before * direction[k];
-    ok = ++outcome->iterations <= most && descend(context, self, NULL, direction, image);
+    ok = ++outcome->iterations <= most && descend(context, self, nullptr, direction, image);
     double length = gain / image[size];
     for (int64_t k = 0; k < size; k++) {
       weights[k] += length * direction[k];
@@ -250,7 +252,7 @@ bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows cent
   self.features = KR_TAKE(context, &self.pool, double, (size + labels) * self.step);
   self.list = KR_TAKE(context, &self.pool, int64_t, self.step);
   self.scratch = kr_operator_scratch(context, &self.pool, system->op, 0, &self.scratch_step);
-  *outcome = (kr_outcome){0};
+  *outcome = (kr_outcome){};
   memset(x, 0, (size_t)(size * labels) * sizeof *x);
   bool ok = kr_agree(context) && factor_centers(context, &self, centers) &&
             kr_strip_load(context, system->op, centers, size, &self.centers);
@@ -266,6 +268,7 @@ bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows cent
   if (ok)
     kr_solve_lower('T', size, labels, self.factor, size, x, size);
   kr_broadcast(context, x, (size_t)(size * labels) * sizeof *x, 0);
+  ok = ok && (kr_first_nonfinite(x, size * labels) < 0 || kr_accept_residual(context, INFINITY));
   kr_strip_release(&self.centers);
   kr_strip_release(&self.strip);
   kr_pool_release(&self.pool);

@@ -18,10 +18,10 @@ enum { COST_WORTH_STORING = 160 };
 /* Below this many rows a factorisation is over before anything else could pay. */
 enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
 enum { DEFAULT_CENTERS = 5000, DEFAULT_NEIGHBORS = 256 };
-#define SECONDS_WORTH_TIMING 20.0
+constexpr double SECONDS_WORTH_TIMING = 20.0;
 /* A way that takes more memory, or may stall, must be this much faster to be chosen. */
-#define STORING_MARGIN 1.3
-#define ITERATING_MARGIN 1.1
+constexpr double STORING_MARGIN = 1.3;
+constexpr double ITERATING_MARGIN = 1.1;
 
 const char *kr_solver_name(kr_solver solver) {
   return solver_names[solver];
@@ -54,7 +54,8 @@ bool kr_job_start(kr_context *context, const kr_options *options, int64_t sample
   if (!kr_agree(context))
     return false;
   kr_blas_use_threads(context);
-  double worst[] = {kr_machine_resident_memory(), -kr_machine_free_memory(), -context->threads};
+  double room = fmin(kr_machine_free_memory(), kr_machine_address_room() * context->ranks_per_node);
+  double worst[] = {kr_machine_resident_memory(), -room, -context->threads};
   kr_maximize(context, worst, KR_COUNT(worst));
   double available = 0.98 * -worst[1] + worst[0] * context->ranks_per_node;
   *job = (kr_job){.samples = samples,

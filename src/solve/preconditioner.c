@@ -8,9 +8,9 @@
 
 /* A few roundings of fp32: it keeps the factorisation from breaking down on directions that it
  * cannot resolve, and leaves those to the iteration. */
-#define SINGLE_SHIFT 5e-7
+constexpr double SINGLE_SHIFT = 5e-7;
 /* The share of its diagonal that the tail resolves well. */
-#define RESOLVED 2e-5
+constexpr double RESOLVED = 2e-5;
 
 /* Two samples that nearly repeat each other leave a direction that fp32 cannot resolve, unless the
  * ridge lifts it. With one of them in the head, it is gone. False, without a failure, if more than
@@ -20,7 +20,7 @@ static bool pivot_on_twins(kr_context *context, kr_head *head, int64_t room) {
   kr_rows all = system->rows;
   if (kr_head_excess(head) * RESOLVED < 1)
     return true;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *gaps = KR_TAKE(context, &pool, double, all.records->total);
   int64_t *twins = KR_TAKE(context, &pool, int64_t, all.count), count = 0;
   bool ok = kr_agree(context) && kr_gaps_to_earlier(context, system->op, all.records, gaps);
@@ -68,7 +68,7 @@ void kr_preconditioner_drop_tail(kr_preconditioner *self) {
   kr_stored_release(&self->whole);
   kr_free(self->whole_rows);
 
-  self->whole_rows = NULL;
+  self->whole_rows = nullptr;
   kr_blocks_release(&self->blocks);
 }
 
@@ -76,7 +76,7 @@ void kr_preconditioner_release(kr_preconditioner *self) {
   kr_preconditioner_drop_tail(self);
   kr_head_release(&self->head);
   kr_pool_release(&self->pool);
-  *self = (kr_preconditioner){0};
+  *self = (kr_preconditioner){};
 }
 
 static void substitute_backward(const kr_context *context, const kr_head *head, double *vectors,

@@ -5,7 +5,7 @@
 #include "solve/blocks.h"
 #include "solve/build.h"
 
-/* Starts as `{0}`, with kr_head_start on its head. */
+/* Starts as `{}`, with kr_head_start on its head. */
 typedef struct {
   kr_head head;
   kr_stored whole; /* the tail of `mixed`: all of the Schur complement, factored in fp32 */

@@ -35,7 +35,7 @@ static bool time_tiles(kr_context *context, const kr_system *system, kr_rates *r
   double cost = system->op->cost.multiply, workers = (double)kr_total(context, context->threads);
   int64_t run = kr_min(all.count, (int64_t)sqrt(2 * 0.04 * rates->flops * workers / cost)) / RUNS;
   int64_t count = run * RUNS;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *list = KR_TAKE(context, &pool, int64_t, count);
   double *vectors = KR_TAKE(context, &pool, double, 2 * count), best = INFINITY;
   bool ok = kr_agree(context);

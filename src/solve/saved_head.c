@@ -26,7 +26,7 @@ static bool write_head(kr_context *context, kr_store *store, const void *user) {
          kr_store_write_whole(context, store, name_of(c, "corner").text, KR_FLOAT64, chunk->width,
                               chunk->width, chunk->corner) &&
          kr_store_define(context, store, name_of(c, "rows").text, KR_FLOAT64, rows, chunk->width) &&
-         kr_store_write_rows(context, store, name_of(c, "rows").text, KR_FLOAT64, chunk->rows.first,
+         kr_store_write_rows(context, store, name_of(c, "rows").text, chunk->rows.first,
                              chunk->rows.local.count, chunk->rows.local.values);
   }
   return ok;
@@ -42,7 +42,7 @@ void kr_head_offer(const kr_head *head) {
 
 static bool read_chunk(kr_context *context, kr_store *store, kr_head *head) {
   int64_t c = head->chunk_count, rows = head->system->rows.count, width, unused;
-  kr_head_chunk shape = {0}, *chunk;
+  kr_head_chunk shape = {}, *chunk;
   if (!kr_store_shape(context, store, name_of(c, "pivots").text, &width, &unused))
     return false;
   shape.width = width = kr_min(width, KR_CHUNK_WIDTH);

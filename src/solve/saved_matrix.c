@@ -70,8 +70,7 @@ static bool move_tiles(kr_context *context, kr_store *store, tiling self, int wr
     for (int64_t i = 0; ok && i < count; i++)
       copy_tile(&self, kr_axis_global(self.rows, next + i), column, tiles + (size_t)i * size,
                 writing);
-    ok = ok &&
-         (!writing || kr_store_write_rows(context, store, "tiles", self.type, place, count, tiles));
+    ok = ok && (!writing || kr_store_write_rows(context, store, "tiles", place, count, tiles));
     next += count;
     if (next >= end) {
       column += self.columns.ranks;

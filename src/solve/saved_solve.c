@@ -25,7 +25,7 @@ void kr_offer_strategy(const kr_system *system, const kr_job *job, const kr_stra
 
 bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *job,
                         kr_strategy *strategy) {
-  json_t *state = kr_checkpoint_find(context, system->checkpoint, KR_SAVED_STRATEGY, NULL);
+  json_t *state = kr_checkpoint_find(context, system->checkpoint, KR_SAVED_STRATEGY, nullptr);
   if (!state)
     return context->status == KR_OK;
   kr_job same = *job;

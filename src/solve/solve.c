@@ -9,9 +9,7 @@
 #include <string.h>
 
 /* `auto` spends at most this share of a factorisation's time before it falls back on one. */
-#define SHARE_TO_RISK 0.55
-/* Past this, the solution is noise: the matrix is singular to working precision. */
-#define LARGEST_RESIDUAL 0.1
+constexpr double SHARE_TO_RISK = 0.55;
 
 typedef struct {
   const kr_system *system;
@@ -144,17 +142,13 @@ static bool solve(kr_context *context, solver *self, kr_strategy *strategy, doub
   if (ok && strategy->solver == KR_CHOLESKY)
     ok = kr_solve_direct(context, self->system, kr_job_triangle(&self->job, context->rank), x,
                          outcome);
-  return ok && (outcome->residual <= LARGEST_RESIDUAL ||
-                kr_fail(context, KR_ERROR_NUMERIC,
-                        "the kernel matrix is not positive definite to working precision (the "
-                        "relative residual is %.2g); raise --lambda or lower --sigma",
-                        outcome->residual));
+  return ok && kr_accept_residual(context, outcome->residual);
 }
 
 bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strategy *strategy,
               double *x, kr_outcome *outcome) {
   solver self = {.system = system, .job = job};
-  *outcome = (kr_outcome){0};
+  *outcome = (kr_outcome){};
   if (kr_resume_solution(context, system, strategy, x, outcome))
     return true;
 
@@ -171,8 +165,5 @@ bool kr_plan_and_solve(kr_context *context, const kr_system *system, const kr_jo
   memset(x, 0, (size_t)(own.rows * own.labels) * sizeof *x);
   if (!strategy.fits)
     return kr_refuse(context, &own, 0);
-  return strategy.solver == KR_CHOLESKY
-             ? kr_factor_and_solve(context, system, kr_job_triangle(&own, context->rank), x,
-                                   &outcome)
-             : kr_solve(context, system, own, &strategy, x, &outcome);
+  return kr_solve(context, system, own, &strategy, x, &outcome);
 }

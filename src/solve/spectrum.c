@@ -30,10 +30,10 @@ bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting
       sqrt(fmax(bytes, 0) * context->ranks / (2.0 * ROWS_PER_PIVOT * sizeof(double)));
   int64_t pivots = kr_min(all.count / PILOT_SHARE, (int64_t)fmin(MOST_PIVOTS, affordable));
   int64_t samples = pivots * ROWS_PER_PIVOT * all.records->total / all.count;
-  *spectrum = (kr_spectrum){0};
+  *spectrum = (kr_spectrum){};
   if (samples < 16)
     return true;
-  kr_subsystem pilot = {0};
+  kr_subsystem pilot = {};
   int64_t *chosen = kr_allocate(context, samples, sizeof *chosen);
   bool ok = kr_agree(context);
   if (ok)

@@ -6,7 +6,7 @@
 
 enum { KR_SPECTRUM_POINTS = 5 };
 
-/* `{0}` stands for a slow decay, as rough kernels and wide features give. */
+/* `{}` stands for a slow decay, as rough kernels and wide features give. */
 typedef struct {
   int count;
   double sizes[KR_SPECTRUM_POINTS], excess[KR_SPECTRUM_POINTS]; /* see kr_head_excess */

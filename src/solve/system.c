@@ -4,7 +4,7 @@ bool kr_subsystem_take(kr_context *context, const kr_system *whole, const int64_
                        int64_t count, kr_subsystem *part) {
   kr_system *system = &part->system;
   *part = (kr_subsystem){.system = *whole};
-  system->checkpoint = NULL;
+  system->checkpoint = nullptr;
   if (!kr_spread_select(context, whole->rows.records, samples, count, &part->records) ||
       !kr_rows_of(context, &part->pool, whole->op, &part->records, &system->rows))
     return false;

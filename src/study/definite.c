@@ -31,7 +31,7 @@ bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *s
   if (kr_agree(context)) {
     double *products = probes + 2 * rows;
     fill_random(2 * rows, probes);
-    if (kr_product(context, model->op, model->rows, model->rows, probes, 2, products, NULL) &&
+    if (kr_product(context, model->op, model->rows, model->rows, probes, 2, products, nullptr) &&
         fabs(kr_dot(rows, probes, products + rows) - kr_dot(rows, probes + rows, products)) >
             1e-6 * sqrt(kr_dot(2 * rows, products, products)))
       kr_fail(context, KR_ERROR_INPUT,
@@ -48,7 +48,7 @@ bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *s
 static bool find_extreme(kr_context *context, const kr_model *model, const kr_inverse *inverse,
                          double *largest, double *extreme) {
   int64_t rows = model->rows.count;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *vector = KR_TAKE(context, &pool, double, rows),
          *last = KR_TAKE(context, &pool, double, rows);
   double *next = KR_TAKE(context, &pool, double, rows),
@@ -93,14 +93,15 @@ static bool find_lowest(kr_context *context, const kr_model *model, const kr_job
                         double *lowest) {
   double *ridge = kr_allocate(context, model->rows.count, sizeof *ridge), extreme = 0;
   kr_system system = {.op = model->op, .rows = model->rows, .ridge = ridge};
-  kr_inverse inverse = {0};
+  kr_inverse inverse = {};
   for (; kr_agree(context) && ridge; shift *= 30) {
     for (int64_t i = 0; i < model->rows.count; i++)
       ridge[i] = shift;
-    if (kr_inverse_factor(context, &system, NULL, job, &inverse) ||
+    if (kr_inverse_factor(context, &system, nullptr, job, &inverse) ||
         context->status != KR_ERROR_NUMERIC || shift > 1e300)
       break;
     kr_recover(context);
+    kr_inverse_release(&inverse);
   }
   bool ok = inverse.matrix && find_extreme(context, model, &inverse, &(double){0}, &extreme);
   *lowest = 1 / extreme - shift;
@@ -118,7 +119,7 @@ bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_opt
   job.solver = KR_CHOLESKY;
   if (!kr_choose_strategy(&job, 0).fits)
     return kr_refuse(context, &job, 0);
-  if (!find_extreme(context, model, NULL, &largest, &size))
+  if (!find_extreme(context, model, nullptr, &largest, &size))
     return false;
   double rounding = fmax(16 * DBL_EPSILON * size, 1e-300);
   if (!find_lowest(context, model, &job, rounding, &lowest))
@@ -126,7 +127,7 @@ bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_opt
   kr_report_all(context,
                 json_pack("{sf sf sf so? sb ss}", "largest_eigenvalue", largest,
                           "smallest_eigenvalue", lowest, "rounding", rounding, "condition_number",
-                          lowest > rounding ? json_real(largest / lowest) : NULL,
+                          lowest > rounding ? json_real(largest / lowest) : nullptr,
                           "positive_definite", lowest > rounding, "verdict",
                           lowest > rounding     ? "positive definite"
                           : lowest >= -rounding ? "semidefinite to rounding"

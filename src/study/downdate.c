@@ -8,7 +8,7 @@
 #include <string.h>
 
 static bool has_part(const kr_model *model, int64_t label, const char *part) {
-  return json_object_get(json_array_get(model->baselines, (size_t)label), part) != NULL;
+  return json_object_get(json_array_get(model->baselines, (size_t)label), part) != nullptr;
 }
 
 /* An isolated atom fixes its element's value, whichever samples leave. */
@@ -88,7 +88,7 @@ bool kr_downdate_baselines(kr_context *context, kr_pool *pool, const kr_model *m
     if (has_part(model, label, "elements"))
       terms = 1 + model->encoder.representation.composition.element_count;
   *downdate = (kr_downdate){terms, KR_TAKE(context, pool, double, rows *terms),
-                            KR_TAKE(context, pool, double, lineup->count *labels *terms)};
+                            KR_TAKE(context, pool, double, lineup->count * labels * terms)};
   double *work = kr_allocate(context, 3 * terms * (terms + 1), sizeof *work);
   bool ok = kr_agree(context);
   if (ok)

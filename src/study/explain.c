@@ -14,7 +14,7 @@
 
 enum { DEFAULT_TOP = 10 };
 /* In angstrom, for models that have no forces of their own. */
-#define DISPLACEMENT 1e-4
+constexpr double DISPLACEMENT = 1e-4;
 
 typedef struct {
   const kr_model *model;
@@ -35,7 +35,7 @@ static bool report_contributions(kr_context *context, explanation *self) {
   double *shares = KR_TAKE(context, &self->pool, double, samples);
   double *keys = KR_TAKE(context, &self->pool, double, samples), baseline = 0, others = 0;
   int64_t *order = KR_TAKE(context, &self->pool, int64_t, samples);
-  double key_unit = kr_label_factor(model, self->label, self->sample->schema.energy_unit, NULL);
+  double key_unit = kr_label_factor(model, self->label, self->sample->schema.energy_unit, nullptr);
   if (!kr_agree(context) ||
       !kr_kernel_block(context, model->op, model->rows, kr_value_rows(&self->query), kernels) ||
       !kr_baseline_add(context, json_array_get(model->baselines, (size_t)self->label), self->sample,
@@ -65,11 +65,11 @@ static bool report_contributions(kr_context *context, explanation *self) {
 
 static bool report_nearest(kr_context *context, explanation *self) {
   const kr_model *model = self->model;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   kr_rows known = kr_distinct_samples(context, &pool, model);
   int64_t count = kr_min(kr_min(self->top, DEFAULT_TOP), known.count), places[DEFAULT_TOP];
   double distances[DEFAULT_TOP];
-  kr_spread point = {0};
+  kr_spread point = {};
   kr_operator *op = kr_model_distances(context, model);
   bool ok = op && kr_encode(context, &model->encoder, self->sample, &point) &&
             kr_nearest_samples(context, op, kr_value_rows(&point), known, count, places, distances);
@@ -133,8 +133,8 @@ static bool report_features(kr_context *context, explanation *self) {
  */
 static bool differentiate(kr_context *context, const explanation *self, int64_t length,
                           double *gradient) {
-  kr_data *copies = NULL;
-  kr_predictions *predicted = NULL;
+  kr_data *copies = nullptr;
+  kr_predictions *predicted = nullptr;
   int64_t *zeros = kr_allocate(context, 2 * length, sizeof *zeros),
           labels = kr_model_label_count(self->model);
   bool ok = kr_agree(context) && kr_data_select(context, self->sample, zeros, 2 * length, &copies);
@@ -145,7 +145,7 @@ static bool differentiate(kr_context *context, const explanation *self, int64_t 
   }
   if (ok) { /* stored features would not follow */
     json_decref(copies->schema.representation);
-    copies->schema.representation = NULL;
+    copies->schema.representation = nullptr;
   }
   ok = ok && kr_make_predictions(context, self->model, copies, self->options, &predicted);
   for (int64_t k = 0; ok && k < length; k++) {
@@ -160,7 +160,7 @@ static bool differentiate(kr_context *context, const explanation *self, int64_t 
 }
 
 static bool report_atoms(kr_context *context, explanation *self) {
-  kr_data *own = NULL;
+  kr_data *own = nullptr;
   if (!kr_data_replicate(context, self->sample, &(int64_t){0}, 1, &own))
     return false;
   kr_sample sample = kr_data_sample(own, 0);
@@ -175,8 +175,8 @@ static bool report_atoms(kr_context *context, explanation *self) {
     json_array_append_new(list,
                           json_pack("{sI ss so* sf sf sf sf}", "atom", (json_int_t)atom, "element",
                                     kr_element_symbol((int)sample.numbers[atom]), "energy",
-                                    energies ? json_real(energies[atom]) : NULL, "x", gradient[0],
-                                    "y", gradient[1], "z", gradient[2], "norm",
+                                    energies ? json_real(energies[atom]) : nullptr, "x",
+                                    gradient[0], "y", gradient[1], "z", gradient[2], "norm",
                                     sqrt(kr_norm(KR_SQUARED_EUCLIDEAN, gradient, 3))));
   kr_report(context, "atoms", list);
   kr_data_destroy(&own);
@@ -216,7 +216,7 @@ static bool explain(kr_context *context, const kr_data *data, explanation *self)
       !kr_make_predictions(context, self->model, self->sample, options, &self->predicted) ||
       !kr_model_queries(context, model, self->sample, &self->query))
     return false;
-  self->unit = kr_label_factor(model, self->label, NULL, self->predicted->energy_unit);
+  self->unit = kr_label_factor(model, self->label, nullptr, self->predicted->energy_unit);
   kr_report_all(context, json_pack("{sI ss ss* sf}", "index", (json_int_t)options->index, "label",
                                    kr_name_at(model->labels, self->label), "energy_unit",
                                    self->predicted->energy_unit, "prediction",
@@ -230,7 +230,8 @@ static bool explain(kr_context *context, const kr_data *data, explanation *self)
 
 kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *data,
                      const kr_options *options) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   explanation self = {
       .model = model, .options = options, .top = options->top > 0 ? options->top : DEFAULT_TOP};
   explain(context, data, &self);

@@ -9,7 +9,7 @@
 
 bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_copy) {
   const kr_spread *records = &model->records;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *keys = KR_TAKE(context, &pool, double, records->total);
   int64_t *order = KR_TAKE(context, &pool, int64_t, records->total);
   bool ok = kr_agree(context);
@@ -40,13 +40,13 @@ bool kr_renumber_folds(kr_context *context, int64_t samples, kr_folds *folds) {
     folds->fold_of[i] = fold == KR_NEVER_LEAVES ? fold : numbers[fold] - 1;
   }
   kr_free(numbers);
-  return numbers != NULL;
+  return numbers != nullptr;
 }
 
 /* Deals the folds, in a random order, into fewer. */
 static bool deal(kr_context *context, uint64_t seed, int64_t samples, int64_t wanted,
                  kr_folds *folds) {
-  kr_pool pool = {0};
+  kr_pool pool = {};
   double *keys = KR_TAKE(context, &pool, double, folds->count);
   int64_t *order = KR_TAKE(context, &pool, int64_t, folds->count);
   int64_t *dealt = KR_TAKE(context, &pool, int64_t, folds->count);

@@ -54,8 +54,8 @@ bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job
   int64_t rows = system->rows.count,
           count = lineup->row_starts[fold + 1] - lineup->row_starts[fold];
   const int64_t *left = lineup->rows + lineup->row_starts[fold];
-  kr_pool pool = {0};
-  kr_subsystem rest = {0};
+  kr_pool pool = {};
+  kr_subsystem rest = {};
   int64_t *others = KR_TAKE(context, &pool, int64_t, samples);
   double *x = KR_TAKE(context, &pool, double, rows *labels);
   double *predicted = KR_TAKE(context, &pool, double, count *labels);
@@ -68,7 +68,7 @@ bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job
   ok = ok && kr_subsystem_take(context, system, others, samples - end + first, &rest) &&
        kr_plan_and_solve(context, &rest.system, job, x) &&
        kr_product(context, system->op, kr_rows_select(system->rows, left, count), rest.system.rows,
-                  x, labels, predicted, NULL);
+                  x, labels, predicted, nullptr);
   for (int64_t label = 0; ok && label < labels; label++) {
     if (norms)
       norms[label] = kr_column_norm(&rest.system, x, label);
@@ -124,12 +124,14 @@ static bool invert(kr_context *context, kr_holdout *self, const kr_system *syste
   const kr_lineup *lineup = &self->lineup;
   int64_t rows = self->job.rows, labels = self->job.labels, terms = self->downdate.terms;
   double *of_terms = sides + rows * labels, *variances = of_terms + rows * terms;
+  kr_system listed = *system;
+  listed.rows = kr_rows_select(system->rows, lineup->rows, rows);
   kr_take_rows(system->labels, rows, labels, lineup->rows, rows, sides);
   kr_take_rows(self->downdate.design, rows, terms, lineup->rows, rows, of_terms);
   if (!(self->inverse.band.order
             ? kr_inverse_shift(context, &self->inverse, lambda)
             : kr_inverse_factor(context, system, lineup->rows, &self->job, &self->inverse)) ||
-      !kr_inverse_apply(context, &self->inverse, sides, labels + terms))
+      !kr_inverse_solve(context, &self->inverse, listed, sides, labels + terms))
     return false;
   measure_likelihood(self, system, sides);
   if (lineup->count &&

@@ -6,7 +6,7 @@
 #include "study/downdate.h"
 #include "study/inverse.h"
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   kr_model *model;
   const kr_targets *targets;

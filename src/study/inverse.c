@@ -1,6 +1,7 @@
 #include "study/inverse.h"
 
 #include "base/comm.h"
+#include "kernel/product.h"
 #include "linalg/dense.h"
 #include "solve/assemble.h"
 #include "solve/direct.h"
@@ -13,16 +14,19 @@ enum { WINDOW_ROWS = 512 };
 
 bool kr_inverse_factor(kr_context *context, const kr_system *system, const int64_t *list,
                        const kr_job *job, kr_inverse *self) {
-  self->matrix = kr_factor_system(context, system, list, kr_job_triangle(job, context->rank), NULL);
+  self->probes = kr_probes_make(context, &self->pool, system->seed, system->rows.count, 1);
+  if (kr_agree(context))
+    self->matrix =
+        kr_factor_system(context, system, list, kr_job_triangle(job, context->rank), &self->probes);
   if (self->matrix)
     self->log_determinant = kr_triangle_log_determinant(context, self->matrix);
-  return self->matrix != NULL;
+  return self->matrix != nullptr;
 }
 
 void kr_inverse_release(kr_inverse *self) {
   kr_triangle_destroy(self->matrix);
   kr_pool_release(&self->pool);
-  *self = (kr_inverse){0};
+  *self = (kr_inverse){};
 }
 
 /* The costs are flops at the rate of a matrix product, over the square of the order. */
@@ -41,6 +45,8 @@ bool kr_inverse_reduce(kr_context *context, const kr_system *system, const int64
   kr_system plain = *system;
   plain.ridge = KR_TAKE(context, &self->pool, double, order);
   self->roots = KR_TAKE(context, &self->pool, double, order);
+  self->probes = kr_probes_make(context, &self->pool, system->seed, order, 1);
+  self->kernel_images = KR_TAKE(context, &self->pool, double, order *KR_PROBES);
   self->band_factor = KR_TAKE(context, &self->pool, double, kr_band_factor_size(order));
   if (!kr_agree(context) ||
       !(self->matrix = kr_triangle_create(
@@ -48,8 +54,15 @@ bool kr_inverse_reduce(kr_context *context, const kr_system *system, const int64
       !kr_assemble(context, (kr_assembly){.system = &plain, .list = list}, self->matrix))
     return false;
   double *values = kr_triangle_at(self->matrix, 0, 0, &stride);
+  double largest = 0;
   for (int64_t i = 0; i < order; i++)
-    self->roots[i] = sqrt(fmax(weights[list[i]], 1 / KR_LARGEST_RIDGE));
+    largest = fmax(largest, self->roots[i] = sqrt(fmax(weights[list[i]], 1 / KR_LARGEST_RIDGE)));
+  /* The band form solves each equation only as well as its weight asks. */
+  for (int64_t i = 0; i < order * KR_PROBES; i++)
+    self->probes.vectors[i] *= self->roots[i % order] / largest;
+  if (!(self->probes.taken = kr_stored_product(context, self->matrix, self->probes.vectors,
+                                               KR_PROBES, self->kernel_images)))
+    return false;
   for (int64_t j = 0; j < order; j++)
     for (int64_t i = j; i < order; i++)
       values[i + j * stride] *= self->roots[i] * self->roots[j];
@@ -65,6 +78,9 @@ bool kr_inverse_shift(kr_context *context, kr_inverse *self, double lambda) {
     double weight = self->roots[i] * self->roots[i];
     self->log_determinant -=
         log(weight > 2 / KR_LARGEST_RIDGE ? weight : lambda / KR_LARGEST_RIDGE);
+    for (int64_t at = i; at < self->band.order * KR_PROBES; at += self->band.order)
+      self->probes.images[at] =
+          self->kernel_images[at] + lambda / weight * self->probes.vectors[at];
   }
   return !isnan(self->log_determinant) ||
          kr_fail(context, KR_ERROR_NUMERIC,
@@ -95,6 +111,29 @@ bool kr_inverse_apply(kr_context *context, const kr_inverse *self, double *vecto
   }
   kr_free(turned);
   return kr_agree(context);
+}
+
+bool kr_inverse_solve(kr_context *context, const kr_inverse *self, kr_system listed,
+                      double *vectors, int64_t count) {
+  double residual,
+      *sides = kr_allocate(context, listed.rows.count * listed.label_count, sizeof *sides);
+  if (sides)
+    listed.labels =
+        memcpy(sides, vectors, (size_t)(listed.rows.count * listed.label_count) * sizeof *sides);
+  bool ok = kr_agree(context) && kr_inverse_apply(context, self, vectors, count) &&
+            kr_check_solution(context, &listed, &self->probes, vectors, &residual);
+  kr_free(sides);
+  return ok;
+}
+
+bool kr_inverse_check(kr_context *context, const kr_inverse *self, kr_system system) {
+  double *vector = kr_allocate(context, system.rows.count, sizeof *vector);
+  if (vector) /* the solution is a probe, however ill the matrix */
+    memcpy(vector, self->probes.images, (size_t)system.rows.count * sizeof *vector);
+  system.label_count = 1;
+  bool ok = kr_agree(context) && kr_inverse_solve(context, self, system, vector, 1);
+  kr_free(vector);
+  return ok;
 }
 
 static bool band_grams(kr_context *context, const kr_inverse *self, const int64_t *starts,

@@ -4,15 +4,18 @@
 #define KR_STUDY_INVERSE_H
 
 #include "linalg/band.h"
+#include "solve/check.h"
 #include "solve/cost.h"
 #include "study/lineup.h"
 
-/* Starts as `{0}`. */
+/* Starts as `{}`. */
 typedef struct {
   kr_triangle *matrix;
   double log_determinant;
   kr_band band; /* of order zero for a factor */
   double *roots, *band_factor;
+  kr_probes probes;
+  double *kernel_images; /* of the probes without the ridge, for a band form */
   kr_pool pool;
 } kr_inverse;
 
@@ -28,6 +31,14 @@ bool kr_inverse_reduce(kr_context *context, const kr_system *system, const int64
 bool kr_inverse_shift(kr_context *context, kr_inverse *self, double lambda);
 
 bool kr_inverse_apply(kr_context *context, const kr_inverse *self, double *vectors, int64_t count);
+
+/* The same, and checks the first solutions: as many as `listed` has labels. That system has its
+ * rows in the order of the list. */
+bool kr_inverse_solve(kr_context *context, const kr_inverse *self, kr_system listed,
+                      double *vectors, int64_t count);
+
+/* Checks a factor for which there are no labels to solve for. */
+bool kr_inverse_check(kr_context *context, const kr_inverse *self, kr_system system);
 
 /* For the folds that are not refitted: turns `count` solutions, in place, into what their right
  * sides differ by from the predictions without the fold, and fills those predictions' variances.

@@ -31,9 +31,17 @@ bool kr_nest_start(kr_context *context, kr_nest *self, const int64_t *sizes, int
         kr_list_rows(parent->rows, &places[self->order[i]], 1, self->rows + self->row_starts[i]);
   job.rows = self->row_starts[largest];
   kr_system system = {.op = parent->op, .rows = parent->rows, .ridge = parent->ridge};
-  self->factor =
-      kr_factor_system(context, &system, self->rows, kr_job_triangle(&job, context->rank), NULL);
-  return self->factor != NULL;
+  self->sizes = sizes;
+  self->probes =
+      kr_probes_make(context, &self->pool, (uint64_t)self->options->seed, job.rows, count);
+  if (!kr_agree(context))
+    return false;
+  for (int64_t probe = 0; probe < self->probes.count; probe++)
+    for (int64_t row = self->row_starts[sizes[probe / KR_PROBES]]; row < job.rows; row++)
+      self->probes.vectors[row + probe * job.rows] = 0;
+  self->factor = kr_factor_system(context, &system, self->rows,
+                                  kr_job_triangle(&job, context->rank), &self->probes);
+  return self->factor != nullptr;
 }
 
 void kr_nest_release(kr_nest *self) {
@@ -72,6 +80,24 @@ static bool substitute(kr_context *context, const kr_triangle *factor, const kr_
   return ok;
 }
 
+static bool check(kr_context *context, const kr_nest *self, const kr_system *system,
+                  const int64_t *places, const double *x) {
+  int64_t order = kr_triangle_shape_of(self->factor)->order, rows = system->rows.count, set = 0;
+  while (self->sizes[set] != system->rows.records->total)
+    set++;
+  kr_pool pool = {};
+  kr_probes own = kr_probes_make(context, &pool, 0, rows, 1);
+  if ((own.taken = kr_agree(context))) {
+    kr_take_rows(self->probes.vectors + set * KR_PROBES * order, order, KR_PROBES, places, rows,
+                 own.vectors);
+    kr_take_rows(self->probes.images + set * KR_PROBES * order, order, KR_PROBES, places, rows,
+                 own.images);
+  }
+  bool ok = own.taken && kr_check_solution(context, system, &own, x, &(double){});
+  kr_pool_release(&pool);
+  return ok;
+}
+
 static bool solve(kr_context *context, const kr_nest *self, bool may_share, kr_model *model,
                   kr_targets *targets) {
   kr_system system = kr_model_system(model, targets, self->lambda, (uint64_t)self->options->seed);
@@ -80,14 +106,15 @@ static bool solve(kr_context *context, const kr_nest *self, bool may_share, kr_m
   job.resident += self->factor ? kr_triangle_bytes(*kr_triangle_shape_of(self->factor)) : 0;
   return kr_agree(context) &&
          (self->factor && may_share && locate_rows(self, model, places)
-              ? substitute(context, self->factor, &system, places, model->coefficients)
+              ? substitute(context, self->factor, &system, places, model->coefficients) &&
+                    check(context, self, &system, places, model->coefficients)
               : kr_plan_and_solve(context, &system, &job, model->coefficients));
 }
 
 bool kr_nest_fit(kr_context *context, const kr_nest *self, int64_t size, const bool *muted,
                  kr_model **model) {
-  kr_data *subset = NULL;
-  kr_targets targets = {0};
+  kr_data *subset = nullptr;
+  kr_targets targets = {};
   context->quiet++; /* its notes have been made for the parent */
   bool ok = kr_data_select(context, self->data, self->order, size, &subset) &&
             kr_model_derive(context, self->parent, subset, self->options, muted, model, &targets);

@@ -4,6 +4,7 @@
 #define KR_STUDY_NESTED_H
 
 #include "model/model.h"
+#include "solve/check.h"
 #include "solve/plan.h"
 
 typedef struct {
@@ -16,12 +17,14 @@ typedef struct {
   const int64_t *order; /* of all the samples in the data */
   /* Private */
   kr_triangle *factor;
+  const int64_t *sizes;
+  kr_probes probes; /* a set for each size, with zeros past its rows */
   int64_t *rows, *row_starts;
   kr_pool pool;
 } kr_nest;
 
-/* Collective, as are all. Factors, unless separate solves of these sizes are faster. Release it
- * also after a failure. */
+/* Collective, as are all. Factors, unless separate solves of these sizes are faster. The sizes must
+ * outlast the fits. Release it also after a failure. */
 bool kr_nest_start(kr_context *context, kr_nest *self, const int64_t *sizes, int count);
 void kr_nest_release(kr_nest *self);
 

@@ -31,7 +31,7 @@ const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point
     if (is_near(self->trials[i].settings.lambda, point->lambda) &&
         same_kernel(&self->trials[i].settings, point))
       return &self->trials[i];
-  return NULL;
+  return nullptr;
 }
 
 double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
@@ -41,7 +41,7 @@ double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
 }
 
 const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family) {
-  const kr_trial *best = NULL;
+  const kr_trial *best = nullptr;
   for (int64_t i = 0; i < self->trial_count; i++)
     if ((!family || same_family(&self->trials[i].settings, family)) &&
         kr_scanner_score(self, &self->trials[i]) < kr_scanner_score(self, best))
@@ -74,7 +74,7 @@ bool kr_scanner_start(kr_context *context, const kr_data *data, const int64_t *o
   self->job = job_of_team(&part, self->teams);
   self->team = kr_team_join(context, self->teams);
   if (self->checkpoint) {
-    self->saved = kr_checkpoint_find(context, self->checkpoint, KR_SAVED_TRIALS, NULL);
+    self->saved = kr_checkpoint_find(context, self->checkpoint, KR_SAVED_TRIALS, nullptr);
     self->saved = self->saved ? self->saved : json_object();
     self->team.watched = context;
     self->team.deadline = INFINITY; /* until a trial has been made */
@@ -131,7 +131,7 @@ static double score_of(const kr_scanner *self) {
     return exp(-self->holdout.log_likelihood / (double)(rows * labels));
   double score = 0, first_spread = fmax(mean_size(self, self->targets.values, 0), 1e-150);
   for (int64_t label = 0; label < labels; label++)
-    score += (mean_size(self, NULL, label) +
+    score += (mean_size(self, nullptr, label) +
               self->noise_penalty * DBL_EPSILON * self->holdout.norms[label]) *
              first_spread /
              fmax(mean_size(self, self->targets.values + label * rows, label), 1e-150);
@@ -231,14 +231,14 @@ static bool recall(const kr_scanner *self, const kr_settings *point, kr_trial *t
                                      : i                    ? NAN
                                                             : INFINITY;
   }
-  return numbers != NULL;
+  return numbers != nullptr;
 }
 
 static void share_verdicts(const kr_context *context, kr_scanner *self, int64_t first,
                            int64_t end) {
   for (int64_t i = first; i < end; i++) {
     if (self->team.rank)
-      self->trials[i].verdict = (kr_verdict){0};
+      self->trials[i].verdict = (kr_verdict){};
     kr_sum(context, (double *)&self->trials[i].verdict, VERDICT_SIZE);
     if (self->checkpoint)
       remember(self, &self->trials[i]);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A step must lower the score to this share of itself: less is noise. */
-#define WORTHWHILE 0.997
+constexpr double WORTHWHILE = 0.997;
 
 kr_range kr_range_about(double centre, double step, int count, double least, double most) {
   kr_range range = {.least = fmin(least, centre), .most = fmax(most, centre)};
@@ -102,7 +102,7 @@ bool kr_search_downhill(kr_context *context, kr_scanner *scanner, kr_family *fam
   enum { MOST_MOVES = 10 };
   /* Wide kernels go with small lambdas, so two steps follow that valley. */
   static const int moves[][2] = {{0, 0}, {0, -1}, {0, 1}, {1, 0}, {1, -1}, {-1, 0}, {-1, 1}};
-  kr_settings points[KR_MOST_FAMILIES][KR_COUNT(moves)] = {0};
+  kr_settings points[KR_MOST_FAMILIES][KR_COUNT(moves)] = {};
   for (int move = 0, moving = 1; moving && move < MOST_MOVES; move++) {
     for (int f = 0; f < count; f++)
       for (int i = 0; i < KR_COUNT(moves); i++) {

@@ -41,7 +41,7 @@ static void rank_scores(const kr_context *context, double *scores, int64_t count
 static int64_t choose_from_batch(const int64_t *batch, int64_t size, const double *distances,
                                  double bound, double *scores, kr_selection selection,
                                  int64_t chosen) {
-  double own[BATCH] = {0};
+  double own[BATCH] = {};
   for (int64_t i = 0; i < size; i++)
     own[i] = scores[batch[i]];
   for (int64_t best = 0; chosen < selection.count && own[best] >= fmax(bound, 0);
@@ -59,8 +59,8 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
                         const kr_data *pool, kr_selection selection) {
   int64_t total = pool->samples.total,
           size = kr_min(kr_min(BATCH, BATCH_FOR_EACH_CHOICE * selection.count), total);
-  kr_pool memory = {0};
-  kr_spread records = {0};
+  kr_pool memory = {};
+  kr_spread records = {};
   double *scores = KR_TAKE(context, &memory, double, total),
          *work = KR_TAKE(context, &memory, double, total);
   double *distances = KR_TAKE(context, &memory, double, size *size);
@@ -74,7 +74,7 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
   if (ok) { /* one side of a tile must come from the samples that its operator was made for */
     kr_kernel kernel = op->kernel;
     kr_free(op);
-    ok = (op = kr_features_operator(context, kernel, model->encoder.maps, &records)) != NULL;
+    ok = (op = kr_features_operator(context, kernel, model->encoder.maps, &records)) != nullptr;
   }
   for (int64_t chosen = 0; ok && chosen < selection.count;) {
     kr_progress(context, "selecting", (double)chosen / (double)selection.count);
@@ -108,7 +108,7 @@ static bool factor_nearest(kr_context *context, kr_pool *memory, kr_uncertainty 
           count = 0;
   int64_t first = kr_share_start(shortlist.count, context->rank, context->ranks);
   int64_t own = kr_share_start(shortlist.count, context->rank + 1, context->ranks) - first;
-  int64_t *places = KR_TAKE(context, memory, int64_t, own * each),
+  int64_t *places = KR_TAKE(context, memory, int64_t, own *each),
           *known = KR_TAKE(context, memory, int64_t, all.count);
   double *distances = KR_TAKE(context, memory, double, own *each),
          *ridge = KR_TAKE(context, memory, double, all.count);
@@ -126,7 +126,8 @@ static bool factor_nearest(kr_context *context, kr_pool *memory, kr_uncertainty 
   self->system =
       (kr_system){.op = model->op, .rows = kr_rows_select(all, known, count), .ridge = ridge};
   self->job.rows = count;
-  return kr_inverse_factor(context, &self->system, known, &self->job, &self->inverse);
+  return kr_inverse_factor(context, &self->system, known, &self->job, &self->inverse) &&
+         kr_inverse_check(context, &self->inverse, self->system);
 }
 
 static bool find_covariances(kr_context *context, kr_pool *memory, const kr_uncertainty *self,
@@ -138,7 +139,7 @@ static bool find_covariances(kr_context *context, kr_pool *memory, const kr_unce
   kr_operator *among = system->op->has_unit_diagonal
                            ? kr_features_operator(context, system->op->kernel,
                                                   self->model->encoder.maps, shortlist.records)
-                           : NULL;
+                           : nullptr;
   bool ok = kr_agree(context) &&
             kr_kernel_block(context, among ? among : system->op, shortlist, shortlist, covariances);
   kr_free(among);
@@ -147,7 +148,8 @@ static bool find_covariances(kr_context *context, kr_pool *memory, const kr_unce
     ok = kr_kernel_block(context, system->op, system->rows,
                          kr_rows_select(shortlist, shortlist.list + first, count), columns) &&
          kr_inverse_apply(context, &self->inverse, columns, count) &&
-         kr_product(context, system->op, shortlist, system->rows, columns, count, explained, NULL);
+         kr_product(context, system->op, shortlist, system->rows, columns, count, explained,
+                    nullptr);
     for (int64_t i = 0; ok && i < size * count; i++)
       covariances[first * size + i] -= explained[i];
   }
@@ -180,9 +182,9 @@ bool kr_select_uncertain(kr_context *context, const kr_model *model, const kr_da
                          const kr_options *options, kr_selection selection) {
   int64_t total = pool->samples.total,
           size = kr_min(total, kr_max(FEWEST_SHORTLISTED, 4 * selection.count));
-  kr_pool memory = {0};
-  kr_spread queries = {0};
-  kr_uncertainty self = {0};
+  kr_pool memory = {};
+  kr_spread queries = {};
+  kr_uncertainty self = {};
   double *variances = KR_TAKE(context, &memory, double, 2 * total);
   double *covariances = KR_TAKE(context, &memory, double, size *(size + selection.count + 1));
   int64_t *order = KR_TAKE(context, &memory, int64_t, total);

@@ -30,9 +30,10 @@ bool kr_has_variance(kr_context *context, const kr_model *model) {
 
 bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
                           kr_uncertainty *self) {
-  *self = (kr_uncertainty){.model = model,
-                           .system = {model->op, model->rows, model->ridge, NULL,
-                                      kr_model_label_count(model), (uint64_t)options->seed, NULL}};
+  *self =
+      (kr_uncertainty){.model = model,
+                       .system = {model->op, model->rows, model->ridge, nullptr,
+                                  kr_model_label_count(model), (uint64_t)options->seed, nullptr}};
   if (!kr_has_variance(context, model))
     return false;
   if (!kr_job_start(context, options, model->records.total, model->rows.count,
@@ -48,7 +49,8 @@ bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_o
   if (asked && !fits)
     return kr_refuse(context, &self->job, 0);
   return !self->exact ||
-         kr_inverse_factor(context, &self->system, NULL, &self->job, &self->inverse);
+         (kr_inverse_factor(context, &self->system, nullptr, &self->job, &self->inverse) &&
+          kr_inverse_check(context, &self->inverse, self->system));
 }
 
 void kr_uncertainty_release(kr_uncertainty *self) {
@@ -60,7 +62,7 @@ static bool exact_variances(kr_context *context, const kr_uncertainty *self, kr_
   const kr_system *system = &self->system;
   int64_t rows = system->rows.count,
           step = kr_min(kr_min(kr_max(SLAB / rows, 64), 1024), queries.count);
-  kr_pool pool = {0};
+  kr_pool pool = {};
   int64_t *list = KR_TAKE(context, &pool, int64_t, step);
   double *columns = KR_TAKE(context, &pool, double, rows *step);
   bool ok = kr_agree(context) && kr_diagonal(context, system->op, queries, variances);
@@ -72,9 +74,13 @@ static bool exact_variances(kr_context *context, const kr_uncertainty *self, kr_
     ok = kr_kernel_block(context, system->op, system->rows, kr_rows_select(queries, list, count),
                          columns) &&
          kr_triangle_solve(context, self->inverse.matrix, KR_FORWARD, columns, count);
-    for (int64_t i = 0; ok && i < count; i++)
-      variances[first + i] =
-          fmax(variances[first + i] - kr_dot(rows, columns + i * rows, columns + i * rows), 0);
+    for (int64_t i = 0; ok && i < count; i++) {
+      double variance = variances[first + i] - kr_dot(rows, columns + i * rows, columns + i * rows);
+      variances[first + i] = fmax(variance, 0);
+      if (!isfinite(variance))
+        kr_accept_residual(context, INFINITY);
+    }
+    ok = ok && kr_agree(context);
   }
   kr_progress(context, "finding variances", 1);
   kr_pool_release(&pool);
@@ -138,9 +144,9 @@ static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_p
   for (int64_t i = 0; i < samples; i++)
     folds.fold_of[i] = i;
   kr_rows all = kr_value_rows(model->rows.records);
-  if (!kr_line_up(context, pool, model, &folds, NULL, lineup) ||
-      !kr_system_apply(context, &system, NULL, model->coefficients, labels) ||
-      !kr_refit_without(context, &system, &self->job, lineup, 0, found->residuals, NULL))
+  if (!kr_line_up(context, pool, model, &folds, nullptr, lineup) ||
+      !kr_system_apply(context, &system, nullptr, model->coefficients, labels) ||
+      !kr_refit_without(context, &system, &self->job, lineup, 0, found->residuals, nullptr))
     return false;
   int64_t kept = lineup->sample_starts[0];
   if (!kr_local_variances(context, model, kr_rows_select(all, lineup->samples, kept),
@@ -167,9 +173,9 @@ static json_t *calibrate_local(kr_context *context, const kr_model *model) {
   kr_stratified_sample(0, model->rows.count, count, samples);
   json_t *scales =
       kr_agree(context) && kr_validate_locally(context, model, samples, count,
-                                               (kr_local_results){values, variances, NULL})
+                                               (kr_local_results){values, variances, nullptr})
           ? json_array()
-          : NULL;
+          : nullptr;
   for (int64_t label = 0; scales && label < labels; label++) {
     double *ratios = values + label * count;
     int64_t kept = 0;
@@ -207,13 +213,13 @@ static double scale_of(const kr_uncertainty *self, const evidence *found, const 
 static json_t *calibrate(kr_context *context, kr_uncertainty *self) {
   const kr_model *model = self->model;
   int64_t rows = model->rows.count, labels = self->system.label_count;
-  kr_pool pool = {0};
+  kr_pool pool = {};
   evidence found = {.residuals = KR_TAKE(context, &pool, double, rows *labels),
                     .variances = KR_TAKE(context, &pool, double, rows),
                     .work = KR_TAKE(context, &pool, double, rows),
                     .order = KR_TAKE(context, &pool, int64_t, rows)};
   double *components = KR_TAKE(context, &pool, double, rows);
-  json_t *scales = NULL;
+  json_t *scales = nullptr;
   if (kr_agree(context) && (self->exact ? leave_each_out(context, self, &pool, &found)
                                         : leave_some_out(context, self, &pool, &found))) {
     kr_count_components(context, model, components);
@@ -233,9 +239,9 @@ json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_option
     return calibrate_local(context, model);
   kr_uncertainty self;
   kr_options automatic = *options; /* as for a prediction that names no solver */
-  automatic.solver = automatic.storage = NULL;
+  automatic.solver = automatic.storage = nullptr;
   json_t *calibration =
-      kr_uncertainty_start(context, model, &automatic, &self) ? calibrate(context, &self) : NULL;
+      kr_uncertainty_start(context, model, &automatic, &self) ? calibrate(context, &self) : nullptr;
   kr_uncertainty_release(&self);
   return calibration;
 }
@@ -252,10 +258,10 @@ static void add_deviations(kr_context *context, kr_predictions *predictions, con
     bool of_forces = label == labels;
     int64_t width = of_forces ? 1 : labels, column = of_forces ? 0 : label;
     double factor = json_number_value(scale) *
-                    kr_label_factor(model, column, NULL, predictions->energy_unit) *
+                    kr_label_factor(model, column, nullptr, predictions->energy_unit) *
                     (of_forces ? predictions->data->schema.length_in_angstrom : 1);
     double *values =
-        column ? (double *)kr_predictions_extra(predictions, "std", NULL)
+        column ? (double *)kr_predictions_extra(predictions, "std", nullptr)
                : kr_add_extra(context, predictions, of_forces ? "force_std" : "std", width);
     for (int64_t i = 0; values && i < predictions->data->samples.total; i++)
       values[i * width + column] = factor * sqrt(variances[i] + noise);
@@ -264,7 +270,7 @@ static void add_deviations(kr_context *context, kr_predictions *predictions, con
 
 static kr_status add_local_variance(kr_context *context, kr_predictions *predictions) {
   const kr_model *model = predictions->model;
-  json_t *calibration = !kr_has_variance(context, model) ? NULL
+  json_t *calibration = !kr_has_variance(context, model) ? nullptr
                         : model->calibration             ? json_incref(model->calibration)
                                                          : calibrate_local(context, model);
   if (calibration) {
@@ -279,13 +285,19 @@ static kr_status add_local_variance(kr_context *context, kr_predictions *predict
 
 kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
                                       const kr_options *options) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   const kr_model *model = predictions->model;
+  if (!predictions->is_prediction) {
+    kr_fail(context, KR_ERROR_ARGUMENT,
+            "only the results of kr_predict and kr_ablate take a variance");
+    return context->status;
+  }
   if (model->neighbors)
     return add_local_variance(context, predictions);
-  kr_uncertainty self = {0};
-  kr_spread queries = {0};
-  json_t *calibration = NULL;
+  kr_uncertainty self = {};
+  kr_spread queries = {};
+  json_t *calibration = nullptr;
   double *variances = kr_allocate(context, predictions->data->samples.total, sizeof *variances);
   if (kr_agree(context) && kr_model_queries(context, model, predictions->data, &queries) &&
       kr_uncertainty_start(context, model, options, &self) &&

@@ -5,7 +5,7 @@
 
 #include "study/holdout.h"
 
-/* Starts as `{0}`. It stays where it was made. */
+/* Starts as `{}`. It stays where it was made. */
 typedef struct {
   const kr_model *model;
   kr_system system; /* without labels */

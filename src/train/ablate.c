@@ -98,7 +98,7 @@ static bool compare(kr_context *context, const kr_options *options, bool has_ene
   int64_t labels = kr_model_label_count(after->model), samples = after->data->samples.total;
   double *earlier = kr_add_extra(context, after, "before", labels),
          *changes = kr_add_extra(context, after, "change", labels);
-  kr_error_sums sums = {0}, forces = {0};
+  kr_error_sums sums = {}, forces = {};
   if (!kr_agree(context))
     return false;
   for (int64_t i = 0; i < samples * labels; i++) {
@@ -116,7 +116,7 @@ static bool compare(kr_context *context, const kr_options *options, bool has_ene
   if (forces.count > 0)
     kr_report_all(context, json_pack("{sf sf}", "force_mean_change", forces.absolute / forces.count,
                                      "force_max_change", forces.largest));
-  json_t *errors = has_labels(after) ? kr_score(context, before, options, false) : NULL;
+  json_t *errors = has_labels(after) ? kr_score(context, before, options, false) : nullptr;
   if (errors) {
     json_object_del(errors, "errors");
     kr_report(context, "before", errors);
@@ -137,7 +137,7 @@ static bool fit_both(kr_context *context, const kr_data *data, const kr_options 
                          .order = self->order};
   if (!kr_job_study(context, &setup->system, false, &self->nest.job) ||
       !kr_nest_start(context, &self->nest, sizes, self->muted ? 1 : 2) ||
-      !kr_nest_fit(context, &self->nest, sizes[0], NULL, &self->whole) ||
+      !kr_nest_fit(context, &self->nest, sizes[0], nullptr, &self->whole) ||
       !kr_nest_fit(context, &self->nest, sizes[1], self->muted, model))
     return false;
   int64_t muted = 0;
@@ -167,9 +167,9 @@ static bool ablate(kr_context *context, const kr_data *data, const kr_data *test
       (options->drop_features.count && !mute_features(context, options, self)))
     return false;
   kr_announce_settings(context, &self->setup);
-  kr_data *own = NULL;
+  kr_data *own = nullptr;
   kr_options predicting = *options;
-  predicting.energy_unit = NULL;
+  predicting.energy_unit = nullptr;
   bool ok =
       fit_both(context, data, options, self, model) &&
       (test || kr_data_select(context, data, self->order + self->kept, dropped, &own)) &&
@@ -180,7 +180,7 @@ static bool ablate(kr_context *context, const kr_data *data, const kr_data *test
     return false;
   }
   (*after)->own_data = own;
-  double *indices = own ? kr_add_extra(context, *after, "index", 1) : NULL;
+  double *indices = own ? kr_add_extra(context, *after, "index", 1) : nullptr;
   for (int64_t i = 0; indices && i < dropped; i++)
     indices[i] = (double)self->order[self->kept + i];
   /* Without any, the energy's constant is arbitrary. */
@@ -191,10 +191,11 @@ static bool ablate(kr_context *context, const kr_data *data, const kr_data *test
 
 kr_status kr_ablate(kr_context *context, const kr_data *data, const kr_data *test,
                     const kr_options *options, kr_model **model, kr_predictions **predictions) {
-  ablation self = {0};
-  *model = NULL;
-  *predictions = NULL;
-  if (!ablate(context, data, test, kr_begin(context, options), &self, model, predictions)) {
+  ablation self = {};
+  *model = nullptr;
+  *predictions = nullptr;
+  if (!kr_begin(context, &options) ||
+      !ablate(context, data, test, options, &self, model, predictions)) {
     kr_predictions_destroy(predictions);
     kr_model_destroy(model);
   }

@@ -35,7 +35,7 @@ static void add_kernels(const kr_data *data, const kr_options *options, const kr
  * no forces suggest a surface, the structures may as well be isomers. */
 static void list_for_structures(kr_context *context, const kr_data *data, const char *names[2]) {
   kr_composition composition = kr_composition_survey(context, data);
-  kr_molecule molecule = {0};
+  kr_molecule molecule = {};
   kr_context quiet = *context;
   quiet.quiet++;
   bool one_system = composition.uniform && composition.most_atoms > 1 &&
@@ -47,23 +47,23 @@ static void list_for_structures(kr_context *context, const kr_data *data, const 
     kr_molecule_match(&quiet, &molecule, data, &sample, order);
   }
   one_system = kr_agree(&quiet) && one_system;
+  kr_pass_on_trouble(context, &quiet);
   bool certain = (molecule.bonds && !molecule.rearranges) || molecule.exchanges_all ||
                  kr_forces_find(data) >= 0;
   names[0] = one_system ? "inverse-distance" : "bob";
-  names[1] = !one_system ? "coulomb" : certain ? NULL : "bob";
+  names[1] = !one_system ? "coulomb" : certain ? nullptr : "bob";
   kr_molecule_release(&molecule);
 }
 
 static bool list_candidates(kr_context *context, const kr_data *data, const kr_options *options,
                             bool prefers_atoms, kr_candidates *list) {
-  const kr_function *given = options->kernel ? kr_function_find(context, options->kernel) : NULL;
+  const kr_function *given = options->kernel ? kr_function_find(context, options->kernel) : nullptr;
   if (options->sigma != 0 && options->gamma != 0)
     kr_fail(context, KR_ERROR_ARGUMENT, "give --sigma or --gamma, not both");
-  if (!(options->sigma >= 0 && options->gamma >= 0 && options->lambda >= 0))
-    kr_fail(context, KR_ERROR_ARGUMENT, "sigma, gamma and lambda must be above zero");
+
   if (context->status)
     return false;
-  const char *names[2] = {options->representation, NULL};
+  const char *names[2] = {options->representation, nullptr};
   if (!names[0])
     names[0] = json_string_value(json_object_get(data->schema.representation, "name"));
   if (!names[0] && (!data->schema.has_structures || data->schema.feature_count))
@@ -85,7 +85,7 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
     add_kernels(data, options, given, names[i], options->standardize, list);
   /* A table's columns often have different units. A given width fixes the scale, though. */
   if (names[0] && strcmp(names[0], "features") == 0 && !options->standardize &&
-      list->all[0].kernel.sigma == 0)
+      !options->no_standardize && list->all[0].kernel.sigma == 0)
     add_kernels(data, options, given, names[0], true, list);
   return context->status == KR_OK;
 }
@@ -97,7 +97,7 @@ bool kr_list_candidates(kr_context *context, const kr_data *data, const kr_optio
 
 bool kr_first_choice(kr_context *context, const kr_data *data, const kr_options *options,
                      bool as_in_training, kr_settings *choice) {
-  kr_candidates list = {0};
+  kr_candidates list = {};
   if (!list_candidates(context, data, options, as_in_training, &list))
     return false;
   /* The last of fchl19's is the published one. */
@@ -118,7 +118,7 @@ bool kr_describe_pool(kr_context *context, const kr_data *pool, const kr_options
   choice.kernel = kr_distance_kernel(metric);
   json_t *labels = options->labels.count ? kr_label_names(context, pool, &options->labels)
                                          : kr_labels_by_name(pool);
-  bool ok = labels && kr_model_prepare(context, pool, options, labels, choice, model, NULL);
+  bool ok = labels && kr_model_prepare(context, pool, options, labels, choice, model, nullptr);
   json_decref(labels);
   return ok;
 }

@@ -10,9 +10,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define LONG_SECONDS 60.0
+constexpr double LONG_SECONDS = 60.0;
 /* A sum over the atoms must fit a label this much better than their mean to be chosen. */
-#define CLEARLY_BETTER 0.8
+constexpr double CLEARLY_BETTER = 0.8;
 
 static bool names_any(const kr_options *options, bool intensive) {
   bool found = false;
@@ -47,8 +47,9 @@ static double misfit(kr_context *context, const kr_data *data, int64_t column, b
     values[i] = isfinite(value) ? factor * value : 0;
     weights[i] = isfinite(value) / (factor * factor);
   }
-  json_t *baseline =
-      kr_agree(context) ? kr_baseline_fit(context, data, "elements", NULL, values, weights) : NULL;
+  json_t *baseline = kr_agree(context)
+                         ? kr_baseline_fit(context, data, "elements", nullptr, values, weights)
+                         : nullptr;
   if (baseline && kr_baseline_add(context, baseline, data, -1, 1, values))
     for (int64_t i = 0; i < count; i++)
       sum += weights[i] * values[i] * values[i];
@@ -101,10 +102,10 @@ int kr_name_atoms(kr_context *context, const kr_data *data, const kr_options *op
   }
   const char *pooling =
       !strcasestr(given, "mean=") && proves_extensive(context, data, options) ? ":mean=0" : "";
-  const char *own = NULL;
+  const char *own = nullptr;
   if (!strchr(given, ':') && !has_width(options) && data->schema.has_structures)
     own = kr_composition_survey(context, data).periodic ? ":solids"
-          : wants_slopes(data, options)                 ? NULL
+          : wants_slopes(data, options)                 ? nullptr
                                                         : ":molecules";
   int count = own ? 2 : 1;
   for (int i = 0; i < count; i++)

@@ -13,8 +13,8 @@
 enum { FEWEST_SAMPLES = 20, MOST_SAMPLES = 600, MOST_ATOMS = 6000 };
 /* Below this correlation the small model tells nothing; and it may be off by this factor, or by
  * more if it is poor and its samples are few. */
-#define CLEAR_CORRELATION 0.3
-#define SLACK 1.35
+constexpr double CLEAR_CORRELATION = 0.3;
+constexpr double SLACK = 1.35;
 
 /* Sums over all components of the given forces g and the model's f. */
 typedef struct {
@@ -28,16 +28,15 @@ static bool fit_energies(kr_context *alone, const kr_data *data, const kr_model 
   if (kr_is_atomic(parent))
     snprintf(settings.representation, sizeof settings.representation,
              "fchl19:energy:rcut=6:acut=5:tolerance=0.01:mean=0");
-  kr_targets targets = {0};
+  kr_targets targets = {};
   bool ok = kr_model_prepare(alone, data, &options, parent->labels, settings, model, &targets) &&
             kr_typical_distance(alone, *model, &settings.kernel.sigma);
   settings.kernel.sigma *= 3;
   if (ok && kr_model_set_kernel(alone, *model, settings.kernel)) {
     kr_system system = kr_model_system(*model, &targets, 1e-7, 0);
-    kr_factor_and_solve(
-        alone, &system,
-        kr_triangle_plan(system.rows.count, kr_grid_make(1, 0, 1, 128), true, false),
-        (*model)->coefficients, &(kr_outcome){0});
+    kr_solve_direct(alone, &system,
+                    kr_triangle_plan(system.rows.count, kr_grid_make(1, 0, 1, 128), true, false),
+                    (*model)->coefficients, &(kr_outcome){});
   }
   kr_pool_release(&targets.pool);
   return kr_agree(alone);
@@ -50,12 +49,12 @@ static void add_pair(moments *sums, double given, double predicted) {
 
 static moments compare_forces(kr_context *alone, const kr_predictions *predicted,
                               const kr_options *options) {
-  moments sums = {0};
+  moments sums = {};
   double *given = kr_allocate(alone, kr_compared_forces(predicted), sizeof *given);
   bool ok = given && kr_true_forces(alone, predicted, options, given);
   for (int64_t i = 0; ok && i < predicted->data->samples.total; i++) {
     /* Each structure counts alike, lest one on a steep wall decide. */
-    moments own = {0};
+    moments own = {};
     for (int64_t k = 3 * predicted->atom_starts[i]; k < 3 * predicted->atom_starts[i + 1]; k++)
       add_pair(&own, given[k], predicted->forces[k]);
     double size = sqrt(own.gg * own.ff);
@@ -68,8 +67,8 @@ static moments compare_forces(kr_context *alone, const kr_predictions *predicted
 
 /* From one structure to the next, since energies at one volume leave the mean pressure open. */
 static moments compare_virials(kr_context *alone, const kr_predictions *predicted) {
-  const double *virials = kr_predictions_extra(predicted, "virial", NULL), *before = NULL;
-  moments sums = {0};
+  const double *virials = kr_predictions_extra(predicted, "virial", nullptr), *before = nullptr;
+  moments sums = {};
   double given[2][9];
   for (int64_t i = 0, turn = 0; virials && i < predicted->data->samples.total; i++) {
     kr_sample sample = kr_data_sample(predicted->data, i);
@@ -120,11 +119,11 @@ static void judge(kr_context *context, const kr_data *data, int64_t samples, dou
 static void check_subset(kr_context *context, const kr_data *subset, const kr_options *options,
                          const kr_model *parent) {
   kr_context alone = kr_context_alone(context);
-  kr_model *model = NULL;
+  kr_model *model = nullptr;
   kr_predictions predicted = {.data = subset};
   bool ok = fit_energies(&alone, subset, parent, &model);
   predicted.model = model;
-  if (ok && (kr_is_atomic(parent) ? kr_predict_atoms : kr_predict_surface)(&alone, &(kr_options){0},
+  if (ok && (kr_is_atomic(parent) ? kr_predict_atoms : kr_predict_surface)(&alone, &(kr_options){},
                                                                            &predicted)) {
     judge(context, subset, subset->samples.total,
           options->force_scale != 0 ? options->force_scale : 1,
@@ -132,6 +131,7 @@ static void check_subset(kr_context *context, const kr_data *subset, const kr_op
     if (parent->fits_virial)
       judge_virials(context, subset, compare_virials(&alone, &predicted));
   }
+  kr_pass_on_trouble(context, &alone);
   kr_pool_release(&predicted.pool);
   kr_model_destroy(&model);
 }
@@ -151,7 +151,7 @@ bool kr_check_forces(kr_context *context, const kr_data *data, const kr_options 
   for (int64_t i = 0; i < count; i++)
     chosen[i] = known[chosen[i]];
   kr_free(known);
-  kr_data *subset = NULL;
+  kr_data *subset = nullptr;
   if (kr_agree(context) && count >= FEWEST_SAMPLES &&
       kr_data_replicate(context, data, chosen, count, &subset) && context->rank == 0)
     check_subset(context, subset, options, model);

@@ -55,13 +55,13 @@ static bool add_fill_distance(kr_context *context, const curve *self, const kr_m
 }
 
 static bool add_point(kr_context *context, const kr_options *options, curve *self, int64_t size) {
-  kr_model *model = NULL;
-  kr_predictions *predictions = NULL;
+  kr_model *model = nullptr;
+  kr_predictions *predictions = nullptr;
   kr_options scoring = *options;
   scoring.skip_forces = true;
-  scoring.energy_unit = self->setup.model->learns_energy ? self->setup.model->energy_unit : NULL;
-  json_t *point = json_pack("{sI}", "samples", (json_int_t)size), *errors = NULL;
-  if (kr_nest_fit(context, &self->nest, size, NULL, &model) &&
+  scoring.energy_unit = self->setup.model->learns_energy ? self->setup.model->energy_unit : nullptr;
+  json_t *point = json_pack("{sI}", "samples", (json_int_t)size), *errors = nullptr;
+  if (kr_nest_fit(context, &self->nest, size, nullptr, &model) &&
       (!self->probes.total || add_fill_distance(context, self, model, point)) &&
       kr_make_predictions(context, model, self->test, &scoring, &predictions))
     errors = kr_score(context, predictions, &scoring, false);
@@ -104,11 +104,11 @@ static void report_laws(kr_context *context, const kr_options *options, const cu
                           ? "force_mae"
                           : "mae";
   double a, slope;
-  kr_report_all(context,
-                json_pack("{sI ss* sO ss}", "test_samples", (json_int_t)self->test->samples.total,
-                          "energy_unit",
-                          self->setup.model->learns_energy ? self->setup.model->energy_unit : NULL,
-                          "curve", self->points, "curve_error", error));
+  kr_report_all(context, json_pack("{sI ss* sO ss}", "test_samples",
+                                   (json_int_t)self->test->samples.total, "energy_unit",
+                                   self->setup.model->learns_energy ? self->setup.model->energy_unit
+                                                                    : nullptr,
+                                   "curve", self->points, "curve_error", error));
   if (fit_law(self->points, error, false, &a, &slope))
     kr_report(context, "exponential_law", json_pack("{sf sf}", "a", a, "c", slope));
   bool fitted = fit_law(self->points, error, true, &a, &slope);
@@ -119,7 +119,7 @@ static void report_laws(kr_context *context, const kr_options *options, const cu
   double needed = fitted && slope > 0 ? ceil(pow(a / options->target_error, 1 / slope)) : INFINITY;
   kr_report_all(context,
                 json_pack("{sf so?}", "target_error", options->target_error, "samples_needed",
-                          needed < 1e15 ? json_integer((json_int_t)needed) : NULL));
+                          needed < 1e15 ? json_integer((json_int_t)needed) : nullptr));
 }
 
 static bool run(kr_context *context, const kr_data *data, const kr_options *options, curve *self) {
@@ -162,7 +162,8 @@ static bool run(kr_context *context, const kr_data *data, const kr_options *opti
 kr_status kr_learning_curve(kr_context *context, const kr_data *data, const kr_data *test,
                             const kr_data *pool, const kr_options *options) {
   curve self = {.test = test, .pool = pool, .points = json_array()};
-  run(context, data, kr_begin(context, options), &self);
+  if (kr_begin(context, &options))
+    run(context, data, options, &self);
   json_decref(self.points);
   kr_spread_release(&self.probes);
   kr_nest_release(&self.nest);

@@ -138,8 +138,8 @@ static bool report_suspects(kr_context *context, validation *self, int64_t wante
     json_array_append_new(
         list,
         json_pack("{sI ss* sI ss* so? so? sf}", "index", (json_int_t)*at, "file",
-                  data->schema.parts ? where.source : NULL, where.word, (json_int_t)where.place,
-                  "label", labels > 1 ? kr_name_at(predictions->model->labels, label) : NULL,
+                  data->schema.parts ? where.source : nullptr, where.word, (json_int_t)where.place,
+                  "label", labels > 1 ? kr_name_at(predictions->model->labels, label) : nullptr,
                   "prediction", json_real(predictions->values[place]), "residual",
                   json_real(residuals[place]), "surprise", -keys[*at]));
   }
@@ -150,7 +150,7 @@ static bool report_suspects(kr_context *context, validation *self, int64_t wante
 static bool validate(kr_context *context, const kr_data *data, const kr_options *options,
                      validation *self) {
   kr_setup *setup = &self->setup;
-  if (!kr_assign_folds(context, &self->pool, data, options, NULL, &self->folds) ||
+  if (!kr_assign_folds(context, &self->pool, data, options, nullptr, &self->folds) ||
       !kr_set_up(context, data, options, true, setup))
     return false;
   kr_announce_settings(context, setup);
@@ -173,9 +173,9 @@ static bool validate(kr_context *context, const kr_data *data, const kr_options 
   *self->predictions =
       (kr_predictions){.model = model,
                        .data = data,
-                       .energy_unit = model->learns_energy ? model->energy_unit : NULL,
+                       .energy_unit = model->learns_energy ? model->energy_unit : nullptr,
                        .own_model = model};
-  setup->model = NULL;
+  setup->model = nullptr;
   if (!fill_values(context, self) || (kr_fits_slopes(model) && !fill_forces(context, self)) ||
       !fill_surprises(context, self))
     return false;
@@ -190,8 +190,8 @@ static bool validate(kr_context *context, const kr_data *data, const kr_options 
 
 kr_status kr_cross_validate(kr_context *context, const kr_data *data, const kr_options *options,
                             kr_predictions **predictions) {
-  validation self = {0};
-  if (!validate(context, data, kr_begin(context, options), &self))
+  validation self = {};
+  if (!kr_begin(context, &options) || !validate(context, data, options, &self))
     kr_predictions_destroy(&self.predictions);
   *predictions = self.predictions;
   kr_holdout_release(&self.holdout);

@@ -47,7 +47,7 @@ static void check_launcher(const kr_context *context, json_t *warnings) {
                                           "PMI_SIZE"};
   for (int i = 0; i < KR_COUNT(variables); i++) {
     const char *size = getenv(variables[i]);
-    if (size && strtol(size, NULL, 10) > context->ranks)
+    if (size && strtol(size, nullptr, 10) > context->ranks)
       warn(warnings, "launcher",
            "the ranks do not see each other: %s is %s, but MPI has %d, so each would run the whole "
            "job; use the mpirun of the MPI that kernridge was built with, or srun --mpi=pmix",
@@ -55,12 +55,18 @@ static void check_launcher(const kr_context *context, json_t *warnings) {
   }
   long online = sysconf(_SC_NPROCESSORS_ONLN),
        used = (long)context->threads * context->ranks_per_node;
-  if (context->threads > context->cores + 1e-6)
+  if (context->threads > context->cores.share + 1e-6)
     warn(warnings, "threads",
          "rank %d has %d thread(s) on %.3g core(s); use fewer ranks or a lower OMP_NUM_THREADS, or "
          "give it "
          "cores with mpirun --map-by slot:PE=%d or srun --cpus-per-task %d",
-         context->rank, context->threads, context->cores, context->threads, context->threads);
+         context->rank, context->threads, context->cores.share, context->threads, context->threads);
+  else if (context->cores.are_stacked && context->threads > 1)
+    warn(
+        warnings, "threads",
+        "OMP_PROC_BIND puts the threads of several ranks on the same cores; unset it, or give each "
+        "rank its own with mpirun --map-by slot:PE=%d or srun --cpus-per-task %d",
+        context->threads, context->threads);
   else if (2 * used < online && !getenv("SLURM_JOB_ID")) /* half may be hyperthreads */
     warn(warnings, "idle",
          "the job uses %ld of a node's %ld processors; start more ranks, or use mpirun --bind-to "
@@ -71,7 +77,7 @@ static void check_launcher(const kr_context *context, json_t *warnings) {
 static void check_blas(const kr_context *context, double flops, json_t *warnings) {
   const char *blas = kr_blas_name(), *simd = kr_tiles_best()->name;
   bool is_openblas = strncmp(blas, "OpenBLAS", strlen("OpenBLAS")) == 0;
-  if (flops * fmax(1, context->threads / context->cores) < kr_nominal_rates().flops / 10)
+  if (flops * fmax(1, context->threads / context->cores.share) < kr_nominal_rates().flops / 10)
     warn(warnings, "blas",
          "the BLAS does only %.2g GFLOP/s on a thread of rank %d, like the reference one; link "
          "OpenBLAS, MKL or BLIS",
@@ -90,11 +96,11 @@ static void check_blas(const kr_context *context, double flops, json_t *warnings
 /* Alone, so that the rate is this rank's own; but all at the same time. */
 static json_t *describe_rank(kr_context *context) {
   kr_context alone = kr_context_alone(context);
-  kr_rates rates = {0};
+  kr_rates rates = {};
   char host[HOST_NAME_MAX + 1] = "";
   alone.ranks_per_node = context->ranks_per_node;
   gethostname(host, sizeof host - 1);
-  if (!kr_measure_rates(&alone, NULL, &rates))
+  if (!kr_measure_rates(&alone, nullptr, &rates))
     kr_fail_as(context, &alone);
   json_t *warnings = json_object();
   check_launcher(context, warnings);
@@ -109,7 +115,7 @@ static bool report_ranks(kr_context *context, json_t *warnings) {
   json_t *own = describe_rank(context), *all = json_array();
   double least = INFINITY, most = 0;
   for (int rank = 0; rank < context->ranks; rank++) {
-    json_t *entry = rank == context->rank ? json_incref(own) : NULL;
+    json_t *entry = rank == context->rank ? json_incref(own) : nullptr;
     bool ok = kr_broadcast_json(context, &entry, rank);
     json_object_update_missing(warnings, json_object_get(entry, "warnings"));
     json_object_del(entry, "warnings");
@@ -132,8 +138,8 @@ static bool check_solve(kr_context *context) {
   enum { WIDTH = 8, BLOCK = 32 };
   kr_grid grid = kr_grid_make(context->ranks, context->rank, 0, BLOCK);
   int64_t rows = BLOCK * kr_max(16, grid.rows.ranks);
-  kr_spread records = {0};
-  kr_operator *op = NULL;
+  kr_spread records = {};
+  kr_operator *op = nullptr;
   kr_outcome outcome;
   double *vectors = kr_allocate(context, 3 * rows, sizeof *vectors);
   for (int64_t i = 0; vectors && i < 2 * rows; i++)
@@ -147,7 +153,7 @@ static bool check_solve(kr_context *context) {
   if (kr_spread_join(context, &records))
     op = kr_features_operator(context, (kr_kernel){&kr_functions[0], 1},
                               (kr_feature_maps){.count = 1}, &records);
-  kr_system system = {op, kr_value_rows(&records), vectors, vectors + rows, 1, 0, NULL};
+  kr_system system = {op, kr_value_rows(&records), vectors, vectors + rows, 1, 0, nullptr};
   context->quiet++;
   if (op && kr_solve_direct(context, &system, kr_triangle_plan(rows, grid, false, false),
                             vectors + 2 * rows, &outcome))
@@ -160,8 +166,8 @@ static bool check_solve(kr_context *context) {
 }
 
 static bool check_network(kr_context *context, json_t *warnings) {
-  kr_rates rates = {0};
-  if (context->nodes == 1 || !kr_measure_rates(context, NULL, &rates))
+  kr_rates rates = {};
+  if (context->nodes == 1 || !kr_measure_rates(context, nullptr, &rates))
     return context->status == KR_OK;
   kr_report(context, "network_megabytes_a_second", json_real(rates.network / 1e6));
   if (rates.network < 1e9)
@@ -183,7 +189,8 @@ static bool check_writing(kr_context *context, const char *folder) {
 }
 
 kr_status kr_check_machine(kr_context *context, const char *folder) {
-  kr_begin(context, NULL);
+  if (!kr_begin(context, nullptr))
+    return context->status;
   kr_blas_use_threads(context);
   char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
   int length;

@@ -8,7 +8,7 @@
 
 static void describe_output(kr_context *context, kr_store *store, const char *path) {
   const char *kind = kr_store_kind(store);
-  kr_model *model = NULL;
+  kr_model *model = nullptr;
   int64_t rows, columns;
   if (strcmp(kind, "model") == 0 && kr_model_read(context, path, &model)) {
     kr_report_all(context, kr_model_summary(model));
@@ -29,10 +29,11 @@ static void describe_output(kr_context *context, kr_store *store, const char *pa
 
 kr_status kr_describe_files(kr_context *context, const char *const *paths, int64_t count,
                             const kr_options *options) {
-  const char *path = count == 1 ? paths[0] : NULL;
-  options = kr_begin(context, options);
-  kr_store *store = NULL;
-  kr_data *data = NULL;
+  const char *path = count == 1 ? paths[0] : nullptr;
+  if (!kr_begin(context, &options))
+    return context->status;
+  kr_store *store = nullptr;
+  kr_data *data = nullptr;
   if (path && kr_is_hdf5(context, path) && !kr_store_open(context, path, &store))
     return context->status;
   const char *kind = store ? kr_store_kind(store) : "";
@@ -47,8 +48,9 @@ kr_status kr_describe_files(kr_context *context, const char *const *paths, int64
 }
 
 bool kr_is_model_file(kr_context *context, const char *path) {
-  kr_begin(context, NULL);
-  kr_store *store = NULL;
+  if (!kr_begin(context, nullptr))
+    return false;
+  kr_store *store = nullptr;
   bool found = kr_is_hdf5(context, path) && kr_store_open(context, path, &store) &&
                strcmp(kr_store_kind(store), "model") == 0;
   kr_store_close(store);

@@ -26,7 +26,7 @@ static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_sto
   enum { SLAB = 1 << 23, TILE = 128 };
   int64_t order = model->records.total;
   int64_t step = kr_min(kr_round_up(SLAB / order + 1, TILE), kr_divide_up(order, context->ranks));
-  kr_pool pool = {0};
+  kr_pool pool = {};
   matrix_slab slab = {model->ids, order, KR_TAKE(context, &pool, double, step *order)};
   int64_t *places = KR_TAKE(context, &pool, int64_t, order);
   bool ok =
@@ -45,7 +45,7 @@ static bool write_matrix_rows(kr_context *context, const kr_model *model, kr_sto
                       .visit = scatter_tile,
                       .user = &slab};
     ok = kr_sweep_run(context, &sweep) &&
-         kr_store_write_rows(context, store, "matrix", KR_FLOAT64, first, count, slab.rows);
+         kr_store_write_rows(context, store, "matrix", first, count, slab.rows);
   }
   kr_progress(context, "writing the matrix", 1);
   kr_pool_release(&pool);
@@ -69,7 +69,7 @@ static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_op
   if (options->distances)
     plain.symmetry = "none";
   json_t *labels = kr_labels_to_leave_out(context, data, options);
-  bool ok = labels && kr_model_prepare(context, data, &plain, labels, choice, model, NULL) &&
+  bool ok = labels && kr_model_prepare(context, data, &plain, labels, choice, model, nullptr) &&
             (kernel.sigma != 0 || kr_typical_distance(context, *model, &kernel.sigma)) &&
             kr_model_set_kernel(context, *model, kernel);
   json_decref(labels);
@@ -78,15 +78,16 @@ static bool prepare_matrix(kr_context *context, const kr_data *data, const kr_op
                   json_pack("{sI ss ss so*}", "samples", (json_int_t)data->samples.total,
                             "representation", (*model)->encoder.representation.name,
                             options->distances ? "distance" : "kernel", kernel.function->name,
-                            "sigma", options->distances ? NULL : json_real(kernel.sigma)));
+                            "sigma", options->distances ? nullptr : json_real(kernel.sigma)));
   return ok;
 }
 
 kr_status kr_write_matrix(kr_context *context, const kr_data *data, const kr_options *options,
                           const char *path) {
-  options = kr_begin(context, options);
-  kr_model *model = NULL;
-  kr_store *store = NULL;
+  if (!kr_begin(context, &options))
+    return context->status;
+  kr_model *model = nullptr;
+  kr_store *store = nullptr;
   if (prepare_matrix(context, data, options, &model) && model) {
     if (kr_store_create(context, path, "matrix", KR_MATRIX_FORMAT, &store) &&
         kr_store_write_json(context, store, "description", context->report) &&
@@ -99,8 +100,9 @@ kr_status kr_write_matrix(kr_context *context, const kr_data *data, const kr_opt
 }
 
 kr_status kr_check_matrix(kr_context *context, const kr_data *data, const kr_options *options) {
-  options = kr_begin(context, options);
-  kr_model *model = NULL;
+  if (!kr_begin(context, &options))
+    return context->status;
+  kr_model *model = nullptr;
   if (options->distances)
     kr_fail(context, KR_ERROR_ARGUMENT, "--check is for a kernel matrix, not for --distances");
   else if (prepare_matrix(context, data, options, &model) &&

@@ -119,7 +119,7 @@ static bool answer(kr_context *context, inquiry *self, kr_predictions *out) {
                           "representation", model->encoder.representation.name, "metric",
                           kr_metric_name(model->encoder.metric), "method",
                           self->search.graph ? "graph" : "exact", "effort",
-                          self->search.graph ? json_integer(self->search.graph->effort) : NULL,
+                          self->search.graph ? json_integer(self->search.graph->effort) : nullptr,
                           "recall", self->recall, "search_seconds", seconds));
   return true;
 }
@@ -143,7 +143,9 @@ static bool find_model(kr_context *context, const kr_model *model, const kr_data
 kr_status kr_neighbors(kr_context *context, const kr_model *model, const kr_data *data,
                        const kr_data *queries, const kr_options *options,
                        kr_predictions **results) {
-  options = kr_begin(context, options);
+  *results = nullptr;
+  if (!kr_begin(context, &options))
+    return context->status;
   int method = kr_search_method_of(context, options);
   kr_predictions *out = *results = kr_allocate(context, 1, sizeof *out);
   if (out)

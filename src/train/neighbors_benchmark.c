@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The curve ends at this recall, or where exact search is as fast. */
-#define LAST_RECALL 0.999
+constexpr double LAST_RECALL = 0.999;
 
 typedef struct {
   const char *path;
@@ -23,7 +23,7 @@ typedef struct {
 } benchmark;
 
 static bool choose_metric(kr_context *context, const kr_options *options, benchmark *self) {
-  json_t *stated = kr_store_read_text(self->store, "distance");
+  json_t *stated = kr_store_read_text(context, self->store, "distance");
   const char *name = stated && !options->metric ? json_string_value(stated) : "euclidean";
   int metric = kr_metric_of(context, options);
   self->metric = metric == KR_MANHATTAN ? KR_MANHATTAN : KR_SQUARED_EUCLIDEAN;
@@ -105,7 +105,7 @@ static bool measure(kr_context *context, const kr_options *options, benchmark *s
   self->found = kr_ranking_take(context, &self->pool, self->queries.local.count, count);
   self->op = kr_features_operator(context, kr_distance_kernel(self->metric),
                                   (kr_feature_maps){.count = 1}, &self->points);
-  self->search = (kr_search){self->op, kr_value_rows(&self->points), NULL};
+  self->search = (kr_search){self->op, kr_value_rows(&self->points), nullptr};
   double seconds =
       self->op ? kr_search_own(context, self->search, &self->queries, self->truth) : NAN;
   if (isnan(seconds))
@@ -121,7 +121,8 @@ static bool measure(kr_context *context, const kr_options *options, benchmark *s
 
 kr_status kr_benchmark_neighbors(kr_context *context, const char *path, const kr_options *options) {
   benchmark self = {.path = path};
-  measure(context, kr_begin(context, options), &self);
+  if (kr_begin(context, &options))
+    measure(context, options, &self);
   kr_graph_destroy(self.search.graph);
   kr_free(self.op);
   kr_spread_release(&self.points);

@@ -5,9 +5,9 @@
 #include <math.h>
 
 /* What a rank holds before it has any data: the program, MPI and their buffers. */
-#define IDLE_RANK_BYTES 30e6
+constexpr double IDLE_RANK_BYTES = 30e6;
 /* Every rank has the ids, labels, weights, ridge and coefficients whole. */
-#define ROW_BYTES 48.0
+constexpr double ROW_BYTES = 48.0;
 enum { MOST_RANKS = 1 << 22, ASSUMED_FEATURES = 100 };
 
 static void set_ranks(kr_job *job, int nodes, int ranks_per_node, int cores, double data_bytes) {
@@ -73,7 +73,7 @@ static bool study_size(kr_context *context, const kr_options *options, kr_job *j
   return kr_job_start(context, options, options->samples, options->samples,
                       kr_max(1, options->labels.count), kr_features_cost(features, features),
                       job) &&
-         kr_job_study(context, NULL, true, job) &&
+         kr_job_study(context, nullptr, true, job) &&
          lay_out(context, options, 16 * features * (double)options->samples, job);
 }
 
@@ -108,7 +108,8 @@ static void report_plan(kr_context *context, const kr_job *job, kr_strategy chos
 }
 
 kr_status kr_plan(kr_context *context, const kr_data *data, const kr_options *options) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   kr_setup setup = {.may_approximate = true};
   if (data ? study_data(context, data, options, &setup)
            : study_size(context, options, &setup.job)) {

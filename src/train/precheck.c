@@ -15,17 +15,18 @@ static bool can_describe(kr_context *context, const kr_representation *represent
                          const kr_data *data) {
   int64_t count = data->samples.local.count;
   if (!representation->is_atomic)
-    return kr_representation_compute(context, representation, data, 0, count, discard, NULL);
+    return kr_representation_compute(context, representation, data, 0, count, discard, nullptr);
   for (int64_t i = 0; i < count && !context->status; i++) {
     kr_sample sample = kr_data_sample(data, i);
-    kr_representation_check(context, representation, data, &sample, NULL);
+    kr_representation_check(context, representation, data, &sample, nullptr);
   }
   return kr_agree(context);
 }
 
 kr_status kr_check_test_data(kr_context *context, const kr_data *training, const kr_data *test,
                              const kr_options *options) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   for (int64_t i = 0; context->rank == 0 && i < kr_name_count(training->schema.parts); i++)
     if (kr_is_read_by(test->schema.source,
                       kr_name_at(json_array_get(training->schema.parts, (size_t)i), 0)))
@@ -35,7 +36,7 @@ kr_status kr_check_test_data(kr_context *context, const kr_data *training, const
               test->schema.source, training->schema.source);
   context->quiet++; /* training will make the same notes */
   kr_settings choice;
-  kr_representation representation = {0};
+  kr_representation representation = {};
   json_t *labels = kr_training_labels(context, training, options);
   json_t *needed = json_copy(labels);
   for (int i = 0; i < options->baselines.count; i++)

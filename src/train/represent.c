@@ -38,7 +38,7 @@ static void describe_atoms(const kr_basis *basis, const double *record, double *
   for (int64_t atom = 0; atom < describer.structure.sample.atom_count;
        atom++, features += basis->features) {
     kr_describer_visit(&describer, atom);
-    kr_describe(&describer, NULL, false);
+    kr_describe(&describer, nullptr, false);
     for (int64_t j = 0; j < basis->features; j++)
       features[kr_fchl19_published_place(&basis->settings, j)] = describer.features[j];
   }
@@ -48,7 +48,7 @@ static bool fill_atom_slab(kr_context *context, void *user, int64_t first, int64
                            double *features) {
   const feature_slab *slab = user;
   kr_basis basis = kr_basis_start(&slab->representation->fchl19);
-  kr_ragged bare = {0};
+  kr_ragged bare = {};
   for (int64_t i = first; i < first + count && !context->status; i++)
     kr_append_structure(context, slab->representation, slab->data, i, true, false, false, &bare);
   int64_t step = kr_describer_size(&basis, kr_most_atoms(&bare));
@@ -68,11 +68,12 @@ static bool fill_atom_slab(kr_context *context, void *user, int64_t first, int64
 
 kr_status kr_write_features(kr_context *context, const kr_data *data, const kr_options *options,
                             const char *path) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   kr_settings choice;
-  kr_representation representation = {0};
+  kr_representation representation = {};
   feature_slab slab = {.representation = &representation, .data = data};
-  json_t *labels = kr_labels_to_leave_out(context, data, options), *description = NULL;
+  json_t *labels = kr_labels_to_leave_out(context, data, options), *description = nullptr;
   if (labels && kr_first_choice(context, data, options, false, &choice) &&
       kr_representation_fit(context, data, choice.representation, labels, options, &representation))
     description = kr_representation_to_json(&representation);

@@ -74,7 +74,7 @@ static bool add_family(kr_context *context, const kr_data *data, kr_options opti
 static bool next_choice(const char **rest, bool *started, kr_word *word, const char **choice) {
   bool first = !*started;
   *started = true;
-  *choice = *rest ? word->text : NULL;
+  *choice = *rest ? word->text : nullptr;
   return (*rest && kr_next_item(rest, word)) || first;
 }
 
@@ -109,9 +109,9 @@ static bool start_scanner(kr_context *context, const kr_data *data, const kr_opt
   for (int f = 0; f < self->count; f++)
     tasks += self->families[f].sigmas.count;
   self->scanner.labels = self->setup.model->labels;
-  return kr_renumber_folds(context, samples, folds) &&
-         kr_scanner_start(context, data, order, samples, &self->setup.job,
-                          options->optimize ? 1 : tasks, &self->scanner);
+  kr_renumber_folds(context, samples, folds);
+  return kr_agree(context) && kr_scanner_start(context, data, order, samples, &self->setup.job,
+                                               options->optimize ? 1 : tasks, &self->scanner);
 }
 
 static json_t *describe(const kr_trial *trial) {
@@ -128,7 +128,7 @@ static json_t *describe(const kr_trial *trial) {
 static bool report(kr_context *context, const scan *self) {
   const kr_scanner *scanner = &self->scanner;
   const kr_model *model = self->setup.model;
-  const kr_trial *best = kr_scanner_best(scanner, NULL);
+  const kr_trial *best = kr_scanner_best(scanner, nullptr);
   if (!best)
     return kr_fail(context, KR_ERROR_NUMERIC,
                    "the kernel matrix is not positive definite in any trial; raise --lambdas or "
@@ -141,7 +141,7 @@ static bool report(kr_context *context, const scan *self) {
                           (json_int_t)model->records.total, "criterion",
                           criteria[scanner->criterion], "folds", (json_int_t)scanner->folds.count,
                           "exact", best->verdict.inexact == 0, "teams", scanner->teams,
-                          "energy_unit", model->learns_energy ? model->energy_unit : NULL));
+                          "energy_unit", model->learns_energy ? model->energy_unit : nullptr));
   kr_report(context, "with_forces", json_boolean(model->fits_forces));
   kr_report_all(context, kr_checkpoint_summary(scanner->checkpoint));
   kr_report_all(context, describe(best));
@@ -173,8 +173,9 @@ static bool run(kr_context *context, const kr_data *data, const kr_options *opti
 }
 
 kr_status kr_scan(kr_context *context, const kr_data *data, const kr_options *options) {
-  scan self = {0};
-  run(context, data, kr_begin(context, options), &self);
+  scan self = {};
+  if (kr_begin(context, &options))
+    run(context, data, options, &self);
   kr_scanner_release(&self.scanner);
   kr_checkpoint_close(self.scanner.checkpoint);
   kr_setup_release(&self.setup);

@@ -9,7 +9,7 @@ enum { DEFAULT_COUNT = 10 };
 
 static bool write_selection(kr_context *context, const kr_data *pool, kr_selection selection,
                             const char *score, const char *path) {
-  kr_data *chosen = NULL;
+  kr_data *chosen = nullptr;
   double *indices = kr_allocate(context, selection.count, sizeof *indices);
   for (int64_t i = 0; indices && i < selection.count; i++)
     indices[i] = (double)selection.indices[i];
@@ -38,7 +38,8 @@ static bool check_request(kr_context *context, const kr_model *model, const kr_d
 
 kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *pool,
                     const kr_options *options, const char *path) {
-  options = kr_begin(context, options);
+  if (!kr_begin(context, &options))
+    return context->status;
   int by_variance = options->method ? KR_CHOOSE(context, "method", options->method, methods) : 0;
   int64_t count = options->count ? options->count : kr_min(DEFAULT_COUNT, pool->samples.total);
   if (by_variance < 0 ||
@@ -46,15 +47,15 @@ kr_status kr_select(kr_context *context, const kr_model *model, const kr_data *p
       !check_request(context, model, pool, by_variance, count) ||
       (path && !kr_check_results_path(context, pool, path)))
     return context->status;
-  kr_pool memory = {0};
-  kr_model *own = NULL;
+  kr_pool memory = {};
+  kr_model *own = nullptr;
   kr_selection selection = {count, KR_TAKE(context, &memory, int64_t, count),
                             KR_TAKE(context, &memory, double, count)};
   const char *score = by_variance ? "variance" : "distance";
   if (kr_agree(context) && (model || kr_describe_pool(context, pool, options, &own)) &&
       (by_variance
            ? kr_select_uncertain(context, model, pool, options, selection)
-           : kr_select_farthest(context, model ? model : own, model != NULL, pool, selection)) &&
+           : kr_select_farthest(context, model ? model : own, model != nullptr, pool, selection)) &&
       (!path || write_selection(context, pool, selection, score, path))) {
     json_t *list = json_array();
     for (int64_t i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Where the samples are too few to validate on. */
-#define FALLBACK_LAMBDA 1e-8
+constexpr double FALLBACK_LAMBDA = 1e-8;
 
 bool kr_check_grid(kr_context *context, const kr_job *job) {
   return !job->grid_rows || job->ranks % job->grid_rows == 0 ||
@@ -39,8 +39,8 @@ static bool prepare(kr_context *context, const kr_data *data, const kr_options *
 
 /* Whether the checkpoint had the settings of a solve. */
 static bool resume_settings(kr_context *context, kr_setup *setup) {
-  json_t *state = kr_checkpoint_find(context, setup->checkpoint, KR_SAVED_SETTINGS, NULL);
-  kr_settings saved = {0};
+  json_t *state = kr_checkpoint_find(context, setup->checkpoint, KR_SAVED_SETTINGS, nullptr);
+  kr_settings saved = {};
   const char *representation, *kernel;
   int standardize;
   bool found = state &&
@@ -109,7 +109,7 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
   if (options->method && setup->may_approximate && solver != KR_LOCAL)
     return kr_fail(context, KR_ERROR_ARGUMENT, "--method is for --solver local");
   json_t *labels = kr_training_labels(context, data, options);
-  kr_candidates candidates = {0};
+  kr_candidates candidates = {};
   bool ok = labels && kr_list_candidates(context, data, options, &candidates);
   setup->settings = candidates.all[0];
   ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&

@@ -5,7 +5,7 @@
 #include "solve/plan.h"
 #include "train/choose.h"
 
-/* Starts as `{0}`, but for the first two. */
+/* Starts as `{}`, but for the first two. */
 typedef struct {
   kr_checkpoint *checkpoint; /* borrowed, or NULL */
   bool may_approximate;

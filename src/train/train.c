@@ -24,12 +24,12 @@ static void announce(kr_context *context, const kr_setup *setup, kr_strategy str
 
 static void note_fit(const kr_context *context, const kr_model *model) {
   if (kr_lacks_forces(model))
-    kr_note(context, "leaving out the forces: %s", kr_lacks_forces(model));
+    kr_warn(context, "leaving out the forces: %s", kr_lacks_forces(model));
   else if (!model->fits_forces)
-    kr_note(context,
+    kr_warn(context,
             "leaving out the forces, which may not be this label's; --fit energy,forces uses them");
   else if (!model->fits_energy)
-    kr_note(context, "fitting forces alone, since no energy is evident; --label names one");
+    kr_warn(context, "fitting forces alone, since no energy is evident; --label names one");
 }
 
 /* A saved matrix or vector holds only for these settings, and this order of the samples. */
@@ -42,14 +42,14 @@ static void attach_checkpoint(kr_setup *setup) {
   kr_checkpoint_set_system(setup->checkpoint, hash);
   kr_checkpoint_offer(setup->checkpoint, KR_SAVED_SETTINGS,
                       (kr_offer){.state = kr_settings_to_json(&setup->settings)});
-  setup->system.checkpoint = kr_is_approximate(setup->job.solver) ? NULL : setup->checkpoint;
+  setup->system.checkpoint = kr_is_approximate(setup->job.solver) ? nullptr : setup->checkpoint;
 }
 
 static bool solve(kr_context *context, const kr_data *data, const kr_options *options,
                   kr_setup *setup, kr_strategy *strategy, kr_outcome *outcome) {
   kr_model *model = setup->model;
   const kr_system *system = &setup->system;
-  *outcome = (kr_outcome){0};
+  *outcome = (kr_outcome){};
   if (strategy->solver == KR_NYSTROM)
     return kr_fit_nystrom(context, model, data, &setup->targets, system, &setup->job,
                           strategy->sketch, outcome);
@@ -82,7 +82,7 @@ static bool fit(kr_context *context, const kr_data *data, const kr_options *opti
 }
 
 static json_t *if_given(double option) {
-  return option != 0 ? json_real(option) : NULL;
+  return option != 0 ? json_real(option) : nullptr;
 }
 
 static const char *describe_fit(const kr_model *model) {
@@ -131,12 +131,12 @@ static void report_cost(kr_context *context, kr_strategy planned, kr_outcome out
 /* This is not saved, so the run that has solved may stop, but the next one must finish it. */
 static bool calibrate(kr_context *context, const kr_options *options, kr_setup *setup,
                       bool must_finish) {
-  context->watched = setup->checkpoint && !must_finish ? context : NULL;
+  context->watched = setup->checkpoint && !must_finish ? context : nullptr;
   context->deadline = kr_checkpoint_deadline(setup->checkpoint);
   setup->model->calibration = kr_calibrate(context, setup->model, options);
-  context->watched = NULL;
+  context->watched = nullptr;
   if (context->status != KR_STOPPED)
-    return setup->model->calibration != NULL;
+    return setup->model->calibration != nullptr;
   kr_recover(context);
   return kr_checkpoint_stop(context, setup->checkpoint);
 }
@@ -158,7 +158,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
     note_fit(context, setup->model);
   if (kr_is_atomic(setup->model) && setup->model->encoder.representation.composition.periodic &&
       !kr_lacks_forces(setup->model) && !kr_has_core(setup->model))
-    kr_note(context, "the model gets no repulsive core, since its energy unit is unknown; "
+    kr_warn(context, "the model gets no repulsive core, since its energy unit is unknown; "
                      "--energy-unit gives it");
   if (setup->checkpoint && !setup->system.checkpoint)
     kr_note(context, "%s saves its settings, but cannot stop and go on while it fits",
@@ -172,11 +172,11 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
     return false;
   double seconds = kr_now() - start;
   if (outcome.residual > 1e-3 && !setup->model->approximation)
-    kr_note(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
+    kr_warn(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
             outcome.residual);
   /* One text for all ranks, since they write it together. */
   setup->model->history =
-      context->rank ? NULL : history(context, data, options, setup, fitted, used, outcome);
+      context->rank ? nullptr : history(context, data, options, setup, fitted, used, outcome);
   if (!kr_broadcast_json(context, &setup->model->history, 0))
     return false;
   kr_report_all(context, kr_model_summary(setup->model));
@@ -191,13 +191,14 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
 kr_status kr_train(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model **model) {
   kr_setup setup = {.may_approximate = true};
-  *model = NULL;
-  options = kr_begin(context, options);
+  *model = nullptr;
+  if (!kr_begin(context, &options))
+    return context->status;
   if (kr_checkpoint_open(context, "train", data, options, &setup.checkpoint) &&
       train(context, data, options, &setup)) {
     kr_report_all(context, kr_checkpoint_summary(setup.checkpoint));
     *model = setup.model;
-    setup.model = NULL;
+    setup.model = nullptr;
   }
   kr_setup_release(&setup);
   kr_checkpoint_close(setup.checkpoint);

@@ -7,11 +7,11 @@
 
 /* Rounding noise, which grows with the coefficients, roughens a surface: it counts this many times.
  */
-#define NOISE_PENALTY 1000
+constexpr double NOISE_PENALTY = 1000;
 
 /* Powers of sigma, for each doubling of the samples, and of lambda: see `carry`. */
-#define SIGMA_TILT 0.012
-#define LAMBDA_TILT (-0.04)
+constexpr double SIGMA_TILT = 0.012;
+constexpr double LAMBDA_TILT = -0.04;
 
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
 /* Rows in the first round, which every candidate enters, and in the last. */
@@ -60,14 +60,14 @@ static bool shuffle(kr_context *context, tuner *self, const kr_model *model) {
 
 static bool find_distance(kr_context *context, const tuner *self, kr_settings settings,
                           double *distance) {
-  kr_data *subset = NULL;
-  kr_model *model = NULL;
+  kr_data *subset = nullptr;
+  kr_model *model = nullptr;
   settings.kernel.sigma = 1;
   int64_t count = kr_min(self->data->samples.total, 4L * SAMPLES_FOR_DISTANCE);
   context->quiet++;
   bool ok =
       kr_data_select(context, self->data, self->order, count, &subset) &&
-      kr_model_prepare(context, subset, self->options, self->labels, settings, &model, NULL) &&
+      kr_model_prepare(context, subset, self->options, self->labels, settings, &model, nullptr) &&
       kr_typical_distance(context, model, distance);
   context->quiet--;
   kr_model_destroy(&model);
@@ -232,11 +232,11 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
   self.is_periodic = model->encoder.representation.composition.periodic;
-  self.favored = self.is_dear ? candidates->all[0].representation : NULL;
+  self.favored = self.is_dear ? candidates->all[0].representation : nullptr;
   if (self.is_dear) /* a trial's cost then falls only with the square of its size */
     self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
   if ((double)(FEWEST_SAMPLES * job->cost.rows_per_sample) > LAST_ROUND) {
-    kr_note(context, "the structures are too large to try settings on, so those are a guess; scan "
+    kr_warn(context, "the structures are too large to try settings on, so those are a guess; scan "
                      "smaller ones, and give --sigma and --lambda");
     return true;
   }

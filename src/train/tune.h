@@ -5,7 +5,7 @@
 #include "train/setup.h"
 
 /* Rounding in a large factorisation breaks down what is much below this. */
-#define KR_LEAST_LAMBDA 1e-10
+constexpr double KR_LEAST_LAMBDA = 1e-10;
 
 /* Collective. Changes the settings of a setup that is prepared with the first candidate. Sigma and
  * lambda stay zero if the samples are too few. */

@@ -55,7 +55,7 @@ static kr_potential *make_potential(kr_context *context) {
   kr_model_destroy(&model);
   assert_int_equal(kr_model_load(context, "api-model.h5", &model), KR_OK);
   remove("api-model.h5");
-  assert_int_equal(kr_predict(context, model, data, NULL, &predictions), KR_OK);
+  assert_int_equal(kr_predict(context, model, data, nullptr, &predictions), KR_OK);
   double slope, energy = morse(0.9, &slope);
   assert_near(kr_predictions_values(predictions)[0], energy, 1e-5);
   assert_near(kr_predictions_forces(predictions)[0], slope, 1e-5);
@@ -105,7 +105,7 @@ static void a_failure_gives_a_message_and_no_handle(void **state) {
                    KR_ERROR_ARGUMENT);
   assert_null(model);
   assert_non_null(strstr(kr_context_message(context), "matern52"));
-  assert_int_equal(kr_train(context, data, NULL, &model), KR_OK);
+  assert_int_equal(kr_train(context, data, nullptr, &model), KR_OK);
   kr_model_destroy(&model);
   kr_data_destroy(&data);
   kr_context_destroy(&context);
@@ -122,5 +122,5 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_potential_serves_several_threads),
                                      cmocka_unit_test(a_failure_gives_a_message_and_no_handle),
                                      cmocka_unit_test(scalapack_takes_our_step)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -22,8 +22,8 @@ static void a_failure_on_the_last_rank_reaches_all(void **state) {
 static void records_arrive_in_the_order_asked_for(void **state) {
   (void)state;
   enum { EACH = 7, WANTED = 30 };
-  kr_spread spread = {0};
-  kr_ragged fetched = {0};
+  kr_spread spread = {};
+  kr_ragged fetched = {};
   for (int i = 0; context->rank % 2 == 0 && i < EACH; i++) { /* odd ranks hold nothing */
     int index = context->rank / 2 * EACH + i;
     double *record = kr_ragged_append(context, &spread.local, index % 4);
@@ -78,7 +78,7 @@ static int64_t factor(kr_triangle *matrix) {
 
 static void check_solve(kr_triangle_shape shape, int64_t count) {
   enum { MOST = 70 * 7 };
-  double x[MOST] = {0}, b[MOST] = {0}, product[MOST];
+  double x[MOST] = {}, b[MOST] = {}, product[MOST];
   int64_t order = shape.order, minor;
   for (int64_t at = 0; at < order * count; at++) {
     x[at] = kr_uniform(1, (uint64_t)at);
@@ -126,10 +126,10 @@ int main(void) {
                                      cmocka_unit_test(records_arrive_in_the_order_asked_for),
                                      cmocka_unit_test(solves_are_right_on_every_grid),
                                      cmocka_unit_test(a_negative_or_nan_pivot_is_found)};
-  MPI_Init(NULL, NULL);
-  kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &context);
-  kr_begin(context, NULL);
-  int failures = cmocka_run_group_tests(tests, NULL, NULL);
+  MPI_Init(nullptr, nullptr);
+  if (kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &context) || !kr_begin(context, nullptr))
+    return 1;
+  int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
   kr_context_destroy(&context);
   MPI_Finalize();
   return failures;

@@ -20,7 +20,7 @@ static int make_system(void **state) {
   for (int64_t i = 0; i < SAMPLES; i++) {
     bool mine = i >= kr_share_start(SAMPLES, context->rank, context->ranks) &&
                 i < kr_share_start(SAMPLES, context->rank + 1, context->ranks);
-    double *record = mine ? kr_ragged_append(context, &records.local, FEATURES) : NULL;
+    double *record = mine ? kr_ragged_append(context, &records.local, FEATURES) : nullptr;
     for (int k = 0; k < FEATURES; k++) {
       double feature = kr_uniform((uint64_t)i, (uint64_t)k);
       labels[i] += fabs(feature - 0.5);
@@ -38,7 +38,7 @@ static int make_system(void **state) {
                   labels,
                   1,
                   0,
-                  NULL};
+                  nullptr};
   return context->status;
 }
 
@@ -56,7 +56,7 @@ static bool solve_from_weak_start(const char *solver, kr_solver first, bool tigh
   job.memory = tight ? job.resident : job.memory;
   if (!kr_solve(context, &equations, job, strategy, x, &outcome))
     return false;
-  assert_true(kr_residuals(context, &equations, NULL, x, residuals));
+  assert_true(kr_residuals(context, &equations, nullptr, x, residuals));
   assert_true(kr_relative_residual(&equations, residuals) < 2e-5);
   return true;
 }
@@ -91,10 +91,10 @@ int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(each_solver_strengthens_itself),
                                      cmocka_unit_test(auto_falls_back_on_cholesky),
                                      cmocka_unit_test(without_memory_it_fails_and_says_how_much)};
-  MPI_Init(NULL, NULL);
-  kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &context);
-  kr_begin(context, NULL);
-  int failures = cmocka_run_group_tests(tests, make_system, NULL);
+  MPI_Init(nullptr, nullptr);
+  if (kr_context_create_mpi(MPI_Comm_c2f(MPI_COMM_WORLD), &context) || !kr_begin(context, nullptr))
+    return 1;
+  int failures = cmocka_run_group_tests(tests, make_system, nullptr);
   kr_context_destroy(&context);
   MPI_Finalize();
   return failures;

@@ -12,7 +12,7 @@ enum { MOST = 40, WIDEST = 600, TRIALS = 60, STRIDE = MOST + 1 };
 typedef struct {
   int64_t count, lengths[MOST];
   double features[MOST][WIDEST + 1];
-  _Alignas(64) double memory[(MOST + KR_PANEL) * (WIDEST + 32)];
+  alignas(64) double memory[(MOST + KR_PANEL) * (WIDEST + 32)];
 } side;
 
 /* Ragged, with runs of zeros. Queries may be negative, and one feature too long. */
@@ -58,7 +58,7 @@ static void kernels_equal_their_formulas(void **state) {
                             rounds ? WIDEST / 1e9 : 0};
       double sigma =
           function->metric == KR_MANHATTAN ? (double)packing.width : sqrt((double)packing.width);
-      double tile[STRIDE * STRIDE] = {0};
+      double tile[STRIDE * STRIDE] = {};
       kr_tiles_available(level)->kernel((kr_kernel){function, sigma}, (kr_feature_maps){.count = 1},
                                         make_side(2 * trial, packing, !rounds, &rows),
                                         make_side(2 * trial + 1, packing, false, &columns), tile,
@@ -83,7 +83,7 @@ static void a_tile_is_applied_both_ways(void **state) {
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
       int64_t rows = (int64_t)(kr_hash(4, trial) % MOST),
               columns = (int64_t)(kr_hash(5, trial) % MOST);
-      double forth[MOST] = {0}, back[MOST] = {0};
+      double forth[MOST] = {}, back[MOST] = {};
       kr_tiles_available(level)->apply(tile, STRIDE, rows, columns, (kr_flow){x, forth},
                                        (kr_flow){x, back});
       for (int64_t j = 0; j < columns; j++)
@@ -99,5 +99,5 @@ static void a_tile_is_applied_both_ways(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(kernels_equal_their_formulas),
                                      cmocka_unit_test(a_tile_is_applied_both_ways)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

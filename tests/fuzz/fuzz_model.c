@@ -79,7 +79,7 @@ static void edit_json(hid_t file, const char *name, hid_t dataset, hid_t type, h
                                        "\"inverse-distance\"",
                                        "4611686018427387904"};
   size_t size = H5Tget_size(type);
-  char *text = calloc(size + 1, 1), *edited = NULL;
+  char *text = calloc(size + 1, 1), *edited = nullptr;
   require(text && H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text) >= 0);
   char *start = strpbrk(text + place_of(change, size), ":[,");
   if (start && change.kind % 8 == 0 && *start == ':')
@@ -101,7 +101,7 @@ static void edit_numbers(hid_t file, const char *name, hid_t dataset, hid_t type
   static const double values[] = {0,   1,      -1,     2,     3,      0.5,    119, 1e3,
                                   1e6, 0x1p31, 0x1p62, 1e300, -1e300, 1e-300, NAN, INFINITY};
   hsize_t shape[H5S_MAX_RANK];
-  int axes = H5Sget_simple_extent_dims(space, shape, NULL);
+  int axes = H5Sget_simple_extent_dims(space, shape, nullptr);
   size_t count = (size_t)H5Sget_simple_extent_npoints(space);
   double *numbers = calloc(2 * count + 1, sizeof *numbers);
   require(numbers &&
@@ -112,13 +112,13 @@ static void edit_numbers(hid_t file, const char *name, hid_t dataset, hid_t type
     numbers[place_of(change, count)] += change.value % 2 ? 1 : -1;
   else if (count)
     numbers[place_of(change, count)] = values[change.value % COUNT(values)];
-  H5Sset_extent_simple(space, axes, shape, NULL);
+  H5Sset_extent_simple(space, axes, shape, nullptr);
   replace(file, name, type, space, H5T_NATIVE_DOUBLE, numbers);
   free(numbers);
 }
 
 static void apply(hid_t file, edit change) {
-  listing found = {0};
+  listing found = {};
   H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_dataset, &found);
   if (!found.count)
     return;
@@ -157,14 +157,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   snprintf(samples, sizeof samples, "%s.txt", models[*bytes % COUNT(models)]);
   write_damaged(good, (const edit *)(bytes + 1), (size - 1) / sizeof(edit));
   kr_context *context;
-  kr_model *model = NULL;
-  kr_data *data = NULL;
-  kr_predictions *predictions = NULL;
+  kr_model *model = nullptr;
+  kr_data *data = nullptr;
+  kr_predictions *predictions = nullptr;
   require(kr_context_create(&context) == KR_OK &&
           kr_data_read(context, samples, &(kr_options){.limit = 1}, &data) == KR_OK);
   bool failed = kr_model_load(context, "input.h5", &model) ||
-                kr_predict(context, model, data, NULL, &predictions) ||
-                kr_predictions_score(context, predictions, NULL);
+                kr_predict(context, model, data, nullptr, &predictions) ||
+                kr_predictions_score(context, predictions, nullptr);
   require(!failed || (size > sizeof(edit) && *kr_context_message(context)));
   kr_predictions_destroy(&predictions);
   kr_data_destroy(&data);

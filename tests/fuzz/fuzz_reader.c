@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   write_file("input", bytes, size);
   require(kr_context_create(&context) == KR_OK);
   const char *twice[] = {"input", "input"};
-  if (kr_describe_files(context, twice, 1, NULL) == KR_OK)
+  if (kr_describe_files(context, twice, 1, nullptr) == KR_OK)
     kr_describe_files(context, twice, 2, &(kr_options){.skip_missing = true});
   else
     require(*kr_context_message(context));

@@ -79,7 +79,7 @@ SPECIALIZED void weigh_sources(bool directed, bool with_gradient, kr_coupling *s
 
 static void excite(kr_coupling *self, const kr_excitation *row, double *values, double *gradients,
                    bool adds) {
-  _Alignas(64) double totals[KR_GROUP];
+  alignas(64) double totals[KR_GROUP];
   int64_t width = self->width, count = row->count;
   if (row->directions) {
     multiply_queries(self, row->directions, count, self->factors);
@@ -105,7 +105,7 @@ static void excite(kr_coupling *self, const kr_excitation *row, double *values, 
 
 SPECIALIZED void contract_rows(int rows, const kr_bundle *bundle, int64_t width,
                                const double *gradients, int64_t slot_step, double *entries) {
-  vector sums[KR_BUNDLE][MIX_ROWS] = {0};
+  vector sums[KR_BUNDLE][MIX_ROWS] = {};
   int64_t row_step = bundle->count * width;
   const double *directions = bundle->directions;
   for (int64_t entry = 0; entry < bundle->count; entry++) {

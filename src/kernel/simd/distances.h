@@ -75,15 +75,17 @@ static void distance_strip(kr_metric metric, const int32_t *map, const kr_packed
                            int64_t stride) {
   for (int64_t i = 0; i < count; i += TILE_ROWS)
     if (rows->quantum > 0)
-      distance_tile(KR_MANHATTAN, ROUNDED, NULL, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_MANHATTAN, ROUNDED, nullptr, rows, row + i, columns, column, out + i,
+                    stride);
     else if (metric == KR_MANHATTAN && rows->expanded)
-      distance_tile(KR_MANHATTAN, EXPANDED, NULL, rows, row + i, columns, column, out + i, stride);
+      distance_tile(KR_MANHATTAN, EXPANDED, nullptr, rows, row + i, columns, column, out + i,
+                    stride);
     else if (metric == KR_MANHATTAN)
       distance_tile(KR_MANHATTAN, DIFFERENCES, map, rows, row + i, columns, column, out + i,
                     stride);
     else if (rows->expanded)
-      distance_tile(KR_SQUARED_EUCLIDEAN, EXPANDED, NULL, rows, row + i, columns, column, out + i,
-                    stride);
+      distance_tile(KR_SQUARED_EUCLIDEAN, EXPANDED, nullptr, rows, row + i, columns, column,
+                    out + i, stride);
     else
       distance_tile(KR_SQUARED_EUCLIDEAN, DIFFERENCES, map, rows, row + i, columns, column, out + i,
                     stride);

@@ -12,9 +12,9 @@
 #include <string.h>
 
 /* Three atoms in a line are a cusp of the sine; this close to it, the slope is taken to be zero. */
-#define COLLINEAR 1e-6
+constexpr double COLLINEAR = 1e-6;
 /* Terms below this exponent are dropped, lest their products be subnormal. */
-#define FAINTEST 50.0
+constexpr double FAINTEST = 50.0;
 
 /* The neighbours within the three-body cutoff, by kind. */
 typedef struct {
@@ -182,7 +182,7 @@ SPECIALIZED void weigh_pairs(bool with_slopes, const kr_environment *job, const 
 SPECIALIZED void add_block(bool with_slopes, const kr_environment *job, const shell *self,
                            int64_t j, int kind, int64_t end) {
   enum { ANGULAR = 2 * KR_MOST_HARMONICS, STEP = ANGULAR * KR_MOST_RADIAL + 8 };
-  _Alignas(64) double sums[4 * ANGULAR * KR_MOST_RADIAL], derivatives[3][STEP];
+  alignas(64) double sums[4 * ANGULAR * KR_MOST_RADIAL], derivatives[3][STEP];
   int64_t first = self->starts[kind], padded = self->padded, rows = with_slopes ? 4 : 1;
   int64_t angular = 2 * (int64_t)job->settings->nfourier, radial = (int64_t)job->settings->nrs3;
   int64_t block = kr_three_body_at(job->settings, job->neighbors[self->order[j]].kind, kind);

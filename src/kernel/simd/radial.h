@@ -10,7 +10,7 @@ typedef struct {
 } radial_terms;
 
 /* Far beyond rounding, and well before subnormal numbers or an infinite t. */
-#define LARGEST_EXPONENT 300.0
+constexpr double LARGEST_EXPONENT = 300.0;
 
 SPECIALIZED radial_terms radial_at(kr_radial radial, vector t) {
   if (kr_is_distance(radial))

@@ -14,7 +14,7 @@ enum { UNROLL = KR_FEATURE_GROUP };
 SPECIALIZED void measure(bool directed, int64_t width, const int32_t *map, const double *query,
                          const double *points, double *results) {
   const double *directions = points + width * KR_SOURCES;
-  vector squares[UNROLL] = {0}, along[UNROLL] = {0};
+  vector squares[UNROLL] = {}, along[UNROLL] = {};
   for (int64_t k = 0; k < width; k += UNROLL) {
     UNROLLED for (int u = 0; u < UNROLL; u++) {
       int64_t at = (map ? map[k + u] : k + u) * KR_SOURCES;
@@ -57,7 +57,7 @@ SPECIALIZED void add_gradient(bool directed, const kr_source_space *space, const
                               const double *sources, int64_t panels, const double *terms, int64_t k,
                               double *gradient) {
   int64_t width = space->maps.width;
-  vector of_points[UNROLL] = {0}, of_directions[UNROLL] = {0};
+  vector of_points[UNROLL] = {}, of_directions[UNROLL] = {};
   for (int64_t panel = 0; panel < panels; panel++) {
     const double *points = sources + panel * kr_source_panel_size(space) + KR_SOURCES;
     const double *directions = points + width * KR_SOURCES;
@@ -84,7 +84,7 @@ SPECIALIZED void respond_batch(bool directed, const kr_source_space *space, doub
   double *terms = response->gradient[width];
   sources += lane;
   for (int64_t panel = 0; panel < panels; panel++) /* the identity needs no map */
-    measure(directed, width, NULL, query, sources + panel * size + KR_SOURCES,
+    measure(directed, width, nullptr, query, sources + panel * size + KR_SOURCES,
             terms + 2L * KR_SOURCES * panel * count);
   for (int64_t panel = 0; count > 1 && panel < panels; panel++)
     for (int64_t g = 1; g < count; g++)
@@ -124,7 +124,7 @@ static void respond(const kr_source_space *space, const double *query, const dou
 }
 
 static void reflect_lanes(int64_t atoms, const double *normal, double *lanes) {
-  vector along[3] = {0};
+  vector along[3] = {};
   for (int64_t i = 0; i < 3 * atoms; i += 3) {
     UNROLLED for (int axis = 0; axis < 3; axis++) along[axis] +=
         normal[i + axis] * load(lanes + (i + axis) * KR_SOURCES);
@@ -139,7 +139,7 @@ static void project(kr_jacobian jacobian, int64_t rigid, const double *reflectio
   const double *positions = jacobian.positions;
   for (int lane = 0; lane < KR_SOURCES; lane += LANES, entries += LANES) {
     for (int64_t i = 0, pair = 0; i < 3 * jacobian.atoms; i += 3) {
-      vector own[3] = {0};
+      vector own[3] = {};
       for (int64_t j = 0; j < i; j += 3, pair++) {
         vector weight = jacobian.factors[pair] * load(response->gradient[pair] + lane);
         UNROLLED for (int axis = 0; axis < 3; axis++) {

@@ -43,7 +43,7 @@ SPECIALIZED void screen_tile(const kr_screening *job, int query, int64_t first) 
           candidates[i * width + k] * loaded[v];
     }
   }
-  vector_bits above = {0};
+  vector_bits above = {};
   UNROLLED for (int64_t v = 0; v < SCREEN_VECTORS; v++) {
     floats best = scores[0][v];
     UNROLLED for (int i = 1; i < SCREEN_ROWS; i++) best = NATIVE_FLOAT_MAX(best, scores[i][v]);
@@ -65,7 +65,7 @@ static void screen(const kr_screening *job) {
 }
 
 SPECIALIZED float float_metric(bool manhattan, const float *a, const float *b, size_t length) {
-  floats sums = {0};
+  floats sums = {};
   for (size_t k = 0; k < length; k += FLOATS) {
     floats gap = load_floats(a + k) - load_floats(b + k);
     sums += manhattan ? (floats)((vector_pairs)gap & INT32_MAX) : gap * gap;

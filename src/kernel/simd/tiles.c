@@ -44,7 +44,7 @@ static void radial_slopes(kr_kernel kernel, int64_t count, double *distances) {
 
 static void kernel_tile(kr_kernel kernel, kr_feature_maps maps, const kr_packed *rows,
                         const kr_packed *columns, double *tile, int64_t stride) {
-  _Alignas(64) double strip[TILE_COLUMNS][STRIP_ROWS];
+  alignas(64) double strip[TILE_COLUMNS][STRIP_ROWS];
   double rate = kr_kernel_rate(kernel), share = 1 / (double)maps.count;
   kr_radial radial = kernel.function->radial;
   int64_t step =
@@ -53,7 +53,7 @@ static void kernel_tile(kr_kernel kernel, kr_feature_maps maps, const kr_packed 
     for (int64_t column = 0; column < columns->count; column += TILE_COLUMNS)
       for (int64_t g = 0; g < maps.count; g++) {
         int64_t count = kr_min(step, rows->count - row);
-        distance_strip(kernel.function->metric, g ? maps.maps + g * maps.width : NULL, rows, row,
+        distance_strip(kernel.function->metric, g ? maps.maps + g * maps.width : nullptr, rows, row,
                        count, columns, column, (double *)strip, STRIP_ROWS);
         for (int64_t j = 0; j < kr_min(TILE_COLUMNS, columns->count - column); j++) {
           double *values = tile + row + (column + j) * stride;
@@ -104,7 +104,7 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
     else
       apply_columns(TOGETHER, false, tile, stride, rows, j, forth, back);
   for (; j < columns; j++)
-    apply_columns(1, back.from != NULL, tile, stride, rows, j, forth, back);
+    apply_columns(1, back.from != nullptr, tile, stride, rows, j, forth, back);
 }
 
 #define DEFINE_NAMED(level)                                                                        \

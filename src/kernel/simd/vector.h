@@ -4,12 +4,14 @@
 
 #include <math.h>
 #include <sleef.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__AVX512F__)
 #include <immintrin.h>
 enum { LANES = 8, REGISTERS = 32 };
+#define EVERY_SECOND(first)                                                                        \
+  (first), (first) + 2, (first) + 4, (first) + 6, (first) + 8, (first) + 10, (first) + 12,         \
+      (first) + 14
 #define NATIVE_MIN _mm512_min_pd
 #define NATIVE_INTEGER_MIN(a, b) _mm512_min_epi32((__m512i)(a), (__m512i)(b))
 #define NATIVE_FLOAT_MAX _mm512_max_ps
@@ -21,6 +23,7 @@ enum { LANES = 8, REGISTERS = 32 };
 #elif defined(__AVX2__)
 #include <immintrin.h>
 enum { LANES = 4, REGISTERS = 16 };
+#define EVERY_SECOND(first) (first), (first) + 2, (first) + 4, (first) + 6
 #define NATIVE_MIN _mm256_min_pd
 #define NATIVE_INTEGER_MIN(a, b) _mm256_min_epi32((__m256i)(a), (__m256i)(b))
 #define NATIVE_FLOAT_MAX _mm256_max_ps
@@ -33,6 +36,7 @@ enum { LANES = 4, REGISTERS = 16 };
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 enum { LANES = 2, REGISTERS = 16 };
+#define EVERY_SECOND(first) (first), (first) + 2
 #define NATIVE_MIN _mm_min_pd
 #define NATIVE_INTEGER_MIN(a, b) ((b) ^ (((a) ^ (b)) & ((a) < (b))))
 #define NATIVE_FLOAT_MAX _mm_max_ps
@@ -44,6 +48,7 @@ enum { LANES = 2, REGISTERS = 16 };
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 enum { LANES = 2, REGISTERS = 32 };
+#define EVERY_SECOND(first) (first), (first) + 2
 #define NATIVE_MIN vminq_f64
 #define NATIVE_INTEGER_MIN vminq_s32
 #define NATIVE_FLOAT_MAX vmaxq_f32
@@ -136,10 +141,8 @@ SPECIALIZED double vector_sum(vector value) {
 
 /* The even or the odd lanes of a, then of b. */
 SPECIALIZED vector every_second(vector a, vector b, int odd) {
-  vector picked;
-  UNROLLED for (int i = 0; i < LANES; i++) picked[i] =
-      i < LANES / 2 ? a[2 * i + odd] : b[2 * i + odd - LANES];
-  return picked;
+  return odd ? __builtin_shufflevector(a, b, EVERY_SECOND(1))
+             : __builtin_shufflevector(a, b, EVERY_SECOND(0));
 }
 
 /* Lane i is the sum of the lanes of values[i]. */

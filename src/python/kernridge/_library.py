@@ -6,7 +6,7 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from ctypes import c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, cast
@@ -40,6 +40,8 @@ ARGUMENT_ERROR, INPUT_ERROR, STOPPED = 1, 2, 7
 REPEATED_OPTIONS = {"label", "baseline", "ignore", "group_weight", "drop_group"}
 # It notes each text in a dictionary. Python code here would swallow a KeyboardInterrupt.
 LISTENER = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p, c_double)(dict.__setitem__)
+POLLER = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.py_object)(next)
+LEVELS = {-1.0: logging.INFO, -2.0: logging.WARNING}  # KR_NOTE and KR_WARNING
 
 
 class Error(RuntimeError):
@@ -85,7 +87,11 @@ class Handle:
         self.address = ctypes.byref(self._as_parameter_)
         self.borrowed: object = None  # what must outlive it
 
-        weakref.finalize(self, getattr(library, f"kr_{kind}_destroy"), self.address)
+        destroy = getattr(library, f"kr_{kind}_destroy")
+        weakref.finalize(self, destroy, self.address).atexit = False  # a thread may still use it
+
+    def __deepcopy__(self, memo: object) -> "Handle":
+        return self  # nothing changes the library's objects, so copies share them
 
 
 class Options:
@@ -95,6 +101,8 @@ class Options:
         self._as_parameter_ = ctypes.create_string_buffer(library.kr_options_size())
         self._texts: list[bytes] = []  # the library borrows them
         for name, given in values.items():
+            if name == "standardize" and str(given).lower() in ("0", "0.0", "false", "no", "off"):
+                name, given = "no_standardize", True
             option = name.rstrip("_").replace("_", "-").encode()
             is_list = isinstance(given, list | tuple | range | np.ndarray)
             items = list(cast(Iterable[object], given)) if is_list else [given]
@@ -106,12 +114,38 @@ class Options:
                     context.call("kr_options_set", self, option, self._texts[-1])
 
 
+def _log(heard: dict[bytes, float]) -> None:
+    """Without any set-up of logging, Python shows the warnings and drops the notes."""
+    for text in list(heard):
+        if level := LEVELS.get(heard.pop(text)):
+            logging.getLogger("kernridge").log(level, text.decode(errors="replace"))
+
+
+def _poll(heard: dict[bytes, float], raised: list[BaseException]) -> Iterator[bool]:
+    """Gives Python its turn during a call, and says whether to cancel it.
+
+    Signal handlers run as soon as Python code does. A generator goes on inside its `try`, whereas
+    a function would raise KeyboardInterrupt on entry, where ctypes drops it.
+    """
+    try:
+        yield False
+        while True:
+            _log(heard)
+            yield False
+    except GeneratorExit:
+        return
+    except BaseException as error:
+        raised.append(error)
+    while True:
+        yield True
+
+
 class Context(Handle):
     """This process alone, or the ranks of an mpi4py communicator."""
 
     def __init__(self, comm: Any = None) -> None:
         super().__init__("context")
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}  # by process: a fork may inherit a held one
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.ranks: int = 1 if comm is None else comm.Get_size()
         if comm is None:
@@ -124,13 +158,16 @@ class Context(Handle):
         library.kr_context_listen(self, LISTENER, ctypes.py_object(self._heard))
 
     def call(self, function: str, *arguments: object) -> dict[str, Any]:
-        """Returns the report, or raises the library's message."""
-        with self._lock:
+        """Returns the report, or raises the library's message, or what a signal handler raised."""
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            raised: list[BaseException] = []
+            poll = _poll(self._heard, raised)
+            next(poll)
+            library.kr_context_poll(self, POLLER, ctypes.py_object(poll))
             status = getattr(library, function)(self, *arguments)
-            for text, fraction in self._heard.items():
-                if fraction < 0:
-                    logging.getLogger("kernridge").info(text.decode(errors="replace"))
-            self._heard.clear()
+            _log(self._heard)
+            if raised:
+                raise raised.pop()
             if status:
                 message = library.kr_context_message(self).decode(errors="replace")
                 raise ERRORS.get(status, Error)(message)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from ase import Atoms
 from ase.calculators.calculator import BaseCalculator, PropertyNotImplementedError
+from ase.outputs import Properties
 
 from . import _data
 from ._data import File
@@ -16,6 +17,15 @@ from .model import Model
 
 # In angstrom. No step of dynamics moves an atom this far, so the atoms may be in another order.
 JUMP = 0.4
+PREPARED = (
+    "_potential",
+    "_work",
+    "_forces",
+    "_virial",
+    "_energies",
+    "_extrapolation",
+    "_addresses",
+)
 
 
 class ExtrapolationError(Error):
@@ -44,6 +54,15 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
         self.max_extrapolation = max_extrapolation
         self.frames = frames
         self.atoms: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For copies and pickles, which make buffers of their own at their first calculation."""
+        state = {name: value for name, value in vars(self).items() if name not in PREPARED}
+        return state | {"atoms": self.atoms and self.atoms.copy(), "results": dict(self.results)}
+
+    def export_properties(self) -> Properties:
+        known = {name: value for name, value in self.results.items() if name != "extrapolation"}
+        return Properties(known)
 
     def _get_name(self) -> str:
         return "kernridge"
@@ -80,11 +99,17 @@ class Calculator(BaseCalculator):  # type: ignore[misc]
         return [] if atoms.positions.tobytes() == known.positions.tobytes() else ["positions"]
 
     def calculate(
-        self, atoms: Atoms, properties: Sequence[str] = (), system_changes: Sequence[str] = ()
+        self,
+        atoms: Atoms | None = None,
+        properties: Sequence[str] = (),
+        system_changes: Sequence[str] = (),
     ) -> None:
         self.results: dict[str, Any] = {}
-        if "numbers" in self.check_state(atoms) or (
-            not self._is_atomic and abs(atoms.positions - self.atoms.positions).max() > JUMP
+        atoms = self.atoms if atoms is None else atoms
+        if (
+            not hasattr(self, "_addresses")
+            or "numbers" in self.check_state(atoms)
+            or (not self._is_atomic and abs(atoms.positions - self.atoms.positions).max() > JUMP)
         ):
             self._prepare(atoms)
         self.atoms.positions[...] = atoms.positions

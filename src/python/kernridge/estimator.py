@@ -35,7 +35,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
         kernel: str | None = None,
         sigma: float | None = None,
         gamma: float | None = None,
-        standardize: bool = False,
+        standardize: bool | None = None,
         baseline: str = "mean",
         solver: str = "auto",
         centers: int | None = None,
@@ -76,7 +76,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ign
             x, y, weights = _merge_repeats(x, y, weights)
         columns = {f"y[{index}]": values for index, values in enumerate(y.T)}
         options = self.get_params()
-        options["lambda"], options["standardize"] = options.pop("alpha"), bool(self.standardize)
+        options["lambda"] = options.pop("alpha")
         self.model_ = Model.train(x, columns | {"w": weights}, label="y", weight="w", **options)
         return self
 

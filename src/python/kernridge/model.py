@@ -1,5 +1,6 @@
 """Training, saving, loading and predicting, as the command line does."""
 
+import copy
 import os
 import tempfile
 from collections.abc import Mapping
@@ -131,15 +132,23 @@ class Model:
         tensors = _results.extras(result, "stress", "virial")
         return found | {name: values.reshape(-1, 3, 3) for name, values in tensors.items()}
 
+    def __copy__(self) -> "Model":
+        return Model(self._context, self._handle, self.report)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Model":
+        return Model(self._context, self._handle, copy.deepcopy(self.report, memo))
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self._context.ranks > 1:
             raise TypeError("one rank cannot pickle a model that several hold; use save()")
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "model.h5"))
-            return _from_bytes, (path.read_bytes(),)
+            return _from_bytes, (path.read_bytes(), self.report)
 
 
-def _from_bytes(contents: bytes) -> Model:
+def _from_bytes(contents: bytes, report: dict[str, Any] | None = None) -> Model:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "model.h5")).write_bytes(contents)
-        return Model.load(path)
+        model = Model.load(path)
+    model.report.update(report or {})
+    return model

@@ -1,6 +1,7 @@
 """The studies of the command line. Each returns what its command prints with --json."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from . import _data, _results
@@ -35,6 +36,19 @@ class Study:
         self._context = Context(comm)
         self._options = options
         self._data = _data.load(self._context, samples, options, columns, forces, stress)
+        self._remake = partial(Study, samples, columns, forces=forces, stress=stress, **options)
+
+    def __copy__(self) -> "Study":
+        return self  # nothing changes a study
+
+    def __deepcopy__(self, memo: object) -> "Study":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has the samples as they were given: the arrays, or the names of the files."""
+        if self._context.ranks > 1:
+            raise TypeError("one rank cannot pickle a study that several hold")
+        return self._remake, ()
 
     def _settings(self, options: Mapping[str, object]) -> Options:
         if late := sorted(READING_OPTIONS & options.keys()):

@@ -1,0 +1,11 @@
+/* Which existing files an output may take the place of. */
+#ifndef KR_IO_REPLACE_H
+#define KR_IO_REPLACE_H
+
+#include "base/context.h"
+
+/* Local. Fails if `path` holds a user's data, or a file of ours of another kind: in `-o *.csv` the
+ * shell makes the first input the output. `kind` is a store's, or one of kr_check_replacing's. */
+bool kr_may_replace(kr_context *context, const char *path, const char *kind);
+
+#endif
