@@ -191,7 +191,7 @@ KR_NODISCARD KR_API kr_status kr_model_save(kr_context *context, const kr_model 
                                             const char *path);
 KR_NODISCARD KR_API kr_status kr_model_load(kr_context *context, const char *path,
                                             kr_model **model);
-/* False also if the file cannot be read. */
+/* False also if the file cannot be read; then the context has a message. */
 KR_API bool kr_is_model_file(kr_context *context, const char *path);
 KR_API int64_t kr_model_label_count(const kr_model *model);
 KR_API void kr_model_destroy(kr_model **model);

@@ -28,7 +28,7 @@ launch() {
   pid=$!
   while :; do # a signal ends the wait, but not the job
     if ((asked_to_stop)) && [[ -n ${stop_file:-} ]]; then
-      mkdir -p "${stop_file%/*}" && touch "$stop_file" || :
+      install -D -m 644 /dev/null "$stop_file" || :
     fi
     asked_to_stop=0 status=0
     wait $pid || status=$?

@@ -127,6 +127,7 @@ def test_a_damaged_graph_is_refused(kernridge, value, place):
     train_with_graph(kernridge, clustered(300))
     with h5py.File("model.h5", "r+") as file:
         file["graph/records"][place] = value
+        del file["graph/records"].attrs["crc32"]
     assert "damaged: its 'graph'" in kernridge.fails("info", "model.h5")
 
 

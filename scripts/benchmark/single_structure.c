@@ -33,11 +33,13 @@ int main(int argc, char **argv) {
   kr_model *model = nullptr;
   kr_data *data = nullptr;
   kr_potential *potential = nullptr;
-  FILE *file = argc == 4 ? fopen(argv[3], "rb") : nullptr;
-  if (!file || kr_context_create(&context) || kr_model_load(context, argv[1], &model) ||
+  FILE *file = nullptr;
+  if (argc != 4 || kr_context_create(&context) || kr_model_load(context, argv[1], &model) ||
       kr_data_read(context, argv[2], nullptr, &data) ||
-      kr_potential_create(context, model, data, nullptr, &potential)) {
-    fprintf(stderr, "%s\n", context ? kr_context_message(context) : "cannot read the positions");
+      kr_potential_create(context, model, data, nullptr, &potential) ||
+      !(file = fopen(argv[3], "rb"))) {
+    fprintf(stderr, "%s\n",
+            context && !potential ? kr_context_message(context) : "cannot read the positions");
     return EXIT_FAILURE;
   }
   measure(potential, file);

@@ -4,9 +4,11 @@
 
 static kr_status read_known(invocation *call, kr_model **model, kr_data **data) {
   const char *path = call->operands[0];
-  return kr_is_model_file(call->context, path)
-             ? kr_model_load(call->context, path, model)
-             : kr_data_read(call->context, path, &call->options, data);
+  if (kr_is_model_file(call->context, path))
+    return kr_model_load(call->context, path, model);
+  const char *trouble = kr_context_message(call->context);
+  return *trouble ? fail(call, KR_ERROR_INPUT, "%s", trouble)
+                  : kr_data_read(call->context, path, &call->options, data);
 }
 
 static kr_status search(invocation *call) {

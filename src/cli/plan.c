@@ -5,7 +5,7 @@
 
 static kr_status write_job(invocation *call) {
   char *script = job_script(call);
-  if (!holds_on_all_ranks(script != nullptr)) {
+  if (!holds_on_all_ranks(script != nullptr) || !script) {
     free(script);
     return fail(call, KR_ERROR_MEMORY, "out of memory");
   }

@@ -79,10 +79,11 @@ void kr_output_remove_leftovers(const char *path, bool all) {
   temporary_names names = names_for(path);
   size_t length = strlen(names.prefix);
   DIR *folder = opendir(names.folder);
-  for (const struct dirent *entry; folder && (entry = readdir(folder));)
+  int place = folder ? dirfd(folder) : -1;
+  for (const struct dirent *entry; place >= 0 && (entry = readdir(folder));)
     if (strncmp(entry->d_name, names.prefix, length) == 0 &&
-        (all || is_abandoned(dirfd(folder), entry->d_name, entry->d_name + length, names.host)))
-      unlinkat(dirfd(folder), entry->d_name, 0);
+        (all || is_abandoned(place, entry->d_name, entry->d_name + length, names.host)))
+      unlinkat(place, entry->d_name, 0);
   if (folder)
     closedir(folder);
 }

@@ -14,10 +14,16 @@ typedef struct {
   char text[32];
 } kind_name;
 
+bool kr_is_results_kind(const char *kind) {
+  return kr_is_one_of(kind, (const char *[]){"predictions", "selection", "neighbors", nullptr});
+}
+
+/* Files of one family may replace each other. */
 static kind_name family_of(const char *kind) {
-  static const char *const results[] = {"predictions", "selection", "neighbors", nullptr};
+  bool is_derived =
+      kr_is_results_kind(kind) || strcmp(kind, "matrix") == 0 || strcmp(kind, "features") == 0;
   kind_name family;
-  snprintf(family.text, sizeof family.text, "%s", kr_is_one_of(kind, results) ? "results" : kind);
+  snprintf(family.text, sizeof family.text, "%s", is_derived ? "results" : kind);
   return family;
 }
 

@@ -8,4 +8,7 @@
  * shell makes the first input the output. `kind` is a store's, or one of kr_check_replacing's. */
 bool kr_may_replace(kr_context *context, const char *path, const char *kind);
 
+/* Whether a store of this kind holds results for each sample, which are for other programs. */
+bool kr_is_results_kind(const char *kind);
+
 #endif

@@ -8,6 +8,7 @@
 #include "base/comm.h"
 #include "base/memory.h"
 #include "data/spread.h"
+#include "io/replace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +80,7 @@ static bool start_layout(kr_store *store, const char *kind, int version) {
   kr_hdf5_close(creation);
   kr_hdf5_close(access);
   return set_text(store->file, "kernridge", kind, true) &&
-         set_text(store->file, KR_GUARDED_KIND, kind, false) &&
+         (kr_is_results_kind(kind) || set_text(store->file, KR_GUARDED_KIND, kind, false)) &&
          set_attribute(store->file, "format_version", H5T_NATIVE_INT, &version);
 }
 

@@ -131,7 +131,7 @@ bool kr_inverse_check(kr_context *context, const kr_inverse *self, kr_system sys
   if (vector) /* the solution is a probe, however ill the matrix */
     memcpy(vector, self->probes.images, (size_t)system.rows.count * sizeof *vector);
   system.label_count = 1;
-  bool ok = kr_agree(context) && kr_inverse_solve(context, self, system, vector, 1);
+  bool ok = kr_agree(context) && vector && kr_inverse_solve(context, self, system, vector, 1);
   kr_free(vector);
   return ok;
 }

@@ -131,11 +131,12 @@ static void start_server(void) {
 static int clear_folder(const char *path, bool all) {
   int hidden = 0;
   DIR *folder = opendir(path);
-  for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+  int place = folder ? dirfd(folder) : -1;
+  for (const struct dirent *entry; place >= 0 && (entry = readdir(folder));) {
     bool is_hidden = entry->d_name[0] == '.' && entry->d_type != DT_DIR;
     hidden += is_hidden;
     if (all || is_hidden)
-      unlinkat(dirfd(folder), entry->d_name, 0);
+      unlinkat(place, entry->d_name, 0);
   }
   if (folder)
     closedir(folder);
@@ -163,7 +164,8 @@ static void run(const job *self, fault_plan plan, outcome *found) {
     abort();
   dup2(printed, STDOUT_FILENO);
   FILE *real_stderr = stderr; /* the descriptor stays, for a sanitizer's report */
-  if (!(stderr = fdopen(dup(said), "w")))
+  int copy = dup(said);
+  if (copy < 0 || !(stderr = fdopen(copy, "w")))
     abort();
   alarm(HANG_SECONDS);
   fault = plan;
