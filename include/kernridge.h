@@ -128,8 +128,10 @@ typedef struct {
   const char *default_energy_unit; /* as energy_unit, but a file may state another */
   bool skip_forces; /* kr_predict: unless the data have forces to compare with. Reading: they will
                        not be used */
-  bool no_standardize;  /* never scale the features, whatever the data suggest */
-  int64_t reserved[31]; /* zero; later options go here, so that the size stays */
+  bool no_standardize; /* never scale the features, whatever the data suggest */
+  bool as_given;       /* leave out no label, force or column on suspicion */
+  const char *only, *stress_order;
+  int64_t reserved[29]; /* zero; later options go here, so that the size stays */
 } kr_options;
 
 /* For bindings, which start from this many zero bytes. */
@@ -171,6 +173,10 @@ KR_NODISCARD KR_API kr_status kr_data_read_files(kr_context *context, const char
 /* Copies samples. Each rank passes its own part; the parts are joined in rank order. */
 KR_NODISCARD KR_API kr_status kr_data_create(kr_context *context, const kr_arrays *arrays,
                                              const kr_options *options, kr_data **data);
+/* Gives the atoms masses in dalton, for frequencies: one for each atom of all the structures, on
+ * every rank. */
+KR_NODISCARD KR_API kr_status kr_data_set_masses(kr_context *context, kr_data *data,
+                                                 const double *masses);
 KR_API int64_t kr_data_count(const kr_data *data);
 KR_API void kr_data_destroy(kr_data **data);
 
@@ -194,6 +200,10 @@ KR_NODISCARD KR_API kr_status kr_model_load(kr_context *context, const char *pat
 /* False also if the file cannot be read; then the context has a message. */
 KR_API bool kr_is_model_file(kr_context *context, const char *path);
 KR_API int64_t kr_model_label_count(const kr_model *model);
+/* Fills samples x labels, row-major, in the order of the training data: each one's factor in the
+ * sum of kernels. Fails for a model with forces, or an approximate one. */
+KR_NODISCARD KR_API kr_status kr_model_coefficients(kr_context *context, const kr_model *model,
+                                                    double *coefficients);
 KR_API void kr_model_destroy(kr_model **model);
 
 /* ---- Prediction ---- */
@@ -204,8 +214,9 @@ KR_NODISCARD KR_API kr_status kr_predict(kr_context *context, const kr_model *mo
                                          kr_predictions **predictions);
 /* Samples x labels, row-major, in the order of the input. Every rank holds them all. */
 KR_API const double *kr_predictions_values(const kr_predictions *predictions);
-/* Three for each atom, per length unit of the data; and each sample's extrapolation measure. NULL
- * unless the model has forces. */
+/* Three for each atom, per length unit of the data; and each sample's extrapolation measure. The
+ * forces are NULL unless the model has them, and the measures for a model that tells no distances.
+ */
 KR_API const double *kr_predictions_forces(const kr_predictions *predictions);
 KR_API const double *kr_predictions_extrapolation(const kr_predictions *predictions);
 /* Each atom's part of the energy. NULL unless the model is a sum over atoms, and has forces. */

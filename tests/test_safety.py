@@ -114,7 +114,10 @@ def test_a_model_with_a_flipped_bit_is_refused_or_predicts_the_same(kernridge, c
     refusals = 0
     for contents in flipped(Path("model.h5").read_bytes(), count):
         Path("damaged.h5").write_bytes(contents)
-        done = kernridge.run("predict", "damaged.h5", "a.csv", "-o", "out.csv", status=None)
+        leaks = {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}  # HDF5 leaks on a damaged header
+        done = kernridge.run(
+            "predict", "damaged.h5", "a.csv", "-o", "out.csv", status=None, env=leaks
+        )
         assert done.returncode in (0, 1), done.stderr
         refusals += done.returncode
         assert done.returncode or Path("out.csv").read_text() == Path("sound.csv").read_text()

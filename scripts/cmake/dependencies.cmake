@@ -59,10 +59,13 @@ if(NOT HNSWLIB_INCLUDE_DIR)
   file(ARCHIVE_EXTRACT INPUT ${hnswlib_source}.tar.gz DESTINATION ${PROJECT_BINARY_DIR})
   find_path(HNSWLIB_INCLUDE_DIR hnswlib/hnswlib.h PATHS ${hnswlib_source} REQUIRED)
 endif()
+# Through a link, since the folder may be /usr/include, whose other headers are not for every compiler.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/headers)
+file(CREATE_LINK ${HNSWLIB_INCLUDE_DIR}/hnswlib ${PROJECT_BINARY_DIR}/headers/hnswlib SYMBOLIC)
 
 add_library(kernridge_dependencies INTERFACE)
 target_include_directories(kernridge_dependencies SYSTEM INTERFACE ${NAUTY_INCLUDE_DIR}
-                           ${HNSWLIB_INCLUDE_DIR})
+                           ${PROJECT_BINARY_DIR}/headers)
 target_link_libraries(kernridge_dependencies INTERFACE
   ${SCALAPACK_LIBRARIES} HDF5::HDF5 MPI::MPI_C OpenMP::OpenMP_C ZLIB::ZLIB PkgConfig::JANSSON
   PkgConfig::LIBZIP ${NAUTY_LIBRARY} PkgConfig::NLOPT PkgConfig::SLEEF m)

@@ -31,4 +31,5 @@ const command ablate_command = {
     .most_operands = ANY_NUMBER,
     .groups = MODELLING | TESTING | ABLATING | SCORING | OUTPUT,
     .run = run,
+    .shows = "dropped_samples dropped_features mean_change max_change force_max_change",
 };

@@ -26,6 +26,11 @@ static const struct {
      "the array that holds the forces; `columns` for three unlabelled ones in XYZ"},
     {"gradients", "NAME", READING, "the same for an array of gradients"},
     {"force-unit", "UNIT", READING, "such as hartree/bohr, if not the energy unit per length unit"},
+    {"stress-order", "LIST", READING,
+     "the components of a stress or virial, if not xx,yy,zz,yz,xz,xy"},
+    {"only", "KEY=VALUE", READING, "use just the samples with this value, such as charge=1"},
+    {"as-given", nullptr, READING,
+     "learn also from what looks like a placeholder, an outlier or a row number"},
     {"skip-missing", nullptr, COLUMNS | SCORING,
      "leave out the samples whose label is missing or NaN"},
     {"label", "NAME", COLUMNS | EXPLAINING,
@@ -113,6 +118,7 @@ static const struct {
     {"host", "NAME", SERVING, "on this host (localhost)"},
     {"max-extrapolation", "X", SERVING, "stop past this measure (1); inf never stops"},
     {"frames", "FILE", SERVING, "where the frame that stops the run is added (extrapolated.xyz)"},
+    {"verbose", nullptr, 0, "print every result, and not a summary"},
     {"json", nullptr, 0, "print the results as one JSON object"},
     {"help", nullptr, 0, "show this text"},
 };
@@ -159,6 +165,8 @@ static int take_options(const command *self, poptContext parser, invocation *cal
     }
     if (strcmp(name, "json") == 0)
       call->json = true;
+    else if (strcmp(name, "verbose") == 0)
+      call->verbose = true;
     else if (is_own(code - 1))
       json_object_set_new(call->own, name, json_string_nocheck(value ? value : ""));
     else if (kr_options_set(call->context, &call->options, name, value))

@@ -44,9 +44,9 @@ typedef struct {
   kr_options options;
   const char **operands; /* followed by NULL */
   int operand_count;
-  bool json;
+  bool json, verbose;
   bool speaks; /* only rank 0 speaks */
-  json_t *results;
+  json_t *results, *warnings;
   double started; /* on the clock of `now` */
   json_t *given;  /* the library's options but for plan's own, each as a name and a value or null */
   json_t *own;    /* the options that are the program's and not the library's */
@@ -61,6 +61,8 @@ typedef struct {
   bool needs_output;
   const char *writes; /* the kind of its output, as for kr_check_replacing; by default results */
   kr_status (*run)(invocation *call);
+  /* Its summary has the model, the errors and the cost, where the results do; and these keys. */
+  const char *shows;
 } command;
 
 extern const command train_command, predict_command, test_command, plan_command, represent_command,
@@ -121,9 +123,15 @@ char *job_script(const invocation *call);
 
 double now(void);
 
-void print_results(const invocation *call);
+void print_results(const command *self, const invocation *call);
 
-/* A kr_listener that writes to standard error. */
+/* One key of the results under this title; of a list of objects, at most `most_rows`. */
+void print_entry(const char *title, const char *key, json_t *value, size_t most_rows);
+
+/* About ten lines for a person to read. */
+void print_summary(const command *self, const invocation *call);
+
+/* A kr_listener for an invocation. It writes to standard error, and keeps the warnings. */
 void show_progress(void *user, const char *text, double fraction);
 
 #endif

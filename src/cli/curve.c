@@ -23,4 +23,5 @@ const command curve_command = {
     .most_operands = ANY_NUMBER,
     .groups = MODELLING | TESTING | CURVE | REPORTING,
     .run = run,
+    .shows = "curve* power_law samples_needed",
 };

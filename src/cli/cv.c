@@ -23,4 +23,5 @@ const command cv_command = {
     .most_operands = ANY_NUMBER,
     .groups = MODELLING | FOLDING | RANKING | SCORING | OUTPUT | REPORTING,
     .run = run,
+    .shows = "suspects",
 };

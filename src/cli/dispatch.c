@@ -45,7 +45,7 @@ static int run(int argc, const char **argv, invocation *call) {
   int exit_status = parse_arguments(*entry, argc - 1, argv + 1, operands, call);
   if (exit_status >= 0)
     return exit_status;
-  kr_context_listen(call->context, show_progress, nullptr);
+  kr_context_listen(call->context, show_progress, call);
   call->name = word;
   kr_status status = check_outputs(call, (*entry)->writes);
   if (!status)
@@ -54,7 +54,7 @@ static int run(int argc, const char **argv, invocation *call) {
   bool has_results = !status || (*entry == &plan_command && status == KR_ERROR_MEMORY) ||
                      *entry == &doctor_command;
   if (call->speaks && has_results && !(own_option(call, "sbatch") && !own_option(call, "output")))
-    print_results(call);
+    print_results(*entry, call);
   if (call->speaks && status)
     fprintf(stderr, "kernridge: %s\n",
             *call->problem ? call->problem : kr_context_message(call->context));
@@ -66,6 +66,7 @@ static int run(int argc, const char **argv, invocation *call) {
 
 int run_command(int argc, const char **argv, invocation *call) {
   call->results = json_object();
+  call->warnings = json_array();
   call->texts = json_array();
   call->own = json_object();
   call->given = json_array();
@@ -75,7 +76,9 @@ int run_command(int argc, const char **argv, invocation *call) {
     status = EXIT_FAILURE;
   }
   json_decref(call->results);
+  json_decref(call->warnings);
   json_decref(call->texts);
+  kr_context_listen(call->context, nullptr, nullptr);
   json_decref(call->own);
   json_decref(call->given);
   return status;

@@ -12,4 +12,6 @@ const command doctor_command = {
     .fewest_operands = 0,
     .most_operands = 1,
     .run = run,
+    .shows = "mpi hdf5 nodes ranks by_rank solve_residual network_megabytes_a_second "
+             "write_megabytes_a_second warnings*",
 };

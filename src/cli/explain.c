@@ -24,4 +24,5 @@ const command explain_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | EXPLAINING | RANKING,
     .run = run,
+    .shows = "label prediction energy_unit baseline nearest contributions",
 };

@@ -13,4 +13,6 @@ const command info_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS,
     .run = run,
+    .shows = "kind elements min_atoms max_atoms periodic_samples features labels columns forces "
+             "stress energy_unit length_unit first_label first_force first_cell",
 };

@@ -22,4 +22,5 @@ const command matrix_command = {
     .needs_output = true,
     .writes = "matrix",
     .run = run,
+    .shows = "distance largest_eigenvalue smallest_eigenvalue condition_number verdict",
 };

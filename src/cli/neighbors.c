@@ -54,4 +54,5 @@ const command neighbors_command = {
     .most_operands = 2,
     .groups = READING | COLUMNS | REPRESENTATION | SEARCHING | OUTPUT | REPORTING,
     .run = run,
+    .shows = "queries neighbors metric method recall",
 };

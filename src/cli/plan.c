@@ -42,4 +42,6 @@ const command plan_command = {
     .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
     .writes = "job",
     .run = run,
+    .shows =
+        "rows solver seconds memory_per_node available_memory fits nodes ranks_per_node threads",
 };

@@ -37,4 +37,5 @@ const command predict_command = {
     .groups = READING | OUTPUT | PREDICTING | VARIANCE | SOLVING,
     .needs_output = true,
     .run = run,
+    .shows = "energy_unit",
 };

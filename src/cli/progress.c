@@ -27,7 +27,8 @@ void show_progress(void *user, const char *text, double fraction) {
   static char phase[64];
   static double started, next_due;
   static bool bar_shown;
-  (void)user;
+  if (fraction == KR_WARNING)
+    json_array_append_new(((invocation *)user)->warnings, json_string_nocheck(text));
   bool terminal = isatty(STDERR_FILENO), going = fraction >= 0 && fraction < 1;
   if (going && strcmp(phase, text) != 0) {
     snprintf(phase, sizeof phase, "%s", text);

@@ -20,4 +20,5 @@ const command represent_command = {
     .needs_output = true,
     .writes = "features",
     .run = run,
+    .shows = "features",
 };

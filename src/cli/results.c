@@ -29,17 +29,25 @@ static void print_value(const char *key, json_t *value, int width) {
       print_value(key, json_array_get(value, i), 0);
     }
   } else if (json_is_object(value)) {
-    json_dumpf(value, stdout, JSON_REAL_PRECISION(6));
+    const char *name, *before = "";
+    json_t *part;
+    json_object_foreach(value, name, part) {
+      printf(json_is_object(part) ? "%s%s (" : "%s%s ", before, name);
+      print_value(name, part, 0);
+      fputs(json_is_object(part) ? ")" : "", stdout);
+      before = ", ";
+    }
   } else {
     printf("%-*s", width, json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "-");
   }
 }
 
 /* A list of objects, under the keys of the first. */
-static void print_table(const char *title, json_t *rows) {
+static void print_table(const char *title, json_t *rows, size_t most_rows) {
   enum { COLUMN = 12 };
-  printf("%s:\n", title);
-  for (size_t line = 0; line <= json_array_size(rows); line++) {
+  size_t count = json_array_size(rows);
+  printf(count > most_rows ? "%s (the first %zu of %zu):\n" : "%s:\n", title, most_rows, count);
+  for (size_t line = 0; line <= count && line <= most_rows; line++) {
     const char *key;
     json_t *first;
     json_object_foreach(json_array_get(rows, 0), key, first) {
@@ -53,26 +61,36 @@ static void print_table(const char *title, json_t *rows) {
   }
 }
 
-void print_results(const invocation *call) {
+void print_entry(const char *title, const char *key, json_t *value, size_t most_rows) {
+  if (json_is_object(json_array_get(value, 0))) {
+    print_table(title, value, most_rows);
+  } else if (!json_is_array(value) || json_array_size(value)) {
+    printf("%s ", title);
+    print_value(key, value, 0);
+    putchar('\n');
+  }
+}
+
+static void print_all(const invocation *call) {
   const char *key;
   json_t *value;
+  json_object_foreach(call->results, key, value) {
+    char title[64];
+    snprintf(title, sizeof title, json_is_object(json_array_get(value, 0)) ? "%s" : "%-24s", key);
+    /* The first is for plots, and one label's errors stand above. */
+    if (strcmp(key, "convergence") != 0 &&
+        (strcmp(key, "errors") != 0 || json_array_size(value) > 1))
+      print_entry(title, key, value, SIZE_MAX);
+  }
+}
+
+void print_results(const command *self, const invocation *call) {
   if (call->json) {
     json_dumpf(call->results, stdout, 0);
     putchar('\n');
-    return;
-  }
-  json_object_foreach(call->results, key, value) {
-    size_t count = json_array_size(value);
-    if (strcmp(key, "convergence") == 0)
-      continue; /* for plots */
-    if (json_is_array(value) && count < (strcmp(key, "errors") == 0 ? 2 : 1))
-      continue; /* nothing to say, or one label's errors, which stand above */
-    if (json_is_object(json_array_get(value, 0))) {
-      print_table(key, value);
-    } else {
-      printf("%-24s ", key);
-      print_value(key, value, 0);
-      putchar('\n');
-    }
+  } else if (call->verbose) {
+    print_all(call);
+  } else {
+    print_summary(self, call);
   }
 }

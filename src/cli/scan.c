@@ -20,4 +20,5 @@ const command scan_command = {
     .most_operands = ANY_NUMBER,
     .groups = MODELLING | FOLDING | SCANNING | REPORTING | RESUMING,
     .run = run,
+    .shows = "criterion score",
 };

@@ -22,4 +22,5 @@ const command select_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | COLUMNS | REPRESENTATION | KERNEL | SELECTING | SOLVING | OUTPUT,
     .run = run,
+    .shows = "method selected*",
 };

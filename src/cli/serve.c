@@ -221,4 +221,5 @@ const command serve_command = {
     .most_operands = 2,
     .groups = SERVING,
     .run = run,
+    .shows = "steps largest_extrapolation",
 };

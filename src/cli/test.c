@@ -30,4 +30,5 @@ const command test_command = {
     .most_operands = ANY_NUMBER,
     .groups = READING | SCORING | REPORTING | VARIANCE | SOLVING,
     .run = run,
+    .shows = "coverage",
 };

@@ -34,4 +34,5 @@ const command train_command = {
     .needs_output = true,
     .writes = "model",
     .run = run,
+    .shows = "coverage",
 };

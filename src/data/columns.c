@@ -2,6 +2,7 @@
 #include "data/columns.h"
 
 #include "base/comm.h"
+#include "base/lists.h"
 #include "base/memory.h"
 #include "data/names.h"
 #include "data/number.h"
@@ -27,37 +28,16 @@ static bool equals(const char *name, const char *wanted) {
   return strcasecmp(name, wanted) == 0;
 }
 
-static bool contains(const char *name, const char *wanted) {
-  return strcasestr(name, wanted) != nullptr;
-}
-
 int64_t kr_column_find(const kr_data *data, const char *name) {
   json_t *index = json_object_get(data->schema.lookup, name);
   return index ? json_integer_value(index) : find_only(data->schema.columns, name, equals);
 }
 
 int64_t kr_array_find(const kr_data *data, const char *name) {
+  for (int64_t i = 0; i < kr_name_count(data->schema.arrays); i++)
+    if (strcmp(kr_name_at(data->schema.arrays, i), name) == 0)
+      return i;
   return find_only(data->schema.arrays, name, equals);
-}
-
-kr_long_name kr_namesake(const char *label, const char *word) {
-  const char *energy = label ? strcasestr(label, "energy") : nullptr;
-  kr_long_name name = {""};
-  if (energy)
-    snprintf(name.text, sizeof name.text, "%.*s%s%s", (int)(energy - label), label, word,
-             energy + strlen("energy"));
-  return name;
-}
-
-int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word) {
-  return kr_array_find(data, kr_namesake(label, word).text);
-}
-
-static int64_t find_array(const kr_data *data, const char *plural, const char *singular) {
-  int64_t found = find_only(data->schema.arrays, plural, equals);
-  if (found < 0)
-    found = find_only(data->schema.arrays, singular, equals);
-  return found < 0 ? find_only(data->schema.arrays, singular, contains) : found;
 }
 
 bool kr_is_plain_forces_name(const char *name) {
@@ -65,17 +45,13 @@ bool kr_is_plain_forces_name(const char *name) {
 }
 
 int64_t kr_forces_find(const kr_data *data) {
-  const char *settled = json_string_value(data->schema.forces);
-  return settled ? kr_array_find(data, settled) : find_array(data, "forces", "force");
+  const char *chosen = json_string_value(data->schema.forces);
+  return chosen ? kr_array_find(data, chosen) : kr_likeliest_array(data, nullptr, KR_FORCES, true);
 }
 
 int64_t kr_virial_find(const kr_data *data) {
-  int64_t found = find_array(data, "virial", "virial");
-  return found < 0 ? kr_stress_find(data) : found;
-}
-
-int64_t kr_stress_find(const kr_data *data) {
-  return find_array(data, "stress", "stress");
+  const kr_findings *found = &data->schema.findings;
+  return found->virial >= 0 ? found->virial : found->stress;
 }
 
 const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length) {
@@ -148,7 +124,7 @@ bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *nam
     kr_sample sample = kr_data_sample(data, i);
     for (int64_t j = 0; j < count; j++) {
       double cell = kr_sample_cell(&sample, columns[j]);
-      if (!isfinite(cell) && !(allow_missing && kr_cell_text(cell) == KR_CELL_MISSING))
+      if (!isfinite(cell) && !(allow_missing && isnan(cell) && kr_cell_text(cell) < 0))
         fail_on_cell(context, data, &sample, columns[j]);
       values[i * stride + j] = kr_number_cell(cell);
     }
@@ -174,6 +150,15 @@ bool kr_column_gather(kr_context *context, const kr_data *data, const char *name
   return ok;
 }
 
+void kr_cells_gather(const kr_context *context, const kr_data *data, int64_t column,
+                     double *cells) {
+  for (int64_t i = 0; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    cells[data->samples.first + i] = kr_sample_cell(&sample, column);
+  }
+  share_values(context, &data->samples, cells);
+}
+
 json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *name,
                          int64_t *groups) {
   int64_t column = kr_column_find(data, name);
@@ -182,11 +167,7 @@ json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *n
   double *cells = kr_allocate(context, kr_data_count(data), sizeof *cells);
   json_t *names = json_array(), *lookup = json_object();
   if (kr_agree(context)) {
-    for (int64_t i = 0; i < data->samples.local.count; i++) {
-      kr_sample sample = kr_data_sample(data, i);
-      cells[data->samples.first + i] = kr_sample_cell(&sample, column);
-    }
-    share_values(context, &data->samples, cells);
+    kr_cells_gather(context, data, column, cells);
     for (int64_t i = 0; i < kr_data_count(data) && context->status == KR_OK; i++) {
       int64_t text = kr_cell_text(cells[i]);
       kr_number_text number;
@@ -204,4 +185,28 @@ json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *n
     return names;
   json_decref(names);
   return nullptr;
+}
+
+bool kr_mark_group(kr_context *context, const kr_data *data, const char *rule, bool *marks) {
+  const char *equals = strchr(rule, '='), *value = equals ? equals + 1 : rule;
+  kr_word key = {KR_USUAL_GROUP_KEY};
+  if (equals)
+    snprintf(key.text, sizeof key.text, "%.*s", (int)(equals - rule), rule);
+  int64_t *groups = kr_allocate(context, data->samples.total, sizeof *groups);
+  json_t *names = kr_agree(context) ? kr_column_groups(context, data, key.text, groups) : nullptr;
+  double number;
+  kr_number_text plain = kr_parse_number(value, value + strlen(value), '.', &number)
+                             ? kr_format_number(number + 0.0)
+                             : (kr_number_text){};
+  int64_t group = kr_name_count(names) - 1;
+  while (group >= 0 && strcmp(kr_name_at(names, group), *plain.text ? plain.text : value) != 0)
+    group--;
+  if (names && group < 0)
+    kr_fail(context, KR_ERROR_INPUT, "no sample of %s has %s=%s; its values are: %s",
+            data->schema.source, key.text, value, kr_format_names(names).text);
+  for (int64_t i = 0; group >= 0 && i < data->samples.total; i++)
+    marks[i] |= groups[i] == group;
+  json_decref(names);
+  kr_free(groups);
+  return group >= 0;
 }

@@ -3,10 +3,13 @@
 #ifndef KR_DATA_COLUMNS_H
 #define KR_DATA_COLUMNS_H
 
-#include "data/data.h"
+#include "data/quantities.h"
 
 /* The key by which extended XYZ files usually sort their structures into kinds. */
 #define KR_USUAL_GROUP_KEY "config_type"
+
+/* The array of the atoms' masses in dalton, where they are not the standard ones. */
+#define KR_MASSES "masses"
 
 /* The index of a column, or -1. */
 int64_t kr_column_find(const kr_data *data, const char *name);
@@ -17,13 +20,26 @@ json_t *kr_columns_of_kind(const kr_data *data, const char *kind);
 /* Fails locally because there is no such column, with the names of those there are. */
 bool kr_fail_no_column(kr_context *context, const kr_data *data, const char *name);
 
+/* The names that suggest a label, likeliest first; they end with NULL. */
+extern const char *const kr_usual_labels[];
+
+/* For names such as id, index and mol_id. */
+bool kr_is_index_name(const char *name);
+
+/* Whether a column is the y of x, y and more columns. */
+bool kr_is_coordinate(const kr_data *data, int64_t column);
+
+/* Whether a column is a label, a baseline or ignored; and, for the second, the weight or the group.
+ */
+bool kr_is_label_or_ignored(const kr_data *data, const json_t *labels, const kr_options *options,
+                            int64_t column);
+bool kr_has_other_role(const kr_data *data, const json_t *labels, const kr_options *options,
+                       int64_t column);
+
 /* The label to learn when none is asked for, in a list that is empty if none is evident. */
 json_t *kr_evident_labels(const kr_data *data);
 /* The same by its name alone, for samples that may have no label at all. */
 json_t *kr_labels_by_name(const kr_data *data);
-
-/* True for names such as energy, REF_energy and E. */
-bool kr_is_energy_name(const char *name);
 
 /* The names of the labels to learn: those asked for, or the data's evident label. The name of a
  * two-dimensional array y stands for its columns y[0], y[1], ... NULL on failure. */
@@ -36,7 +52,7 @@ json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t 
 
 /* Collective. The named columns of this rank's samples: values[sample * stride + name]. Fails, with
  * the line and the cause, on a value that is not a finite number. With `allow_missing`, a sample
- * that lacks a value gets NaN. */
+ * that lacks a value, or has NaN, gets NaN. */
 bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *names,
                      bool allow_missing, double *values, int64_t stride);
 
@@ -44,23 +60,21 @@ bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *nam
 bool kr_column_gather(kr_context *context, const kr_data *data, const char *name,
                       bool allow_missing, double *values);
 
+/* Collective. The same with the cells as they are, text and missing ones too. */
+void kr_cells_gather(const kr_context *context, const kr_data *data, int64_t column, double *cells);
+
 /* Collective. Groups the samples by the number or text in a column. groups[i], for all samples and
  * on every rank, indexes the returned names; samples that lack it form one group. NULL on failure.
  */
 json_t *kr_column_groups(kr_context *context, const kr_data *data, const char *name,
                          int64_t *groups);
 
+/* Collective. Marks, among all samples, those that `rule` names as KEY=VALUE, or as a
+ * VALUE of the usual group key. Fails if there is none. */
+bool kr_mark_group(kr_context *context, const kr_data *data, const char *rule, bool *marks);
+
 /* As kr_column_find, for an array. */
 int64_t kr_array_find(const kr_data *data, const char *name);
-
-typedef struct {
-  char text[KR_MESSAGE_SIZE];
-} kr_long_name;
-
-/* The label with `word` for "energy", as wb97x.forces for wb97x.energy; or empty. */
-kr_long_name kr_namesake(const char *label, const char *word);
-/* The array of that name, or -1. */
-int64_t kr_namesake_array(const kr_data *data, const char *label, const char *word);
 
 /* True for forces and force, which name no method. */
 bool kr_is_plain_forces_name(const char *name);
@@ -69,7 +83,6 @@ bool kr_is_plain_forces_name(const char *name);
 int64_t kr_forces_find(const kr_data *data);
 /* The same for the virial or, if there is none, for the stress. */
 int64_t kr_virial_find(const kr_data *data);
-int64_t kr_stress_find(const kr_data *data);
 
 /* A sample's values of an array and how many, or NULL and 0. Not checked for NaN. */
 const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length);

@@ -1,6 +1,7 @@
 /* Data from the caller's arrays. */
 #include "base/comm.h"
 #include "base/memory.h"
+#include "data/columns.h"
 #include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
@@ -30,8 +31,10 @@ static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
 static bool fill_schema(kr_context *context, const kr_arrays *arrays, kr_schema *schema) {
   schema->feature_count = kr_largest(context, arrays->feature_count);
   schema->has_structures = kr_largest(context, arrays->atom_counts != nullptr);
-  if (kr_largest(context, arrays->atom_counts && arrays->forces))
+  if (kr_largest(context, arrays->atom_counts && arrays->forces)) {
     json_array_append_new(schema->arrays, json_string("forces"));
+    json_object_set_new(schema->atom_arrays, "forces", json_string("R:3"));
+  }
   if (kr_largest(context, arrays->atom_counts && arrays->stresses))
     json_array_append_new(schema->arrays, json_string("stress"));
   if (kr_largest(context, arrays->column_count) != arrays->column_count ||
@@ -77,17 +80,15 @@ static void append_samples(kr_context *context, const kr_arrays *arrays, int64_t
                         .arrays = numbers + atoms};
     if (arrays->features)
       sample.features = arrays->features + i * arrays->feature_count;
-    for (int64_t j = 0; j < arrays->column_count; j++) {
-      double value = arrays->columns[i * arrays->column_count + j];
-      scratch[j] =
-          arrays->forces && isnan(value) ? kr_text_cell(KR_CELL_MISSING) : kr_number_cell(value);
-    }
+    for (int64_t j = 0; j < arrays->column_count; j++)
+      scratch[j] = kr_number_cell(arrays->columns[i * arrays->column_count + j]);
     for (int64_t j = 0; j < atoms; j++)
       numbers[j] = arrays->numbers[atom + j];
     if (atoms && arrays->cells)
       sample.cell = arrays->cells + 9 * i;
     for (int axis = 0; sample.cell && axis < 3; axis++)
-      sample.periodic |= (!arrays->periodic || arrays->periodic[3 * i + axis]) << axis;
+      sample.periodic |=
+          arrays->periodic ? arrays->periodic[3 * i + axis] << axis : kr_spanned_axes(sample.cell);
     if (atoms && arrays->forces)
       add_array(0, arrays->forces + 3 * atom, 3 * atoms, &sample);
     if (atoms && arrays->stresses)
@@ -124,5 +125,39 @@ kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_
   if (*data)
     kr_settle(context, options, data);
   kr_free(starts);
+  return context->status;
+}
+
+kr_status kr_data_set_masses(kr_context *context, kr_data *data, const double *masses) {
+  if (!kr_begin(context, nullptr))
+    return context->status;
+  if (!masses || !data->schema.has_structures || kr_array_find(data, KR_MASSES) >= 0) {
+    kr_fail(context, KR_ERROR_ARGUMENT, "masses are for structures that have none yet");
+    return context->status;
+  }
+  kr_pool pool = {};
+  kr_ragged records = {};
+  const int64_t *starts = kr_data_atom_starts(context, &pool, data);
+  double *arrays = nullptr;
+  for (int64_t i = 0; starts && i < data->samples.local.count && !context->status; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    if (!(arrays = kr_grow(context, arrays, sample.array_length + 2 + sample.atom_count,
+                           sizeof *arrays)))
+      break;
+    sample.arrays = memcpy(arrays, sample.arrays, (size_t)sample.array_length * sizeof *arrays);
+    add_array(kr_name_count(data->schema.arrays), masses + starts[data->samples.first + i],
+              sample.atom_count, &sample);
+    kr_sample_append(context, &records, &sample, data->schema.feature_count);
+  }
+  if (kr_agree(context)) {
+    kr_ragged_release(&data->samples.local);
+    data->samples.local = records;
+    json_array_append_new(data->schema.arrays, json_string(KR_MASSES));
+    json_object_set_new(data->schema.atom_arrays, KR_MASSES, json_string("R:1"));
+  } else {
+    kr_ragged_release(&records);
+  }
+  kr_free(arrays);
+  kr_pool_release(&pool);
   return context->status;
 }

@@ -26,6 +26,13 @@ kr_sample kr_data_sample(const kr_data *data, int64_t index) {
   return kr_sample_view(&data->samples.local, index, data->schema.feature_count);
 }
 
+double kr_formula_key(const kr_sample *sample) {
+  uint64_t sum = 0;
+  for (int64_t atom = 0; atom < sample->atom_count; atom++)
+    sum += kr_hash(0, (uint64_t)sample->numbers[atom]);
+  return kr_uniform(sum, 0);
+}
+
 bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sample,
                 const char *format, ...) {
   va_list arguments;
@@ -50,7 +57,10 @@ static bool create_empty(kr_context *context, const kr_schema *schema, kr_data *
 }
 
 kr_data *kr_data_start(kr_context *context, const char *source, const kr_options *options) {
-  kr_schema schema = {.source = (char *)source, .place = "sample"};
+  kr_schema schema = {
+      .source = (char *)source,
+      .place = "sample",
+      .findings = {.stress = -1, .virial = -1, .label = -1, .row_number = -1, .lowest = -1}};
   kr_energy_unit_option(context, options->energy_unit, &schema.energy_unit);
   kr_length_unit_option(context, options->length_unit, &schema.length_in_angstrom);
   if (options->limit < 0)
@@ -62,6 +72,7 @@ kr_data *kr_data_start(kr_context *context, const char *source, const kr_options
     data->schema.lookup = json_object();
     data->schema.arrays = json_array();
     data->schema.texts = json_array();
+    data->schema.atom_arrays = json_object();
   }
   return data;
 }

@@ -5,6 +5,34 @@
 #include "base/memory.h"
 #include "data/spread.h"
 
+/* A column that weighs some of a sample's labels, as other fitting programs write them. */
+typedef struct {
+  int64_t column;
+  unsigned quantities; /* a bit for each kr_quantity that it weighs */
+  bool is_uncertainty; /* the weight is its inverse square */
+  double typical;      /* the value that stands for a weight of 1 */
+} kr_weight_key;
+
+enum { KR_MOST_WEIGHT_KEYS = 12 };
+/* An uncertainty this large, in any unit of energy, says that a value is not to be used. */
+constexpr double KR_VOID_UNCERTAINTY = 100;
+
+/* What reading has found out from the options and from all the values: see data/findings.h. It
+ * holds for every selection of the samples, and is never stored. An index is -1 for none. */
+typedef struct {
+  int64_t stress, virial; /* the arrays that go with the label */
+  int64_t label;          /* a table's column, where the names leave a doubt */
+  int64_t row_number;     /* the column, or the feature of a matrix, that numbers the rows */
+  int64_t lowest;         /* the place of the structure with the lowest energy */
+  bool sizes_vary;        /* the structures differ in their numbers of atoms, free atoms aside */
+  bool trusts_all;        /* nothing is left out on suspicion */
+  int weight_key_count;
+  kr_weight_key weight_keys[KR_MOST_WEIGHT_KEYS];
+  json_t *placeholders; /* by a label's name: the value that stands for none */
+  json_t *ranges;       /* by a label's or an array's name: past these bounds lie outliers */
+  json_t *extensive; /* by a label's name, where the values tell: whether it is a sum over atoms */
+} kr_findings;
+
 /* What the records mean. The same on every rank. */
 typedef struct {
   char *source;           /* the path, for messages */
@@ -17,6 +45,7 @@ typedef struct {
   json_t *lookup;         /* the index of each column, by its name and by its aliases */
   json_t *kinds;          /* of each column: "number" if any cell is one, else "text" or "empty" */
   json_t *array_units;    /* by an array's name, as its file states them; or NULL */
+  json_t *atom_arrays;    /* by the name of an array of atoms: its type and width, as in "R:3" */
   json_t *forces;         /* the name of the array that goes with the label, if that is settled */
   json_t *attached;       /* the names of the columns from a label file, or NULL */
   json_t *parts; /* NULL, or for data from several files or groups: the name and `place` of each */
@@ -25,6 +54,7 @@ typedef struct {
   const char *energy_unit;   /* a name from data/units.h, or NULL if unknown */
   bool assumes_angstrom;     /* neither the file nor an option gave the unit */
   double length_in_angstrom; /* of the input's unit; positions are already converted */
+  kr_findings findings;
 } kr_schema;
 
 struct kr_data {
@@ -53,6 +83,9 @@ typedef struct {
 
 /* Sample `index` of this rank. */
 kr_sample kr_data_sample(const kr_data *data, int64_t index);
+
+/* A number that is equal for samples of one formula, and almost surely differs otherwise. */
+double kr_formula_key(const kr_sample *sample);
 
 /* Fails locally with "PATH, line N: " and the text. */
 bool kr_fail_at(kr_context *context, const kr_data *data, const kr_sample *sample,

@@ -123,6 +123,8 @@ static int64_t *match_arrays(kr_context *context, kr_pool *pool, kr_joiner *self
                  unit ? json_string_value(unit) : "not stated",
                  earlier ? json_string_value(earlier) : "not stated");
     json_object_set(whole->array_units, name, unit);
+    json_object_set(whole->atom_arrays, name,
+                    json_object_get(part->atom_arrays, kr_name_at(part->arrays, i)));
   }
   return places;
 }
@@ -147,6 +149,9 @@ static void append_translated(kr_context *context, kr_joiner *self, translation 
     if (places.columns[j] >= 0)
       cells[places.columns[j]] = text >= 0 ? kr_text_cell(places.texts[text]) : given.columns[j];
   }
+  for (int64_t at = 0; at < given.array_length; at++)
+    if (kr_cell_text(arrays[at]) >= 0)
+      arrays[at] = kr_text_cell(places.texts[kr_cell_text(arrays[at])]);
   for (int64_t at = 0; at < given.array_length; at += 2 + (int64_t)arrays[at + 1])
     arrays[at] = (double)places.arrays[(int64_t)arrays[at]];
   sample.columns = cells;

@@ -16,21 +16,29 @@ static int64_t geometry_length(int64_t atom_count, bool has_cell) {
   return 4 * atom_count + (has_cell ? 9 : 0);
 }
 
+int kr_spanned_axes(const double *cell) {
+  int axes = 0;
+  for (int i = 0; cell && i < 9; i++)
+    axes |= (cell[i] != 0) << i / 3;
+  return axes;
+}
+
 bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *sample,
                       int64_t feature_count) {
+  bool has_cell = kr_spanned_axes(sample->cell); /* nine zeros mark a molecule */
   double *record =
       kr_ragged_append(context, records,
-                       KR_RECORD_HEAD + geometry_length(sample->atom_count, sample->cell) +
+                       KR_RECORD_HEAD + geometry_length(sample->atom_count, has_cell) +
                            feature_count + sample->column_count + sample->array_length);
   if (!record)
     return false;
   record[PLACE] = (double)sample->place;
   record[ATOM_COUNT] = (double)sample->atom_count;
-  record[FLAGS] = sample->cell ? HAS_CELL | sample->periodic : 0;
+  record[FLAGS] = has_cell ? HAS_CELL | sample->periodic : 0;
   record[COLUMN_COUNT] = (double)sample->column_count;
   record = put(record + KR_RECORD_HEAD, sample->numbers, sample->atom_count);
   record = put(record, sample->positions, 3 * sample->atom_count);
-  record = put(record, sample->cell, sample->cell ? 9 : 0);
+  record = put(record, sample->cell, has_cell ? 9 : 0);
   record = put(record, sample->features, feature_count);
   record = put(record, sample->columns, sample->column_count);
   put(record, sample->arrays, sample->array_length);
@@ -88,7 +96,7 @@ bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64
           length)
     return false;
   kr_sample sample = kr_sample_view(records, index, 0);
-  for (int64_t i = 0; i < sample.column_count; i++)
+  for (int64_t i = 0; i < sample.column_count + sample.array_length; i++) /* these follow those */
     if (kr_cell_text(sample.columns[i]) >= (int64_t)json_array_size(schema->texts))
       return false;
   for (int64_t at = 0; at < sample.array_length; at += 2 + (int64_t)sample.arrays[at + 1])

@@ -43,6 +43,10 @@ static inline double kr_sample_cell(const kr_sample *sample, int64_t column) {
   return column < sample->column_count ? sample->columns[column] : kr_text_cell(KR_CELL_MISSING);
 }
 
+/* Bit i is set if vector i of the cell, which may be NULL, is not zero. Where nothing else says so,
+ * a structure is periodic along those. */
+int kr_spanned_axes(const double *cell);
+
 bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *sample,
                       int64_t feature_count);
 kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t feature_count);

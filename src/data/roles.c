@@ -6,10 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
-
-bool kr_is_energy_name(const char *name) {
-  return strcasestr(name, "energy") || strcasestr(name, "energies") || strcmp(name, "E") == 0;
-}
+#include <strings.h>
 
 static bool is_kind(const kr_data *data, int64_t column, const char *kind) {
   return strcmp(kr_name_at(data->schema.kinds, column), kind) == 0;
@@ -30,16 +27,29 @@ static bool expand(const kr_data *data, const char *name, json_t *names) {
   }
 }
 
+const char *const kr_usual_labels[] = {"y",       "label",  "target", "labels",
+                                       "targets", "energy", nullptr};
+
+bool kr_is_coordinate(const kr_data *data, int64_t column) {
+  const json_t *names = data->schema.columns;
+  return data->schema.is_table && column > 0 && column + 1 < kr_name_count(names) &&
+         strcasecmp(kr_name_at(names, column), "y") == 0 &&
+         strcasecmp(kr_name_at(names, column - 1), "x") == 0;
+}
+
 static void add_label_by_name(const kr_data *data, json_t *labels) {
-  static const char *const usual[] = {"y",       "label",  "target", "labels",
-                                      "targets", "energy", nullptr};
+  if (data->schema.findings.label >= 0) {
+    json_array_append(labels,
+                      json_array_get(data->schema.columns, (size_t)data->schema.findings.label));
+    return;
+  }
   if (data->schema.has_structures && expand(data, "energy", labels))
     return;
-  for (const char *const *name = usual; *name; name++) {
+  for (const char *const *name = kr_usual_labels; *name; name++) {
     /* Beside a number, a text called "label" names the row. */
     int64_t column = kr_column_find(data, *name);
-    if ((column < 0 || name == usual || !is_kind(data, column, "text")) &&
-        expand(data, *name, labels))
+    if ((column < 0 || name == kr_usual_labels || !is_kind(data, column, "text")) &&
+        !kr_is_coordinate(data, column) && expand(data, *name, labels))
       return;
   }
 }
@@ -57,6 +67,11 @@ static void add_only_candidate(const kr_data *data, json_t *labels) {
     if (kr_is_energy_name(kr_name_at(numeric, j)) ||
         (!data->schema.has_structures && kr_name_count(numeric) == 1))
       json_array_append(labels, json_array_get(numeric, (size_t)j));
+  /* Beside its energy, a method's free energy is no second candidate. */
+  for (size_t j = 0; j < 2 && kr_name_count(labels) == 2; j++)
+    if (kr_same_method(kr_name_at(labels, 0), kr_name_at(labels, 1)) &&
+        strcasestr(kr_name_at(labels, (int64_t)j), "free"))
+      json_array_remove(labels, j);
   if (kr_name_count(labels) > 1)
     json_array_clear(labels);
   json_decref(numeric);
@@ -82,7 +97,7 @@ static const char *add_evident_labels(const kr_data *data, json_t *labels) {
   }
   add_label_by_name(data, labels);
   if (kr_name_count(labels))
-    return nullptr;
+    return data->schema.findings.label >= 0 ? "which the other columns determine" : nullptr;
   (data->schema.is_table ? add_last_column : add_only_candidate)(data, labels);
   return data->schema.is_table ? "the last column" : "the only candidate";
 }
@@ -141,14 +156,43 @@ json_t *kr_label_names(kr_context *context, const kr_data *data, const kr_name_l
   return nullptr;
 }
 
+static bool is_listed(const kr_data *data, const char *const *names, int64_t count,
+                      int64_t column) {
+  for (int64_t i = 0; i < count; i++)
+    if (names[i] && kr_column_find(data, names[i]) == column)
+      return true;
+  return false;
+}
+
+bool kr_is_label_or_ignored(const kr_data *data, const json_t *labels, const kr_options *options,
+                            int64_t column) {
+  for (int64_t i = 0; i < kr_name_count(labels); i++)
+    if (kr_column_find(data, kr_name_at(labels, i)) == column)
+      return true;
+  return is_listed(data, options->ignored.names, options->ignored.count, column) ||
+         is_listed(data, options->baselines.names, options->baselines.count, column);
+}
+
+bool kr_has_other_role(const kr_data *data, const json_t *labels, const kr_options *options,
+                       int64_t column) {
+  return kr_is_label_or_ignored(data, labels, options, column) ||
+         is_listed(data, (const char *[]){options->weight, options->group}, 2, column);
+}
+
 /* The columns that have another role, as the keys of an object. */
 static json_t *reserved_columns(kr_context *context, const kr_data *data, const json_t *labels,
                                 const kr_options *options) {
   static const char *const fitted_baselines[] = {"none", "mean", "elements", nullptr};
+  const kr_findings *found = &data->schema.findings;
   json_t *names = json_array(), *reserved = json_pack("{sb}", KR_INDEX_COLUMN, true);
   for (int64_t i = 0; i < kr_name_count(labels); i++)
     expand(data, kr_name_at(labels, i), names);
   json_array_extend(names, data->schema.attached);
+  if (found->row_number >= 0)
+    json_array_append(names, json_array_get(data->schema.columns, (size_t)found->row_number));
+  for (int i = 0; i < found->weight_key_count; i++)
+    json_array_append(names,
+                      json_array_get(data->schema.columns, (size_t)found->weight_keys[i].column));
   if (options->weight)
     expand(data, options->weight, names);
   if (options->group)
@@ -179,6 +223,10 @@ json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t 
                kr_format_names(data->schema.columns).text);
   else if (kr_name_count(skipped))
     kr_warn(context, "columns without numbers are not features: %s", kr_format_names(skipped).text);
+  if (data->schema.findings.row_number >= 0)
+    kr_warn(context,
+            "the column '%s' numbers the rows, so it is no feature; --as-given makes it one",
+            kr_name_at(data->schema.columns, data->schema.findings.row_number));
   json_decref(skipped);
   json_decref(reserved);
   if (kr_agree(context))

@@ -76,12 +76,12 @@ bool kr_schema_state_length_unit(kr_context *context, kr_schema *schema, int64_t
 }
 
 json_t *kr_schema_to_json(const kr_schema *schema) {
-  return json_pack("{sO sO* sO* sO* sO sO sO sb sb ss? ss?}", "columns", schema->columns, "forces",
-                   schema->forces, "attached", schema->attached, "array_units", schema->array_units,
-                   "lookup", schema->lookup, "arrays", schema->arrays, "texts", schema->texts,
-                   "structures", schema->has_structures, "table", schema->is_table, "energy_unit",
-                   schema->energy_unit, "length_unit",
-                   kr_length_unit_name(schema->length_in_angstrom));
+  return json_pack(
+      "{sO sO* sO* sO* sO* sO sO sO sb sb ss? ss?}", "columns", schema->columns, "atom_arrays",
+      schema->atom_arrays, "forces", schema->forces, "attached", schema->attached, "array_units",
+      schema->array_units, "lookup", schema->lookup, "arrays", schema->arrays, "texts",
+      schema->texts, "structures", schema->has_structures, "table", schema->is_table, "energy_unit",
+      schema->energy_unit, "length_unit", kr_length_unit_name(schema->length_in_angstrom));
 }
 
 static bool holds_names(const json_t *names) {
@@ -112,6 +112,7 @@ bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *descrip
   take(&schema->lookup, description, "lookup");
   take(&schema->arrays, description, "arrays");
   take(&schema->texts, description, "texts");
+  take(&schema->atom_arrays, description, "atom_arrays");
   take(&schema->forces, description, "forces");
   take(&schema->attached, description, "attached");
   take(&schema->array_units, description, "array_units");
@@ -128,9 +129,13 @@ bool kr_schema_from_json(kr_context *context, kr_schema *schema, json_t *descrip
 }
 
 static void visit_lists(const kr_schema *schema, void (*visit)(json_t *)) {
-  json_t *lists[] = {schema->columns, schema->arrays,         schema->texts,       schema->lookup,
-                     schema->kinds,   schema->representation, schema->array_units, schema->parts,
-                     schema->forces,  schema->attached};
+  json_t *lists[] = {schema->columns,         schema->arrays,
+                     schema->texts,           schema->lookup,
+                     schema->kinds,           schema->representation,
+                     schema->array_units,     schema->parts,
+                     schema->forces,          schema->attached,
+                     schema->atom_arrays,     schema->findings.placeholders,
+                     schema->findings.ranges, schema->findings.extensive};
   for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
     visit(lists[i]);
 }

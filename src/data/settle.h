@@ -7,7 +7,11 @@
 /* The array of three numbers after an atom's position in plain XYZ. */
 #define KR_UNLABELLED_ARRAY "columns"
 
-/* Collective, as are all. The next three steps, as the options ask. A failure destroys the data. */
+/* The name of an array that has given way to another. */
+#define KR_UNUSED_ARRAY "unused"
+
+/* Collective, as are all. The steps here and in data/findings.h, as the options ask. A failure
+ * destroys the data. */
 bool kr_settle(kr_context *context, const kr_options *options, kr_data **data);
 
 /* Makes the array that is meant the one that kr_forces_find gives, and brings it and the stress to
@@ -16,6 +20,12 @@ bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *d
 
 /* Notes it if lengths without a unit look like bohr. */
 void kr_note_doubtful_lengths(const kr_context *context, const kr_data *data);
+
+/* Makes whole each molecule that is not periodic, but is cut by the walls of its cell. */
+bool kr_unwrap_molecules(kr_context *context, kr_data *data);
+
+/* Leaves out the samples that the option `only` does not name. */
+bool kr_keep_only(kr_context *context, const char *rule, kr_data **data);
 
 /* Leaves out the samples for which a label is missing or NaN. */
 bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **data);

@@ -1,8 +1,10 @@
 #include "data/settle.h"
 
+#include "base/choice.h"
 #include "base/comm.h"
 #include "base/lists.h"
 #include "data/columns.h"
+#include "data/measurements.h"
 #include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
@@ -12,10 +14,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* -1 if nothing names one. */
+/* The array that the options name, or else the label's own; or -1. */
 static int64_t choose_array(kr_context *context, const kr_options *options, const kr_data *data,
                             const char *label, bool *is_gradient) {
-  static const char *const words[] = {"forces", "force", "gradient", "gradients"};
   const char *asked = options->forces ? options->forces : options->gradients;
   if (asked && kr_array_find(data, asked) < 0 && kr_array_find(data, "forces") >= 0 &&
       (kr_is_plain_forces_name(asked) || strcmp(asked, "F") == 0))
@@ -28,14 +29,13 @@ static int64_t choose_array(kr_context *context, const kr_options *options, cons
                kr_format_names(data->schema.arrays).text);
   if (asked)
     return kr_array_find(data, asked);
-  int64_t array = -1;
-  for (int i = 0; array < 0 && i < KR_COUNT(words) &&
-                  (i < 2 || data->schema.forces || kr_forces_find(data) < 0);
-       i++) {
-    array = kr_namesake_array(data, label, words[i]);
-    *is_gradient = array >= 0 && i >= 2;
-  }
-  return array;
+  int64_t own = label ? kr_own_array(data, label, KR_FORCES) : -1,
+          other = kr_likeliest_array(data, label, KR_FORCES, false);
+  if (own >= 0 || !label || (other >= 0 && !data->schema.forces && kr_same_method(label, "energy")))
+    return own;
+  own = kr_own_array(data, label, KR_GRADIENT);
+  *is_gradient = own >= 0;
+  return own;
 }
 
 /* In eV and angstrom: "ENERGY", "ENERGY/LENGTH" or "ENERGY/LENGTH^3" for a power of 0, 1 or 3; or a
@@ -118,7 +118,8 @@ static void name_after_label(kr_data *data, int64_t array, const char *label) {
   json_t *names = data->schema.arrays;
   for (int64_t i = 0; i < kr_name_count(names); i++)
     if (strcasecmp(kr_name_at(names, i), name) == 0)
-      json_array_set_new(names, (size_t)i, json_string("unused"));
+      json_array_set_new(names, (size_t)i, json_string(KR_UNUSED_ARRAY));
+  json_object_set_new(data->schema.atom_arrays, name, json_string("R:3"));
   json_array_set_new(names, (size_t)array, kr_json_text(name, strlen(name)));
   json_object_del(data->schema.array_units, name);
 }
@@ -131,29 +132,87 @@ static void state_own_unit(kr_schema *schema) {
       json_sprintf("%s/%s", schema->energy_unit, kr_length_unit_name(schema->length_in_angstrom)));
 }
 
-/* Else the samples with the other name would quietly be fitted without forces. */
-static void check_one_name(kr_context *context, const kr_data *data, int64_t array) {
+/* Files that were joined by hand spell one quantity in several ways, such as force and forces. A
+ * sample that lacks `array` gets its own spelling of it. With `is_strict`, one that has another
+ * method's array instead fails, since it would quietly be fitted without. */
+static void unify_spellings(kr_context *context, kr_data *data, int64_t array, bool is_strict) {
   const json_t *names = data->schema.arrays;
-  for (int64_t other = 0; other < kr_name_count(names); other++)
-    for (int64_t i = 0; other != array && strcasestr(kr_name_at(names, other), "force") &&
-                        !context->status && i < data->samples.local.count;
-         i++) {
+  const char *name = kr_name_at(names, array);
+  for (int64_t other = 0; array >= 0 && other < kr_name_count(names); other++) {
+    const char *other_name = kr_name_at(names, other);
+    if (other == array || !kr_names_quantity(other_name, kr_parse_name(name).quantity))
+      continue;
+    bool is_same = kr_same_method(name, other_name) &&
+                   stated_unit(&data->schema, array) == stated_unit(&data->schema, other);
+    for (int64_t i = 0, length; !context->status && i < data->samples.local.count; i++) {
       kr_sample sample = kr_data_sample(data, i);
-      if (!kr_sample_array(&sample, array, 3 * sample.atom_count) &&
-          kr_sample_array(&sample, other, 3 * sample.atom_count))
+      if (kr_sample_values(&sample, array, &length))
+        continue;
+      double *values = (double *)kr_sample_values(&sample, other, &length);
+      if (values && is_same)
+        values[-2] = (double)array; /* the index stands before the length and the values */
+      else if (is_strict && length == 3 * sample.atom_count)
         kr_fail_at(context, data, &sample,
                    "this has '%s' where other samples have '%s'; give them one name, or use just "
                    "one with --forces NAME",
-                   kr_name_at(names, other), kr_name_at(names, array));
+                   other_name, name);
     }
+  }
 }
 
-static void convert_tensors(kr_context *context, kr_data *data) {
-  int64_t stress = kr_stress_find(data), virial = kr_virial_find(data);
-  if (stress >= 0)
-    convert(context, data, stress, stated_unit(&data->schema, stress), 3, 1);
-  if (virial != stress)
-    convert(context, data, virial, stated_unit(&data->schema, virial), 0, 1);
+/* places[i] is where Voigt's component i stands in the list of --stress-order. */
+static bool parse_order(kr_context *context, const char *list, int places[6]) {
+  static const char *const names[] = {"xx", "yy", "zz", "yz", "xz", "xy", "zy", "zx", "yx"};
+  int count = 0, seen = 0;
+  for (kr_word word; kr_next_item(&list, &word); count++) {
+    int found = KR_CHOOSE(context, "component for --stress-order", word.text, names);
+    if (found < 0)
+      return false;
+    found -= found >= 6 ? 3 : 0;
+    places[found] = count;
+    seen |= 1 << found;
+  }
+  return (count == 6 && seen == 63) ||
+         kr_fail(context, KR_ERROR_ARGUMENT,
+                 "--stress-order takes each of six components once, as in xx,yy,zz,xy,yz,zx");
+}
+
+/* A 3 x 3 tensor is taken as one that was filled from six components as if they were Voigt's. */
+static void reorder(kr_data *data, int64_t array, const int places[6]) {
+  for (int64_t i = 0, length; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    double *values = (double *)kr_sample_values(&sample, array, &length), six[6];
+    if (length != 6 && length != 9)
+      continue;
+    for (int k = 0; k < length; k++)
+      six[length == 6 ? k : kr_voigt_index(k)] = values[k];
+    for (int k = 0; k < length; k++)
+      values[k] = six[places[length == 6 ? k : kr_voigt_index(k)]];
+  }
+}
+
+static void choose_tensors(kr_context *context, const kr_options *options, kr_data *data,
+                           const char *label) {
+  kr_findings *found = &data->schema.findings;
+  bool is_asked =
+      options->fit && (strcasestr(options->fit, "virial") || strcasestr(options->fit, "stress"));
+  found->stress = kr_own_array(data, label, KR_STRESS);
+  found->virial = kr_own_array(data, label, KR_VIRIAL);
+  for (int borrows = 0; found->stress < 0 && found->virial < 0 && borrows <= is_asked; borrows++) {
+    found->stress = kr_likeliest_array(data, label, KR_STRESS, borrows);
+    found->virial = kr_likeliest_array(data, label, KR_VIRIAL, borrows);
+  }
+  int places[6] = {};
+  bool reorders = options->stress_order && parse_order(context, options->stress_order, places);
+  for (int is_stress = 0; is_stress < 2; is_stress++) {
+    int64_t array = is_stress ? found->stress : found->virial;
+    if (array < 0)
+      continue;
+    unify_spellings(context, data, array, false);
+    convert(context, data, array, stated_unit(&data->schema, array), is_stress ? 3 : 0, 1);
+    if (reorders)
+      reorder(data, array, places);
+  }
 }
 
 static const char *force_unit(kr_context *context, const kr_options *options,
@@ -184,15 +243,19 @@ bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *d
   const char *label = options->labels.count ? options->labels.names[0] : kr_name_at(evident, 0);
   bool is_gradient, is_asked = options->forces || options->gradients;
   int64_t named = choose_array(context, options, data, label, &is_gradient),
-          array = named < 0 ? kr_forces_find(data) : named;
+          array = named >= 0       ? named
+                  : schema->forces ? kr_forces_find(data)
+                                   : kr_likeliest_array(data, label, KR_FORCES, false);
+  if (array < 0)
+    array = kr_forces_find(data);
   const char *unit = force_unit(context, options, schema, array);
   if (array < 0 && !context->status)
     note_open_choice(context, data);
   if (is_gradient && !is_asked)
     kr_note(context, "%s: the forces are minus '%s'", schema->source,
             kr_name_at(schema->arrays, array));
-  if (array >= 0 && !is_asked && (!options->labels.count || named < 0))
-    check_one_name(context, data, array);
+  if (!is_asked)
+    unify_spellings(context, data, array, !options->labels.count || named < 0);
   if (array >= 0 && !context->status) {
     convert(context, data, array, unit, 1, is_gradient ? -1 : 1);
     if (is_gradient || is_asked)
@@ -202,7 +265,7 @@ bool kr_settle_forces(kr_context *context, const kr_options *options, kr_data *d
     if (unit && !context->status)
       state_own_unit(schema);
   }
-  convert_tensors(context, data);
+  choose_tensors(context, options, data, label ? label : "energy");
   json_decref(evident);
   return kr_agree(context);
 }

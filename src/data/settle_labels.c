@@ -119,3 +119,20 @@ bool kr_skip_missing(kr_context *context, const kr_options *options, kr_data **d
   kr_pool_release(&pool);
   return ok;
 }
+
+bool kr_keep_only(kr_context *context, const char *rule, kr_data **data) {
+  kr_data *all = *data;
+  int64_t total = all->samples.total, kept = 0;
+  int64_t *order = kr_allocate(context, total, sizeof *order);
+  bool *marks = kr_allocate(context, total, sizeof *marks);
+  bool ok = kr_agree(context) && kr_mark_group(context, all, rule, marks);
+  for (int64_t i = 0; ok && i < total; i++)
+    if (marks[i])
+      order[kept++] = i;
+  *data = nullptr;
+  ok = ok && kr_data_select(context, all, order, kept, data);
+  kr_data_destroy(&all);
+  kr_free(marks);
+  kr_free(order);
+  return ok;
+}

@@ -66,3 +66,11 @@ const char *kr_length_unit_name(double in_angstrom) {
     unit++;
   return unit->spellings[0];
 }
+
+json_t *kr_field_units(const char *energy_unit, double length_in_angstrom) {
+  return energy_unit ? json_pack("{ss ss sf sf}", "energy", energy_unit, "length",
+                                 kr_length_unit_name(length_in_angstrom), "mev",
+                                 kr_energy_factor(energy_unit, kr_energy_unit("meV")), "angstrom",
+                                 length_in_angstrom)
+                     : nullptr;
+}

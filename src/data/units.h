@@ -23,6 +23,10 @@ bool kr_length_unit_option(kr_context *context, const char *spelling, double *in
 /* The standard name of a result of kr_length_unit, or NULL. */
 const char *kr_length_unit_name(double in_angstrom);
 
+/* For a report: what to multiply an energy and a length by to get meV and angstrom. NULL if the
+ * energy unit is. */
+json_t *kr_field_units(const char *energy_unit, double length_in_angstrom);
+
 #define KR_ENERGY_UNITS "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1"
 #define KR_LENGTH_UNITS "angstrom, bohr, nm or pm"
 

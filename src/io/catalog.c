@@ -76,15 +76,6 @@ static bool count_atoms(kr_context *context, const kr_data *data, const double *
   return true;
 }
 
-/* Without pbc, a sample is periodic along each vector of its cell that is not zero. */
-static void set_cell(const double *cell, const double *pbc, kr_sample *sample) {
-  for (int64_t i = 0; cell && i < 3; i++) {
-    bool has_vector = cell[3 * i] != 0 || cell[3 * i + 1] != 0 || cell[3 * i + 2] != 0;
-    sample->periodic |= (pbc ? pbc[i] != 0 : has_vector) << i;
-  }
-  sample->cell = cell;
-}
-
 static const double *row_of(const slab *self, int64_t entry, int64_t row) {
   return self->rows[entry] + (self->uses[entry].is_shared ? 0 : row * self->uses[entry].width);
 }
@@ -108,19 +99,16 @@ static bool append_row(kr_context *context, const slab *self, int64_t row, int64
   if (pbc && !part[KR_CELL] && (pbc[0] != 0 || pbc[1] != 0 || pbc[2] != 0))
     return kr_fail_at(context, data, &sample,
                       "pbc says that it is periodic, but there is no array `cell`; add one");
-  set_cell(part[KR_CELL], pbc, &sample);
+  sample.cell = part[KR_CELL];
+  sample.periodic =
+      pbc ? (pbc[0] != 0) | (pbc[1] != 0) << 1 | (pbc[2] != 0) << 2 : kr_spanned_axes(sample.cell);
   for (int64_t i = 0, array = 0; i < self->catalog->count; i++) {
     const kr_use *use = self->uses + i;
-    for (int64_t j = 0; use->role == KR_COLUMNS && j < use->width; j++) {
-      double value = row_of(self, i, row)[j];
-      /* Beside forces, NaN is how an array lacks an energy. */
-      self->columns[sample.column_count++] = isnan(value) && kr_name_count(data->schema.arrays)
-                                                 ? kr_text_cell(KR_CELL_MISSING)
-                                                 : kr_number_cell(value);
-    }
+    for (int64_t j = 0; use->role == KR_COLUMNS && j < use->width; j++)
+      self->columns[sample.column_count++] = kr_number_cell(row_of(self, i, row)[j]);
     if (use->role == KR_ARRAY || use->role == KR_ATOM_ARRAY) {
       int64_t length =
-          use->role == KR_ARRAY ? use->width : use->entry->shape[2] * sample.atom_count;
+          use->role == KR_ARRAY ? use->width : use->width / self->most_atoms * sample.atom_count;
       double *target = self->arrays + sample.array_length;
       target[0] = (double)array++;
       target[1] = (double)length;

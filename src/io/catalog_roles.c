@@ -241,9 +241,13 @@ static bool take_array(const reading *self, kr_use *use, const char *name) {
   self->schema->array_units = self->schema->array_units ? self->schema->array_units : json_object();
   json_object_set(self->schema->array_units, name, json_object_get(self->catalog->texts, key));
   json_array_append_new(self->schema->arrays, kr_json_text(name, strlen(name)));
-  return assign(self, use,
-                use->entry->shape[1] == self->atoms && !is_tensor(name) ? KR_ATOM_ARRAY : KR_ARRAY,
-                false);
+  bool is_shared = use->entry->dimensions == 1;
+  bool of_atoms = use->entry->shape[!is_shared] == self->atoms && !is_tensor(name);
+  if (of_atoms)
+    json_object_set_new(
+        self->schema->atom_arrays, name,
+        json_sprintf("R:%ld", (long)(kr_entry_size(use->entry, !is_shared) / self->atoms)));
+  return assign(self, use, of_atoms ? KR_ATOM_ARRAY : KR_ARRAY, is_shared);
 }
 
 /* An array goes by its last name, or by its whole path if arrays in other groups share that. */
@@ -279,6 +283,9 @@ static bool take_other_arrays(const reading *self) {
       ok = take_columns(self, use, has_structures ? "energy" : name);
     else if (is_each && has_structures && is_tensor(name) && (width == 6 || width == 9))
       ok = take_array(self, use, name);
+    else if (has_structures && use->role == KR_UNUSED && matches(name, "masses") &&
+             (entry->dimensions == 1 ? entry->shape[0] : is_each * width) == self->atoms)
+      ok = take_array(self, use, "masses");
     else if (is_column && width <= (self->catalog->is_group ? 1 : MAX_SPLIT_WIDTH) &&
              entry->is_whole)
       ok = take_columns(self, use, name);

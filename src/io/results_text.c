@@ -10,6 +10,7 @@
 #include "data/record.h"
 #include "data/units.h"
 #include "io/formats.h"
+#include "io/kept_keys.h"
 #include "io/output.h"
 
 #include <stdio.h>
@@ -27,29 +28,47 @@ static void put_extra(FILE *file, kr_extra extra, int64_t sample, const char *be
     put_number(file, k ? between : before, extra.values[sample * extra.width + k]);
 }
 
-static void put_csv_name(FILE *file, const char *prefix, const char *name) {
-  const char *quote = strpbrk(name, ",;\"\t\r\n") ? "\"" : "";
+static void put_csv_text(FILE *file, const char *prefix, const char *text) {
+  const char *quote = strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
   fprintf(file, ",%s%s", quote, prefix);
-  for (; *name; name++)
-    fprintf(file, *name == '"' ? "%c\"" : "%c", *name);
+  for (; *text; text++)
+    fprintf(file, *text == '"' ? "%c\"" : "%c", *text);
   fputs(quote, file);
 }
 
-static void put_table(FILE *file, const kr_results *results, int64_t rows) {
+/* The input's columns that tell which sample a row is for. */
+typedef struct {
+  const kr_schema *schema;
+  const json_t *names;
+  const double *cells; /* name after name, for all the samples */
+} identifiers;
+
+static void put_table(FILE *file, const kr_results *results, identifiers kept, int64_t rows) {
   int64_t labels = kr_name_count(results->labels);
   fputs(labels ? "prediction" : "", file);
   for (int64_t j = 1; j < labels; j++)
-    put_csv_name(file, "prediction_", kr_name_at(results->labels, j));
+    put_csv_text(file, "prediction_", kr_name_at(results->labels, j));
   for (int j = 0; j < results->extra_count; j++)
     for (int64_t k = 0; k < results->extras[j].width; k++)
       fprintf(file, results->extras[j].width > 1 ? "%s%s_%lld" : "%s%s",
               labels || j || k ? "," : "", results->extras[j].name, (long long)k + 1);
+  for (int64_t j = 0; j < kr_name_count(kept.names); j++)
+    put_csv_text(file, kr_is_result_name(results, kr_name_at(kept.names, j)) ? KR_INPUT_PREFIX : "",
+                 kr_name_at(kept.names, j));
   fputc('\n', file);
   for (int64_t i = 0; i < rows && !ferror(file); i++) {
     for (int64_t j = 0; j < labels; j++)
       put_number(file, j ? "," : "", results->values[i * labels + j]);
     for (int j = 0; j < results->extra_count; j++)
       put_extra(file, results->extras[j], i, labels || j ? "," : "", ",");
+    for (int64_t j = 0; j < kr_name_count(kept.names); j++) {
+      double cell = kept.cells[j * rows + i];
+      int64_t text = kr_cell_text(cell);
+      put_csv_text(file, "",
+                   text >= 0                ? kr_name_at(kept.schema->texts, text)
+                   : text == KR_CELL_NUMBER ? kr_format_number(cell).text
+                                            : "");
+    }
     fputc('\n', file);
   }
 }
@@ -57,8 +76,15 @@ static void put_table(FILE *file, const kr_results *results, int64_t rows) {
 bool kr_write_results_csv(kr_context *context, const kr_data *data, const kr_results *results,
                           const char *path) {
   kr_output text = {};
+  int64_t rows = kr_data_count(data);
+  json_t *names = kr_identifying_columns(data, results);
+  double *cells = kr_allocate(context, rows * kr_name_count(names), sizeof *cells);
+  for (int64_t j = 0; kr_agree(context) && j < kr_name_count(names); j++)
+    kr_cells_gather(context, data, kr_column_find(data, kr_name_at(names, j)), cells + j * rows);
   if (kr_output_start_text(context, path, "results", &text) && text.stream)
-    put_table(text.stream, results, kr_data_count(data));
+    put_table(text.stream, results, (identifiers){&data->schema, names, cells}, rows);
+  kr_free(cells);
+  json_decref(names);
   return kr_output_commit(&text);
 }
 
@@ -68,6 +94,7 @@ typedef struct {
   double length_in_angstrom;
   bool adds_energy; /* the first label is an energy, and no label has that very name */
   const double *forces, *energies; /* of the next atom, or NULL */
+  kr_kept_keys kept;
 } frame_writer;
 
 static bool adds_energy(const kr_results *results) {
@@ -85,14 +112,8 @@ static void put_pair(FILE *file, const char *key, double value, bool is_written_
   bool is_respelt_energy = strcasecmp(key, "energy") == 0 && strcmp(key, "energy") != 0;
   if (is_respelt_energy && is_written_as_energy)
     return;
-  const char *quote = strpbrk(key, " \t,=\"'\\[]{}") ? "\"" : "";
-  fprintf(file, " %s%s", quote,
-          is_respelt_energy || kr_is_one_of(key, reserved) ? "prediction_" : "");
-  /* Readers disagree on escapes, so what would need one becomes an underscore. */
-  for (; *key; key++)
-    fputc((unsigned char)*key < ' ' || strchr("=\"\\", *key) ? '_' : *key, file);
-  fputs(quote, file);
-  put_number(file, "=", value);
+  kr_put_key(file, is_respelt_energy || kr_is_one_of(key, reserved) ? "prediction_" : "", key);
+  put_number(file, "", value);
 }
 
 static void put_comment(const frame_writer *self, const kr_sample *sample, int64_t index) {
@@ -104,6 +125,7 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
     put_number(file, i ? " " : "Lattice=\"", sample->cell[i] / self->length_in_angstrom);
   fprintf(file, "%sProperties=species:S:1:pos:R:3%s%s", sample->cell ? "\" " : "",
           self->forces ? ":forces:R:3" : "", self->energies ? ":energies:R:1" : "");
+  kr_put_kept_properties(file, &self->kept, sample);
   if (values && self->adds_energy)
     put_number(file, " energy=", values[0]);
   if (values)
@@ -118,6 +140,7 @@ static void put_comment(const frame_writer *self, const kr_sample *sample, int64
     put_extra(file, results->extras[j], index, quote, " ");
     fputs(quote, file);
   }
+  kr_put_kept_pairs(file, &self->kept, sample);
   if (results->energy_unit)
     fprintf(file, " energy_unit=%s", results->energy_unit);
   if (self->length_in_angstrom != 1)
@@ -137,6 +160,7 @@ static void put_frame(frame_writer *self, const kr_sample *sample, int64_t index
       put_number(self->file, " ", *self->forces++);
     if (self->energies)
       put_number(self->file, " ", *self->energies++);
+    kr_put_kept_columns(self->file, &self->kept, sample, atom);
     fputc('\n', self->file);
   }
 }
@@ -146,8 +170,13 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
   kr_output text = {};
   kr_ragged chunk = {};
   bool ok = kr_output_start_text(context, path, "results", &text);
-  frame_writer writer = {text.stream,          results,         data->schema.length_in_angstrom,
-                         adds_energy(results), results->forces, results->atom_energies};
+  frame_writer writer = {text.stream,
+                         results,
+                         data->schema.length_in_angstrom,
+                         adds_energy(results),
+                         results->forces,
+                         results->atom_energies,
+                         kr_keep_keys(&data->schema, results)};
   int64_t total = kr_data_count(data), longest = 0;
   for (int64_t i = 0; i < data->samples.local.count; i++)
     longest = kr_max(longest, kr_record_length(&data->samples.local, i));
@@ -161,6 +190,7 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
     }
   }
   kr_ragged_release(&chunk);
+  kr_kept_keys_release(&writer.kept);
   return kr_output_commit(&text);
 }
 

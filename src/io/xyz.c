@@ -1,18 +1,26 @@
 /* Frames of plain and extended XYZ (github.com/libAtoms/extxyz). */
 #include "base/memory.h"
+#include "data/columns.h"
 #include "data/elements.h"
+#include "data/names.h"
 #include "data/record.h"
 #include "data/schema.h"
 #include "data/settle.h"
 #include "io/parser.h"
 #include "io/xyz_comment.h"
 
+#include <ctype.h>
+
 /* After a frame of QM9 come its frequencies, SMILES and InChI. */
 enum { QM9_LAST_LINES = 3, MAX_PROPERTIES = 256, MAX_PROPERTY_WIDTH = 100000 };
 
+constexpr double DEUTERIUM_MASS = 2.01410177812;
+constexpr double TRITIUM_MASS = 3.0160492779;
+
 /* Some columns of the atom lines. */
 typedef struct {
-  enum { ELEMENT, POSITION, ARRAY, UNUSED } role;
+  enum { ELEMENT, POSITION, ARRAY } role;
+  char type; /* R, I, L or S */
   int64_t width, array;
 } property;
 
@@ -23,10 +31,11 @@ typedef struct {
   property properties[MAX_PROPERTIES];
   int property_count;
   int64_t width, array_width; /* the columns of an atom line, and those that go to arrays */
-  int64_t room;               /* in atoms, of the next three */
+  int64_t room;               /* in atoms, of the next five */
   double *numbers, *positions, *array_rows;
   double *extras; /* in plain XYZ: three numbers after each position */
-  int64_t atoms_with_extras;
+  double *masses; /* zero, but for the isotopes that have a symbol of their own */
+  int64_t atoms_with_extras, isotopes;
 } xyz;
 
 static kr_span next_field(kr_span *rest) {
@@ -43,6 +52,16 @@ static bool has_role(const xyz *self, unsigned role) {
   return false;
 }
 
+/* Returns the index of an array of atoms in the schema, or -1 after a failure. */
+static int64_t declare_array(xyz *self, kr_span name, char type, int64_t width) {
+  const kr_schema *schema = self->lines->schema;
+  int64_t array = kr_xyz_array_index(&self->comment, self->lines, name);
+  if (array >= 0)
+    json_object_set_new(schema->atom_arrays, kr_name_at(schema->arrays, array),
+                        json_sprintf("%c:%ld", type, (long)width));
+  return array;
+}
+
 static bool add_property(xyz *self, kr_span *rest) {
   kr_span name = next_field(rest), type = next_field(rest);
   bool is_numeric = kr_span_is(type, "R") || kr_span_is(type, "I");
@@ -54,7 +73,7 @@ static bool add_property(xyz *self, kr_span *rest) {
                          "Properties is malformed at '%.*s': it lists up to %d of name:type:count, "
                          "as in species:S:1:pos:R:3",
                          KR_SHOWN(name), MAX_PROPERTIES);
-  property added = {is_numeric ? ARRAY : UNUSED, (int64_t)width, 0};
+  property added = {ARRAY, (char)toupper(*type.start), (int64_t)width, 0};
   if (width == 1 && !has_role(self, ELEMENT) &&
       (kr_span_is(name, "species") || kr_span_is(name, "Z") || kr_span_is(name, "numbers") ||
        kr_span_is(name, "element") || kr_span_is(name, "symbols")))
@@ -62,8 +81,8 @@ static bool add_property(xyz *self, kr_span *rest) {
   else if (width == 3 && is_numeric && !has_role(self, POSITION) &&
            (kr_span_is(name, "pos") || kr_span_is(name, "positions")))
     added.role = POSITION;
-  else if (is_numeric)
-    added.array = kr_xyz_array_index(&self->comment, self->lines, name);
+  else
+    added.array = declare_array(self, name, added.type, added.width);
   self->properties[self->property_count++] = added;
   self->width += added.width;
   self->array_width += added.role == ARRAY ? added.width : 0;
@@ -88,11 +107,20 @@ static bool declare_properties(xyz *self, kr_span text) {
 }
 
 /* A symbol, which may be numbered as in C12, or an atomic number. */
-static bool read_element(const xyz *self, kr_span word, double *number) {
-  const char *end = word.end;
-  while (end > word.start && end[-1] >= '0' && end[-1] <= '9')
-    end--;
-  *number = kr_element_number(word.start, (size_t)(end - word.start));
+static bool read_element(xyz *self, kr_span word, int64_t atom) {
+  kr_span symbol = word;
+  while (symbol.end > symbol.start && isdigit((unsigned char)symbol.end[-1]))
+    symbol.end--;
+  double *number = self->numbers + atom;
+  *number = kr_element_number(symbol.start, kr_span_length(symbol));
+  self->masses[atom] = *number != 0              ? 0
+                       : kr_span_is(symbol, "D") ? DEUTERIUM_MASS
+                       : kr_span_is(symbol, "T") ? TRITIUM_MASS
+                                                 : 0;
+  if (self->masses[atom] != 0) {
+    *number = 1;
+    self->isotopes++;
+  }
   return *number || (kr_span_number(word, number) && kr_is_whole(*number, 1, KR_LAST_ELEMENT)) ||
          kr_lines_fail(
              self->lines,
@@ -135,8 +163,12 @@ static bool read_atom(xyz *self, kr_span line, int64_t atom) {
     for (int64_t i = 0; i < p->width; i++) {
       bool ok = kr_next_word(&rest, &word);
       if (ok && p->role == ELEMENT)
-        ok = read_element(self, word, self->numbers + atom);
-      else if (ok && p->role != UNUSED)
+        ok = read_element(self, word, atom);
+      else if (ok && p->type == 'S')
+        ok = kr_xyz_text_cell(&self->comment, self->lines, word, row++);
+      else if (ok && p->type == 'L')
+        *row++ = strchr("Tt1", *word.start) != nullptr;
+      else if (ok)
         ok = read_value(self, word, p->role == POSITION, p->role == POSITION ? position++ : row++);
       if (!ok)
         return count_words(line) < self->width && fail_on_width(self, line);
@@ -160,6 +192,7 @@ static bool make_room(xyz *self, int64_t atom) {
   self->room = 2 * atom + 1;
   self->numbers = kr_grow(context, self->numbers, self->room, sizeof(double));
   self->positions = kr_grow(context, self->positions, 3 * self->room, sizeof(double));
+  self->masses = kr_grow(context, self->masses, self->room, sizeof(double));
   self->extras = kr_grow(context, self->extras, 3 * self->room, sizeof(double));
   self->array_rows =
       kr_grow(context, self->array_rows, self->array_width * self->room, sizeof(double));
@@ -168,10 +201,9 @@ static bool make_room(xyz *self, int64_t atom) {
 
 static bool add_atom_arrays(xyz *self, int64_t atoms) {
   if (self->atoms_with_extras == atoms) {
-    double *array = kr_xyz_add_array(
-        &self->comment, self->lines,
-        kr_xyz_array_index(&self->comment, self->lines, kr_span_of(KR_UNLABELLED_ARRAY)),
-        3 * atoms);
+    double *array =
+        kr_xyz_add_array(&self->comment, self->lines,
+                         declare_array(self, kr_span_of(KR_UNLABELLED_ARRAY), 'R', 3), 3 * atoms);
     return array && memcpy(array, self->extras, 3 * (size_t)atoms * sizeof *array);
   }
   const double *column = self->array_rows;
@@ -187,6 +219,15 @@ static bool add_atom_arrays(xyz *self, int64_t atoms) {
     column += p->width;
   }
   return true;
+}
+
+/* Masses that the frame states come first, and so are the ones found. */
+static bool add_masses(xyz *self, int64_t atoms) {
+  double *masses = kr_xyz_add_array(&self->comment, self->lines,
+                                    declare_array(self, kr_span_of(KR_MASSES), 'R', 1), atoms);
+  for (int64_t i = 0; masses && i < atoms; i++)
+    masses[i] = self->masses[i] != 0 ? self->masses[i] : kr_element_mass((int)self->numbers[i]);
+  return masses != nullptr;
 }
 
 static bool next_filled_line(kr_lines *lines, kr_span *line) {
@@ -225,7 +266,7 @@ static bool next_frame(void *state, kr_ragged *records) {
   kr_xyz_comment *comment = &self->comment;
   int64_t atoms = 0, atom = 0;
   kr_span line;
-  self->atoms_with_extras = 0;
+  self->atoms_with_extras = self->isotopes = 0;
   if (!read_atom_count(lines, comment->is_qm9 ? QM9_LAST_LINES : 0, &atoms))
     return false;
   int64_t first_line = lines->number;
@@ -239,7 +280,7 @@ static bool next_frame(void *state, kr_ragged *records) {
                          "the file is truncated: it ends after %lld of the %lld atoms of the frame "
                          "at line %lld; complete or remove that frame",
                          (long long)atom, (long long)atoms, (long long)first_line);
-  if (!add_atom_arrays(self, atoms))
+  if (!add_atom_arrays(self, atoms) || (self->isotopes && !add_masses(self, atoms)))
     return false;
   kr_sample sample = {.place = first_line + 1,
                       .atom_count = atoms,
@@ -281,6 +322,7 @@ static void release(void *state) {
   kr_free(self->numbers);
   kr_free(self->positions);
   kr_free(self->extras);
+  kr_free(self->masses);
   kr_free(self->array_rows);
 }
 

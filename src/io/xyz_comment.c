@@ -166,14 +166,27 @@ static bool set_cell(parse *self, kr_span key, double cell) {
          kr_lines_fail(self->lines, "the key '%.*s' has two values; remove one", KR_SHOWN(key));
 }
 
+bool kr_xyz_text_cell(kr_xyz_comment *comment, kr_lines *lines, kr_span text, double *cell) {
+  int64_t index = kr_intern(lines->context, lines->schema->texts, comment->text_lookup, text.start,
+                            kr_span_length(text));
+  *cell = kr_text_cell(index);
+  return index >= 0;
+}
+
 static bool set_text(parse *self, kr_span key, kr_span value) {
   kr_schema *schema = self->lines->schema;
   if (!kr_span_length(value) ||
       (!self->is_extended && kr_name_count(schema->columns) > KR_MOST_KEYS_OF_TEXT))
     return true;
-  int64_t text = kr_intern(self->lines->context, schema->texts, self->comment->text_lookup,
-                           value.start, kr_span_length(value));
-  return text >= 0 && set_cell(self, key, kr_text_cell(text));
+  double cell;
+  return kr_xyz_text_cell(self->comment, self->lines, value, &cell) && set_cell(self, key, cell);
+}
+
+static bool mentions(kr_span text, const char *word) {
+  for (const char *at = text.start; at + strlen(word) <= text.end; at++)
+    if (kr_span_is((kr_span){at, at + strlen(word)}, word))
+      return true;
+  return false;
 }
 
 static bool take_pair(parse *self, kr_span key, kr_span value, bool is_enclosed) {
@@ -188,6 +201,12 @@ static bool take_pair(parse *self, kr_span key, kr_span value, bool is_enclosed)
   if (kr_span_is(key, "energy_unit") || kr_span_is(key, "length_unit"))
     return read_unit(self, kr_span_is(key, "energy_unit"), value);
   double number;
+  /* ASE writes a matrix under a key of the user's in this way. */
+  static const char json_mark[] = "_JSON ";
+  size_t mark = strlen(json_mark);
+  if (kr_span_length(value) > mark && memcmp(value.start, json_mark, mark) == 0 &&
+      (mentions(key, "stress") || mentions(key, "virial")))
+    value.start += mark;
   int64_t count = is_enclosed ? read_numbers(value, &number, 1) : kr_span_number(value, &number);
   if (count <= 1)
     return count ? set_cell(self, key, number) : set_text(self, key, value);
@@ -280,10 +299,6 @@ static bool read_qm9(parse *self, kr_span line) {
   return true;
 }
 
-static bool mentions(kr_span line, const char *text) {
-  return memmem(line.start, kr_span_length(line), text, strlen(text)) != nullptr;
-}
-
 bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line) {
   if (!comment->array_lookup) {
     comment->array_lookup = json_object();
@@ -314,7 +329,7 @@ bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line
     previous = is_pair ? kr_span_of("") : key;
   }
   if (comment->has_cell && !self.has_pbc)
-    comment->periodic = 7;
+    comment->periodic = kr_spanned_axes(comment->cell);
   return comment->has_cell || !comment->periodic ||
          kr_lines_fail(lines, "pbc makes the frame periodic, but it has no Lattice; add one");
 }

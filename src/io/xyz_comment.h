@@ -21,6 +21,8 @@ void kr_xyz_comment_release(kr_xyz_comment *comment);
 
 /* The index of an array in the schema, where it is added if new. -1 after a failure. */
 int64_t kr_xyz_array_index(kr_xyz_comment *comment, kr_lines *lines, kr_span name);
+/* The cell that stands for a text, which is added to the schema if new. */
+bool kr_xyz_text_cell(kr_xyz_comment *comment, kr_lines *lines, kr_span text, double *cell);
 /* Adds an array to the frame, for the caller to fill. NULL after a failure. */
 double *kr_xyz_add_array(kr_xyz_comment *comment, kr_lines *lines, int64_t index, int64_t length);
 

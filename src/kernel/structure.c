@@ -55,7 +55,8 @@ bool kr_structure_is_sound(const kr_fchl19 *settings, const double *record, int6
     sound &= kr_is_whole(self.kinds[atom], 0, settings->kinds - 1);
   return sound && self.sample.periodic < 8 && self.value_rows <= 1 &&
          (!self.strain_rows || self.strain_rows == KR_STRAINS) &&
-         (!self.force_rows || self.force_rows == force_rows_of(&self.sample)) &&
+         (!self.force_rows || kr_has_cartesian_rows(&self) ||
+          self.force_rows == force_rows_of(&self.sample)) &&
          self.value_rows + kr_slope_rows(&self) > 0;
 }
 

@@ -1,7 +1,8 @@
 /* A structure as a record of the operator over atoms.
  *
  * Its rows are its value, then the gradient by its positions, then that by its strain; each part
- * may be absent. A small molecule's gradient is in the internal coordinates of represent/rigid.h.
+ * may be absent. A small molecule's gradient is in the internal coordinates of represent/rigid.h,
+ * unless some of its components are unknown.
  *
  * A bare record is the head below, each atom's kind, and the positions. A whole one goes on with
  * each atom's point and, if it has Cartesian rows, bits that tell which atoms see which. */

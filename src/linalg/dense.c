@@ -42,6 +42,14 @@ void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t 
     dtrsm_("L", "L", &op, "N", INT(n), INT(count), &(double){1}, l, STRIDE(ldl), b, STRIDE(ldb));
 }
 
+void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *right) {
+  for (int64_t a = 0; a < size; a++)
+    matrix[a * (size + 1)] += 1e-9 * scale[a * (size + 1)] + 1e-300;
+  kr_cholesky(size, matrix, size);
+  kr_solve_lower('N', size, 1, matrix, size, right, size);
+  kr_solve_lower('T', size, 1, matrix, size, right, size);
+}
+
 void kr_invert_lower(int64_t n, double *l, int64_t ldl) {
   int info;
   dtrtri_("L", "N", INT(n), l, STRIDE(ldl), &info);

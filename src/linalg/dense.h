@@ -21,6 +21,12 @@ bool kr_cholesky(int64_t n, double *a, int64_t lda);
 void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
                     int64_t ldb);
 
+/* One step on normal equations, which it destroys, damped by a little of the diagonal of `scale`. A
+ * few such steps reach the least-squares solution of least norm, which matters where elements
+ * always come in the same ratio. */
+enum { KR_DAMPED_PASSES = 4 };
+void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *right);
+
 void kr_invert_lower(int64_t n, double *l, int64_t ldl);
 
 /* B = alpha op(T) B or alpha B op(T), with B m x n. `how` is BLAS's side, triangle and op. */

@@ -43,14 +43,6 @@ static void accumulate(const kr_context *context, const kr_data *data,
   kr_sum(context, equations, size * (size + 1));
 }
 
-void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *right) {
-  for (int64_t a = 0; a < size; a++)
-    matrix[a * (size + 1)] += 1e-9 * scale[a * (size + 1)] + 1e-300;
-  kr_cholesky(size, matrix, size);
-  kr_solve_lower('N', size, 1, matrix, size, right, size);
-  kr_solve_lower('T', size, 1, matrix, size, right, size);
-}
-
 /* The mean value of each element's isolated atoms, and their weight. */
 static void pin_isolated(const kr_context *context, const kr_data *data,
                          const kr_composition *composition, const kr_fchl19 *atoms,

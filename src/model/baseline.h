@@ -24,10 +24,4 @@ bool kr_baseline_add(kr_context *context, const json_t *baseline, const kr_data 
 bool kr_baseline_is_key(const char *kind);
 double kr_baseline_of(const json_t *baseline, int64_t atoms, const double *numbers);
 
-/* Not collective. One step on normal equations, which it destroys, damped by a little of the
- * diagonal of `scale`. A few such steps reach the least-squares solution of least norm, which
- * matters where elements always come in the same ratio. */
-enum { KR_DAMPED_PASSES = 4 };
-void kr_solve_damped(int64_t size, double *matrix, const double *scale, double *right);
-
 #endif

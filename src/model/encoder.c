@@ -122,6 +122,23 @@ static void measure_features(const kr_context *context, const kr_spread *records
   kr_sum(context, variances, width);
 }
 
+bool kr_standardize_records(kr_context *context, const kr_encoder *encoder,
+                            const kr_spread *records, kr_spread *scaled) {
+  int64_t width = encoder->representation.width;
+  double *moments = kr_allocate(context, 3 * width, sizeof *moments);
+  if (kr_agree(context))
+    measure_features(context, records, width, moments);
+  for (int64_t i = 0; !context->status && i < records->local.count; i++) {
+    int64_t length = kr_record_length(&records->local, i);
+    double *record = kr_ragged_append(context, &scaled->local, length);
+    for (int64_t j = 0; record && j < length; j++)
+      record[j] =
+          moments[width + j] > 0 ? kr_record(&records->local, i)[j] / sqrt(moments[width + j]) : 0;
+  }
+  kr_free(moments);
+  return kr_spread_join(context, scaled);
+}
+
 /* Over a feature's images under the symmetry, which must all get one scale. */
 static double pooled_variance(kr_feature_maps maps, const double *means, const double *variances,
                               int64_t feature) {
@@ -138,6 +155,11 @@ static double pooled_variance(kr_feature_maps maps, const double *means, const d
 static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_data *data,
                            const kr_spread *raw, bool standardize) {
   int64_t width = encoder->representation.width;
+  int64_t muted = data->schema.is_table ? -1 : data->schema.findings.row_number;
+  if (muted >= 0)
+    kr_warn(context,
+            "feature %ld numbers the rows, so it counts for nothing; --as-given makes it count",
+            (long)muted + 1);
   double *moments = kr_allocate(context, 3 * width, sizeof *moments);
   if (kr_agree(context))
     measure_features(context, raw, width, moments);
@@ -157,6 +179,8 @@ static bool choose_scaling(kr_context *context, kr_encoder *encoder, const kr_da
     }
     if (standardize && sqrt(variance) > 1e-11 * fabs(mean))
       encoder->scale[j] = 1 / sqrt(variance);
+    if (j == muted)
+      encoder->scale[j] = 0;
     if (!(variance < 1e300))
       kr_fail(context, KR_ERROR_INPUT, "feature %ld of %s is too large to square; rescale it",
               (long)j + 1, data->schema.source);

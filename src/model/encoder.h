@@ -40,6 +40,10 @@ bool kr_append_structure(kr_context *context, const kr_representation *represent
                          const kr_data *data, int64_t index, bool value, bool forces, bool strain,
                          kr_ragged *bare);
 
+/* A copy of the records with each feature at unit variance. */
+bool kr_standardize_records(kr_context *context, const kr_encoder *encoder,
+                            const kr_spread *records, kr_spread *scaled);
+
 /* Puts the records in the order that is fastest for the tiles. ids[i], on every rank, is where
  * record i was before. */
 bool kr_order_records(kr_context *context, const kr_encoder *encoder, kr_spread *records,

@@ -116,13 +116,14 @@ kr_status kr_model_save(kr_context *context, const kr_model *model, const char *
   int64_t width = encoder->representation.width;
   kr_store *store = nullptr;
   json_t *description = json_pack(
-      "{so ss sf sO sO sb sb sb sb sf ss? ss sO sO*}", "representation",
+      "{so ss sf sO sO sb sb sb sb sf ss? ss sO sO* sO*}", "representation",
       kr_representation_to_json(&encoder->representation), "kernel", model->kernel.function->name,
       "sigma", model->kernel.sigma, "labels", model->labels, "baselines", model->baselines,
       "learns_energy", model->learns_energy, "fits_energy", model->fits_energy, "fits_forces",
       model->fits_forces, "fits_virial", model->fits_virial, "reach", model->reach, "energy_unit",
       model->energy_unit, "length_unit", kr_length_unit_name(model->length_in_angstrom), "history",
-      model->history, "calibration", model->calibration);
+      model->history, "calibration", model->calibration, "states",
+      json_object_size(model->states) ? model->states : nullptr);
   if (model->approximation)
     json_object_set_new(description, "approximation",
                         json_pack("{ss sI sb}", "solver", kr_solver_name(model->approximation),
@@ -217,7 +218,7 @@ static bool is_sound_geometry(const kr_model *model, const double *record) {
   double forces = record[KR_FORCE_ROWS];
   return all_finite(record, KR_POSITIONS_AT + length) &&
          kr_is_whole(record[KR_ENERGY_ROWS], forces == 0, 1) &&
-         (forces == 0 ||
+         (forces == 0 || forces == (double)length ||
           kr_is_whole(forces, (double)kr_max(1, length - KR_RIGID_MOTIONS), (double)length - 3));
 }
 
@@ -309,7 +310,11 @@ static bool is_consistent(kr_model *model) {
     model->encoder.basis = kr_basis_start(&model->encoder.representation.fchl19);
   return (kr_is_atomic(model) ? model->encoder.metric == KR_SQUARED_EUCLIDEAN
                               : !model->fits_virial) &&
-         (kr_lacks_forces(model) ? model->fits_energy && !kr_fits_slopes(model) : model->reach > 0);
+         (kr_lacks_forces(model)
+              ? model->fits_energy && !kr_fits_slopes(model) &&
+                    (model->reach == 0 ||
+                     !(kr_is_atomic(model) || model->encoder.metric == KR_PRECOMPUTED))
+              : model->reach > 0);
 }
 
 static bool unpack_approximation(json_t *approximation, kr_model *model) {
@@ -347,6 +352,7 @@ static bool unpack_description(kr_context *context, json_t *description, kr_mode
   model->baselines = json_incref(baselines);
   model->history = json_incref(history);
   model->calibration = json_incref(json_object_get(description, "calibration"));
+  model->states = json_incref(json_object_get(description, "states"));
   model->energy_unit = json_is_string(unit) ? kr_energy_unit(json_string_value(unit)) : nullptr;
   model->kernel.function = kr_function_find(&quiet, kernel);
   json_array_foreach(labels, index, label) {

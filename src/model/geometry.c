@@ -1,6 +1,7 @@
 #include "model/geometry.h"
 
 #include "base/comm.h"
+#include "data/record.h"
 #include "kernel/forces.h"
 #include "represent/rigid.h"
 
@@ -25,13 +26,21 @@ static bool find_frame(kr_context *context, const kr_model *model, const kr_data
   return true;
 }
 
+/* Internal coordinates would mix the unknown components into every row. */
+static bool is_partly_known(const double *forces, int64_t atoms) {
+  return kr_first_nonfinite(forces, 3 * atoms) >= 0;
+}
+
 static bool append_structure(kr_context *context, const kr_model *model, const kr_data *data,
                              int64_t index, bool has_energy, const double *forces,
                              const double *virial, kr_ragged *records, kr_ragged *gradients) {
   if (!kr_append_structure(context, &model->encoder.representation, data, index, has_energy, forces,
                            virial, records))
     return false;
-  kr_structure structure = kr_structure_view(kr_record(records, records->count - 1));
+  double *record = kr_record(records, records->count - 1);
+  if (forces && is_partly_known(forces, (int64_t)record[KR_ATOM_COUNT]))
+    record[KR_FORCE_ROWS] = 3 * record[KR_ATOM_COUNT];
+  kr_structure structure = kr_structure_view(record);
   int64_t length = 3 * structure.sample.atom_count, rows = kr_slope_rows(&structure);
   double *moves = kr_allocate(context, length + KR_STRAINS, sizeof *moves);
   double *gradient = kr_ragged_append(context, gradients, rows);
@@ -59,6 +68,8 @@ bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_dat
   if (!find_frame(context, model, data, index, &self) ||
       !(record = kr_ragged_append(context, records, KR_POSITIONS_AT + self.length)))
     return false;
+  if (forces && is_partly_known(forces, self.atoms))
+    self.rigid = 0;
   int64_t rows = forces ? self.length - self.rigid : 0;
   record[KR_ENERGY_ROWS] = has_energy;
   record[KR_FORCE_ROWS] = (double)rows;
@@ -108,6 +119,8 @@ bool kr_forces_from_rows(kr_context *context, const kr_model *model, const kr_da
   double gradient[3 * KR_MOST_ATOMS] = {};
   if (!find_frame(context, model, data, index, &self))
     return false;
+  self.rigid =
+      (int)(self.length - (int64_t)kr_record(&model->geometry.local, index)[KR_FORCE_ROWS]);
   memcpy(gradient + self.rigid, values, (size_t)(self.length - self.rigid) * sizeof *values);
   kr_to_cartesian(self.atoms, self.rigid, self.reflections, gradient);
   for (int64_t i = 0; i < self.length; i++)

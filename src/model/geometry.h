@@ -7,7 +7,7 @@
 
 /* Appends the record of this rank's sample `index`: that of kernel/forces.h, or a bare one of
  * kernel/structure.h. Unless `gradients` is NULL, appends there the values of its other rows. The
- * forces and the virial may each be NULL. */
+ * forces and the virial may each be NULL. A force that is NaN gives a row that is. */
 bool kr_append_geometry(kr_context *context, const kr_model *model, const kr_data *data,
                         int64_t index, bool has_energy, const double *forces, const double *virial,
                         kr_ragged *records, kr_ragged *gradients);

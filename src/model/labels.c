@@ -4,6 +4,8 @@
 #include "base/comm.h"
 #include "base/lists.h"
 #include "data/columns.h"
+#include "data/extensive.h"
+#include "data/measurements.h"
 #include "data/names.h"
 #include "model/baseline.h"
 
@@ -22,18 +24,17 @@ json_t *kr_training_labels(kr_context *context, const kr_data *data, const kr_op
   return kr_label_names(context, data, &options->labels);
 }
 
-const char *kr_baseline_kind(const kr_model *model, const kr_options *options, int64_t label) {
+const char *kr_baseline_kind(const kr_model *model, const kr_data *data, const kr_options *options,
+                             int64_t label) {
   if (options->baselines.count)
     return options->baselines.names[options->baselines.count > 1 ? label : 0];
   if (kr_is_atomic(model)) /* a constant would not grow with the structure */
     return model->encoder.basis.settings.mean != 0 ? "mean" : "elements";
   const kr_composition *composition = &model->encoder.representation.composition;
-  bool mixed = composition->element_count && !composition->uniform;
-  return mixed && !kr_is_intensive_name(kr_name_at(model->labels, label)) &&
-                 (label ? kr_is_energy_name(kr_name_at(model->labels, label))
-                        : model->learns_energy)
-             ? "elements"
-             : "mean";
+  kr_scaling scaling = kr_label_scaling(data, kr_name_at(model->labels, label), options);
+  bool is_sum =
+      scaling == KR_UNKNOWN_SCALING ? !label && model->learns_energy : scaling > KR_UNKNOWN_SCALING;
+  return composition->element_count && !composition->uniform && is_sum ? "elements" : "mean";
 }
 
 static bool parse_fit(kr_context *context, const char *list, kr_model *model) {
@@ -52,65 +53,55 @@ static bool parse_fit(kr_context *context, const char *list, kr_model *model) {
   return context->status == KR_OK;
 }
 
-static bool has_any_virial(kr_context *context, const kr_data *data) {
+/* Whether any sample has measured forces, or else a measured virial. */
+static bool has_any(kr_context *context, const kr_data *data, kr_quantity quantity) {
   bool found = false;
-  double virial[9];
-  for (int64_t i = 0; !found && i < data->samples.local.count; i++) {
+  double *values = nullptr;
+  for (int64_t i = 0; !found && !context->status && i < data->samples.local.count; i++) {
     kr_sample sample = kr_data_sample(data, i);
-    found = kr_read_virial(context, data, &sample, virial);
+    if ((values = kr_grow(context, values, 3 * sample.atom_count + 9, sizeof *values)))
+      found =
+          (quantity == KR_FORCES ? kr_read_forces(context, data, &sample, 1, KR_TO_FIT, values)
+                                 : kr_read_virial(context, data, &sample, KR_TO_FIT, values)) > 0;
   }
+  kr_free(values);
   return kr_largest(context, found);
 }
 
-/* Of several energies, the forces belong to the one that is named as they are. Forces called just
- * that belong to the one called just `energy`, if there is one. */
-static bool has_own_forces(const kr_data *data, const char *label) {
-  int64_t plain = kr_column_find(data, "energy"), forces = kr_forces_find(data), energies = 0;
-  for (int64_t j = 0; j < kr_name_count(data->schema.columns); j++)
-    energies += kr_is_energy_name(kr_name_at(data->schema.columns, j));
-  if (energies < 2 || forces < 0 ||
-      kr_is_plain_forces_name(kr_name_at(data->schema.arrays, forces)))
-    return plain < 0 || plain == kr_column_find(data, label);
-  return forces == kr_namesake_array(data, label, "forces") ||
-         forces == kr_namesake_array(data, label, "force");
-}
-
 /* One kernel serves all the labels. */
-static bool check_pooling(kr_context *context, const kr_model *model) {
-  bool mean = model->encoder.basis.settings.mean != 0;
-  for (int64_t j = 1; kr_is_atomic(model) && !strstr(model->encoder.representation.name, "mean=") &&
-                      j < kr_model_label_count(model);
-       j++) {
-    const char *label = kr_name_at(model->labels, j);
-    if (mean ? kr_is_extensive_name(label, &(kr_options){}) : kr_is_intensive_name(label))
-      return kr_fail(
-          context, KR_ERROR_ARGUMENT,
-          "of '%s' and '%s', one is a sum over the atoms and one a mean; train a model for each",
-          kr_name_at(model->labels, 0), label);
-  }
-  return true;
+static bool check_pooling(kr_context *context, const kr_data *data, const kr_options *options,
+                          const kr_model *model) {
+  return !kr_is_atomic(model) || strstr(model->encoder.representation.name, "mean=") ||
+         !kr_mixes_sums_and_means(data, model->labels, options) ||
+         kr_fail(
+             context, KR_ERROR_ARGUMENT,
+             "of the labels %s, one is a sum over the atoms and one a mean; train a model for each",
+             kr_format_names(model->labels).text);
 }
 
 bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *options,
                    kr_model *model) {
   const char *label = kr_name_at(model->labels, 0);
   bool has_forces = kr_forces_find(data) >= 0;
-  if ((options->fit && !parse_fit(context, options->fit, model)) || !check_pooling(context, model))
+  if ((options->fit && !parse_fit(context, options->fit, model)) ||
+      !check_pooling(context, data, options, model))
     return false;
   model->learns_energy = kr_is_energy_name(label) || kr_fits_slopes(model) ||
                          (options->energy_unit && kr_model_label_count(model) == 1);
-  model->has_key_baseline = kr_baseline_is_key(kr_baseline_kind(model, options, 0));
-  bool has_virial =
-      kr_is_atomic(model) && (!options->fit || model->fits_virial) && has_any_virial(context, data);
-  if (!kr_agree(context))
-    return false;
+  model->has_key_baseline = kr_baseline_is_key(kr_baseline_kind(model, data, options, 0));
+  bool has_virial = kr_is_atomic(model) && (!options->fit || model->fits_virial) &&
+                    has_any(context, data, KR_VIRIAL);
   if (!options->fit) {
-    bool belong = kr_is_energy_name(label) && !kr_lacks_forces(model) &&
-                  (options->forces || options->gradients || has_own_forces(data, label));
-    model->fits_forces = has_forces && belong;
-    model->fits_virial = has_virial && belong;
+    bool may_fit = kr_is_energy_name(label) && !kr_lacks_forces(model);
+    model->fits_forces = has_forces && may_fit &&
+                         (options->forces || options->gradients ||
+                          !kr_belongs_elsewhere(data, label, kr_forces_find(data))) &&
+                         has_any(context, data, KR_FORCES);
+    model->fits_virial = has_virial && may_fit;
     model->fits_energy = !kr_fits_slopes(model) || kr_column_find(data, label) >= 0;
   }
+  if (!kr_agree(context))
+    return false;
   if (kr_fits_slopes(model) && kr_lacks_forces(model))
     return kr_fail(context, KR_ERROR_ARGUMENT, "cannot fit forces: %s", kr_lacks_forces(model));
   if (model->fits_virial && !has_virial)
@@ -123,41 +114,4 @@ bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *o
                  "%s has no forces, or several arrays that may be; name one `forces`, or use --fit "
                  "energy",
                  data->schema.source);
-}
-
-bool kr_read_forces(kr_context *context, const kr_data *data, const kr_sample *sample,
-                    int64_t array, const kr_options *options, double *forces) {
-  const double *given = kr_sample_array(sample, array, 3 * sample->atom_count);
-  double factor =
-      (options->force_scale != 0 ? options->force_scale : 1) / data->schema.length_in_angstrom;
-  for (int64_t i = 0; given && i < 3 * sample->atom_count; i++)
-    if (!isfinite(forces[i] = factor * given[i]))
-      return kr_fail_at(context, data, sample,
-                        "the force on atom %ld is NaN or infinite; correct or "
-                        "remove this structure",
-                        (long)i / 3 + 1);
-  return given != nullptr;
-}
-
-double kr_sample_volume(const kr_data *data, const kr_sample *sample) {
-  return sample->periodic ? kr_cell_volume(sample->cell) / pow(data->schema.length_in_angstrom, 3)
-                          : 0;
-}
-
-bool kr_read_virial(kr_context *context, const kr_data *data, const kr_sample *sample,
-                    double *virial) {
-  static const int voigt[] = {0, 5, 4, 5, 1, 3, 4, 3, 2};
-  int64_t array = kr_virial_find(data);
-  if (!kr_sample_array(sample, array, 9) && !kr_sample_array(sample, array, 6))
-    array = kr_stress_find(data);
-  bool is_stress = array == kr_stress_find(data);
-  const double *full = kr_sample_array(sample, array, 9), *six = kr_sample_array(sample, array, 6);
-  double volume = kr_sample_volume(data, sample);
-  if ((!full && !six) || !sample->periodic || (is_stress && volume == 0))
-    return false;
-  for (int i = 0; i < 9; i++)
-    if (!isfinite(virial[i] = (is_stress ? -volume : 1) * (full ? full[i] : six[voigt[i]])))
-      return kr_fail_at(context, data, sample, "the %s is NaN or infinite; correct or remove it",
-                        is_stress ? "stress" : "virial");
-  return true;
 }

@@ -12,19 +12,8 @@ bool kr_choose_fit(kr_context *context, const kr_data *data, const kr_options *o
                    kr_model *model);
 
 /* The option's, or the default for this label. Not collective. */
-const char *kr_baseline_kind(const kr_model *model, const kr_options *options, int64_t label);
-
-/* A sample's forces in the data's energy unit per angstrom. False if it has none, and after a local
- * failure. Not collective. */
-bool kr_read_forces(kr_context *context, const kr_data *data, const kr_sample *sample,
-                    int64_t array, const kr_options *options, double *forces);
-
-/* The same for its virial, from that or from its stress. Only a periodic structure has one. */
-bool kr_read_virial(kr_context *context, const kr_data *data, const kr_sample *sample,
-                    double *virial);
-
-/* In the cube of the data's length unit; zero unless the structure is periodic. */
-double kr_sample_volume(const kr_data *data, const kr_sample *sample);
+const char *kr_baseline_kind(const kr_model *model, const kr_data *data, const kr_options *options,
+                             int64_t label);
 
 /* Fits the baselines, and fills the targets for the model's samples and rows. */
 bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *data,

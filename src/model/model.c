@@ -9,6 +9,7 @@
 #include "model/atomic_surface.h"
 #include "model/baseline.h"
 #include "model/labels.h"
+#include "model/landmarks.h"
 #include "model/potential.h"
 #include "solve/plan.h"
 
@@ -16,6 +17,21 @@
 
 int64_t kr_model_label_count(const kr_model *model) {
   return (int64_t)json_array_size(model->labels);
+}
+
+kr_status kr_model_coefficients(kr_context *context, const kr_model *model, double *coefficients) {
+  int64_t samples = model->records.total, labels = kr_model_label_count(model);
+  if (!kr_begin(context, nullptr))
+    return context->status;
+  bool is_whole = !kr_fits_slopes(model) && !model->approximation;
+  for (int64_t i = 0; i < samples; i++) /* `ablate` leaves gaps */
+    is_whole &= model->ids[i] >= 0 && model->ids[i] < samples;
+  if (!is_whole)
+    kr_fail(context, KR_ERROR_ARGUMENT,
+            "this model has not one coefficient for each training sample");
+  for (int64_t i = 0; is_whole && i < samples * labels; i++)
+    coefficients[model->ids[i % samples] * labels + i / samples] = model->coefficients[i];
+  return context->status;
 }
 
 void kr_model_destroy(kr_model **model) {
@@ -26,6 +42,7 @@ void kr_model_destroy(kr_model **model) {
   json_decref(self->labels);
   json_decref(self->baselines);
   json_decref(self->history);
+  json_decref(self->states);
   json_decref(self->calibration);
   kr_spread_release(&self->records);
   kr_spread_release(&self->geometry);
@@ -81,6 +98,7 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
     return false;
   kr_model *self = *model;
   int solver = targets ? kr_solver_of(context, options) : KR_AUTO;
+  self->energy_row_weight = settings.energy_row_weight != 0 ? settings.energy_row_weight : 1;
   self->approximation = solver > KR_CG ? (kr_solver)solver : KR_AUTO;
   if (self->approximation && self->encoder.metric == KR_PRECOMPUTED)
     kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel takes the exact solvers");
@@ -104,6 +122,8 @@ bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data 
   kr_model *self = *model;
   self->learns_energy = parent->learns_energy;
   self->has_key_baseline = parent->has_key_baseline;
+  self->energy_row_weight = parent->energy_row_weight;
+  self->states = json_incref(parent->states);
   self->fits_energy = parent->fits_energy;
   self->fits_forces = parent->fits_forces;
   self->fits_virial = parent->fits_virial;
@@ -180,10 +200,11 @@ bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
                      const kr_targets *targets) {
   if (!kr_fit_offset(context, model, data, targets, model->rows, model->coefficients))
     return false;
+  if (kr_lacks_forces(model))
+    return kr_measure_landmark_reach(context, model);
   if (kr_is_atomic(model))
-    return kr_lacks_forces(model) || kr_measure_atomic_reach(context, model);
-  return (!model->fits_forces || kr_model_fold(context, model)) &&
-         (kr_lacks_forces(model) || kr_measure_reach(context, model));
+    return kr_measure_atomic_reach(context, model);
+  return (!model->fits_forces || kr_model_fold(context, model)) && kr_measure_reach(context, model);
 }
 
 const char *kr_lacks_forces(const kr_model *model) {

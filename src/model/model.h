@@ -15,6 +15,7 @@ typedef struct {
   bool standardize;
   kr_kernel kernel;
   double lambda;
+  double energy_row_weight; /* beside forces, for energies with few digits; zero stands for 1 */
 } kr_settings;
 
 struct kr_model {
@@ -25,6 +26,8 @@ struct kr_model {
   bool learns_energy;         /* as its first label, whatever that is called */
   bool has_key_baseline;      /* for its first label */
   bool fits_energy, fits_forces, fits_virial;
+  double energy_row_weight; /* of kr_settings; only training sets it */
+  json_t *states;           /* of data/states.h, or NULL */
   kr_kernel kernel;
   kr_spread records;
   kr_spread geometry; /* the operator's records, if not those: of kernel/forces.h or structure.h */
@@ -64,7 +67,7 @@ typedef struct {
   double *weights;    /* a row's ridge is lambda over this */
   double *components; /* zero for a label's row, -1 for a virial's; else the Cartesian forces that
                          it stands for */
-
+  double *omitted; /* without forces: as `values`, for the labels that those leave out as zeros */
   /* With forces: each sample's energy less the baseline, NaN if it has none or no weight */
   const double *energies, *sample_weights;
   kr_pool pool;

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 #include "base/random.h"
 #include "base/sort.h"
+#include "data/states.h"
 #include "data/units.h"
 #include "io/write.h"
 #include "model/baseline.h"
@@ -205,6 +206,7 @@ kr_status kr_potential_create(kr_context *context, const kr_model *model, const 
     (*potential)->unit =
         energy_unit ? kr_energy_factor(model->energy_unit, kr_energy_unit(energy_unit)) : 1;
     if (!kr_check_length_unit(context, model, structure) ||
+        !kr_check_states(context, structure, model->states) ||
         !match_structure(context, model, structure, *potential))
       kr_potential_destroy(potential);
   }

@@ -3,10 +3,13 @@
 #include "base/comm.h"
 #include "data/columns.h"
 #include "data/names.h"
+#include "data/schema.h"
+#include "data/states.h"
 #include "data/units.h"
 #include "io/write.h"
 #include "kernel/product.h"
 #include "model/baseline.h"
+#include "model/landmarks.h"
 #include "model/local.h"
 #include "solve/plan.h"
 
@@ -71,19 +74,23 @@ static bool evaluate_baselines(kr_context *context, const kr_model *model, const
 static bool sum_kernels(kr_context *context, kr_predictions *self, int64_t *ids, double *learnt) {
   const kr_model *model = self->model;
   int64_t samples = self->data->samples.total;
-  if (model->neighbors) {
-    for (int64_t i = 0; i < samples; i++)
-      ids[i] = i;
+  if (model->reach > 0)
+    self->extrapolation = KR_TAKE(context, &self->pool, double, samples);
+  if (model->neighbors)
     self->variances = KR_TAKE(context, &self->pool, double, samples);
-    return kr_agree(context) &&
-           kr_predict_locally(context, model, self->data,
-                              (kr_local_results){learnt, self->variances, nullptr});
-  }
+  for (int64_t i = 0; i < samples; i++)
+    ids[i] = i;
   kr_spread records = {};
-  bool ok = kr_model_queries(context, model, self->data, &records) &&
-            kr_order_records(context, &model->encoder, &records, ids) &&
-            kr_product(context, model->op, kr_value_rows(&records), model->rows,
-                       model->coefficients, kr_model_label_count(model), learnt, "predicting");
+  bool ok = kr_agree(context) && kr_model_queries(context, model, self->data, &records) &&
+            (!self->extrapolation ||
+             kr_landmark_extrapolation(context, model, &records, self->extrapolation));
+  if (model->neighbors)
+    ok = ok && kr_predict_locally(context, model, self->data,
+                                  (kr_local_results){learnt, self->variances, nullptr});
+  else
+    ok = ok && kr_order_records(context, &model->encoder, &records, ids) &&
+         kr_product(context, model->op, kr_value_rows(&records), model->rows, model->coefficients,
+                    kr_model_label_count(model), learnt, "predicting");
   kr_spread_release(&records);
   return ok;
 }
@@ -114,6 +121,7 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
     return kr_fail(context, KR_ERROR_INPUT, "this model has no Hessian: %s", lack);
   return choose_unit(context, options, self) &&
          kr_check_length_unit(context, self->model, self->data) &&
+         kr_check_states(context, self->data, self->model->states) &&
          (lack ? predict_values(context, self)
                : (kr_is_atomic(self->model) ? kr_predict_atoms
                                             : kr_predict_surface)(context, options, self)) &&
@@ -139,9 +147,12 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
   if (!kr_make_predictions(context, model, data, options, predictions))
     return context->status;
   const double *extrapolation = (*predictions)->extrapolation;
-  int64_t beyond = 0;
+  int64_t beyond = 0, first = -1;
   for (int64_t i = 0; extrapolation && i < data->samples.total; i++)
-    beyond += extrapolation[i] > 1;
+    if (extrapolation[i] > 1 && !beyond++)
+      first = i;
+  if (beyond)
+    kr_report(context, "first_extrapolated", json_integer(first));
   kr_report_all(context,
                 json_pack("{ss* so* sI ss* sf}", "approximation",
                           model->approximation ? kr_solver_name(model->approximation) : nullptr,

@@ -1,6 +1,7 @@
 /* Predictions of a sum over atoms. Each rank takes its own structures in batches, and the training
  * atoms of all ranks pass by. */
 #include "base/comm.h"
+#include "data/measurements.h"
 #include "model/atomic_surface.h"
 #include "model/geometry.h"
 #include "model/labels.h"

@@ -3,7 +3,9 @@
 
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/measurements.h"
 #include "data/names.h"
+#include "data/units.h"
 #include "model/labels.h"
 
 #include <math.h>
@@ -42,9 +44,14 @@ bool kr_true_labels(kr_context *context, const kr_predictions *predictions, int6
   if (!absent && !kr_column_gather(context, data, name, allow_missing, truth))
     return false;
   double factor = factor_from_data(predictions, label);
-  for (int64_t i = 0; i < data->samples.total; i++)
-    truth[i] = absent ? NAN : factor * truth[i];
-  return true;
+  double *weights = kr_allocate(context, data->samples.total, sizeof *weights);
+  bool ok = kr_agree(context);
+  if (ok)
+    kr_label_weights(context, data, name, KR_TO_SCORE, weights);
+  for (int64_t i = 0; ok && i < data->samples.total; i++)
+    truth[i] = absent || weights[i] == 0 ? NAN : factor * truth[i];
+  kr_free(weights);
+  return ok;
 }
 
 int64_t kr_compared_forces(const kr_predictions *predictions) {
@@ -58,9 +65,10 @@ static void read_forces(kr_context *context, const kr_predictions *predictions,
                         const kr_options *options, int64_t index, double *forces) {
   const kr_data *data = predictions->data;
   kr_sample sample = kr_data_sample(data, index);
-  double factor = kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces)
-                      ? factor_from_data(predictions, 0) * data->schema.length_in_angstrom
-                      : NAN;
+  double factor =
+      kr_read_forces(context, data, &sample, options->force_scale, KR_TO_SCORE, forces) > 0
+          ? factor_from_data(predictions, 0) * data->schema.length_in_angstrom
+          : NAN;
   for (int64_t k = 0; k < 3 * sample.atom_count; k++)
     forces[k] *= factor;
 }
@@ -109,7 +117,7 @@ static void compare_stress(kr_context *context, const kr_predictions *self, int6
                            const double *stress, errors *own) {
   kr_sample sample = kr_data_sample(self->data, index);
   double virial[9];
-  if (kr_read_virial(context, self->data, &sample, virial))
+  if (kr_read_virial(context, self->data, &sample, KR_TO_SCORE, virial) > 0)
     for (int k = 0; k < 9; k++)
       kr_add_error(&own->stress, stress[k] + factor_from_data(self, 0) * virial[k] /
                                                  kr_sample_volume(self->data, &sample));
@@ -136,7 +144,7 @@ static bool compare_slopes(kr_context *context, const kr_predictions *self,
   return kr_agree(context);
 }
 
-/* Equal spans of the true energy. */
+/* Equal spans of the true energy, counted from the lowest. */
 static void add_windows(json_t *report, const errors *each, const double *truth, int64_t samples,
                         int64_t *groups) {
   double low = INFINITY, high = -INFINITY;
@@ -152,9 +160,10 @@ static void add_windows(json_t *report, const errors *each, const double *truth,
         isnan(truth[i]) ? -1 : kr_min((int64_t)((truth[i] - low) / span), ENERGY_WINDOWS - 1);
   json_t *windows = json_array();
   for (int w = 0; w < ENERGY_WINDOWS; w++)
-    json_array_append_new(
-        windows, summarize(json_pack("{sf sf}", "from", low + w * span, "to", low + (w + 1) * span),
-                           each, samples, groups, w));
+    json_array_append_new(windows,
+                          summarize(json_pack("{sf sf}", "from", w * span, "to", (w + 1) * span),
+                                    each, samples, groups, w));
+  json_object_set_new(report, "lowest_energy", json_real(low));
   json_object_set_new(report, "by_energy", windows);
 }
 
@@ -229,6 +238,10 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
     }
   }
   json_object_set_new(report, "errors", all);
+  if (in_detail)
+    json_object_set_new(
+        report, "units",
+        kr_field_units(kr_label_unit(predictions, 0), data->schema.length_in_angstrom));
   kr_pool_release(&pool);
   if (ok)
     return report;

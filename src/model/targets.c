@@ -1,6 +1,7 @@
 /* The right-hand sides: labels less their baselines, forces, and each row's weight. */
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/measurements.h"
 #include "data/names.h"
 #include "model/baseline.h"
 #include "model/geometry.h"
@@ -9,6 +10,13 @@
 
 #include <math.h>
 #include <string.h>
+
+/* For all samples, in the order of the data. */
+typedef struct {
+  double *values;        /* samples x labels, less the baselines */
+  double *weights;       /* that the options give the whole sample */
+  double *label_weights; /* by which the data multiply those for its labels */
+} labelling;
 
 /* The first label of all samples, on every rank; NaN where a sample lacks it. */
 static bool gather_energies(kr_context *context, const kr_model *model, const kr_data *data,
@@ -22,13 +30,13 @@ static bool gather_energies(kr_context *context, const kr_model *model, const kr
 /* Fits one baseline to the samples that have the label, and takes it off. All samples, in data
  * order. */
 static bool remove_baseline(kr_context *context, kr_model *model, const kr_data *data,
-                            const char *kind, const double *weights, double *values) {
+                            const char *kind, labelling self, double *values) {
   int64_t first = data->samples.first, count = data->samples.local.count, known = 0;
   double *work = kr_allocate(context, 2 * count, sizeof *work);
   for (int64_t i = 0; work && i < count; i++)
     if (!isnan(values[first + i])) {
       work[i] = values[first + i];
-      work[count + i] = weights[first + i];
+      work[count + i] = self.weights[first + i] * self.label_weights[first + i];
       known++;
     }
   known = kr_total(context, known);
@@ -48,9 +56,33 @@ static bool remove_baseline(kr_context *context, kr_model *model, const kr_data 
   return true;
 }
 
-/* Labels less baselines, and weights, for all samples in the order of the data. */
+/* The labels share their rows, so one that is no measurement leaves out the others too. */
+static bool weigh(kr_context *context, const kr_model *model, const kr_data *data,
+                  const kr_options *options, labelling self) {
+  int64_t samples = data->samples.total;
+  double *work = kr_allocate(context, samples, sizeof *work), total = 0;
+  if (!kr_agree(context)) {
+    kr_free(work);
+    return false;
+  }
+  for (int64_t label = 0; label < kr_model_label_count(model); label++) {
+    kr_label_weights(context, data, kr_name_at(model->labels, label), KR_TO_FIT, work);
+    for (int64_t i = 0; i < samples; i++)
+      self.label_weights[i] = label ? fmin(self.label_weights[i], work[i]) : work[i];
+  }
+  for (int64_t i = 0; i < samples; i++)
+    work[i] = self.label_weights[i] > 0 ? self.values[i] : NAN;
+  bool ok = kr_read_weights(context, data, options, work, self.weights);
+  for (int64_t i = 0; i < samples; i++)
+    total += self.label_weights[i] * self.weights[i];
+  kr_free(work);
+  return ok && (total > 0 || kr_fits_slopes(model) ||
+                kr_fail(context, KR_ERROR_INPUT, "%s gives no label a weight above zero",
+                        data->schema.source));
+}
+
 static bool read_labels(kr_context *context, kr_model *model, const kr_data *data,
-                        const kr_options *options, double *values, double *weights) {
+                        const kr_options *options, labelling self) {
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
   if (options->baselines.count > 1 && options->baselines.count != labels)
     return kr_fail(context, KR_ERROR_ARGUMENT,
@@ -59,13 +91,15 @@ static bool read_labels(kr_context *context, kr_model *model, const kr_data *dat
   model->baselines = json_array();
   bool ok = true;
   for (int64_t label = 0; ok && label < labels; label++) {
-    double *column = values + label * samples;
+    double *column = self.values + label * samples;
     ok = (kr_fits_slopes(model)
               ? gather_energies(context, model, data, column)
               : kr_column_gather(context, data, kr_name_at(model->labels, label), false, column)) &&
-         (label || kr_read_weights(context, data, options, column, weights)) &&
-         remove_baseline(context, model, data, kr_baseline_kind(model, options, label), weights,
-                         column);
+         (label || weigh(context, model, data, options, self));
+    for (int64_t i = 0; ok && kr_fits_slopes(model) && i < samples; i++)
+      column[i] = self.label_weights[i] > 0 ? column[i] : NAN;
+    ok = ok && remove_baseline(context, model, data, kr_baseline_kind(model, data, options, label),
+                               self, column);
   }
   return ok;
 }
@@ -81,25 +115,49 @@ static bool allocate_targets(kr_context *context, kr_model *model, kr_targets *t
   return kr_agree(context);
 }
 
-static void append_labelled(kr_context *context, const kr_model *model, const kr_data *data,
-                            const kr_options *options, int64_t index, double energy,
-                            kr_ragged *records, kr_ragged *gradients) {
+/* What the data multiply the weights of a sample's rows by. */
+typedef struct {
+  double energy, forces, virial;
+} row_factors;
+
+static bool has_array(const kr_sample *sample, int64_t array) {
+  return kr_sample_values(sample, array, &(int64_t){0}) != nullptr;
+}
+
+/* Appends the record of this rank's sample `index`, and the values of its force and virial rows. */
+static row_factors append_labelled(kr_context *context, const kr_model *model, const kr_data *data,
+                                   const kr_options *options, int64_t index, labelling self,
+                                   kr_ragged *records, kr_ragged *gradients) {
   kr_sample sample = kr_data_sample(data, index);
   double *forces = kr_allocate(context, 3 * sample.atom_count, sizeof *forces), virial[9];
-  bool has_energy = model->fits_energy && !isnan(energy);
-  bool has_forces = forces && model->fits_forces &&
-                    kr_read_forces(context, data, &sample, kr_forces_find(data), options, forces);
-  bool has_virial = model->fits_virial && kr_read_virial(context, data, &sample, virial);
+  int64_t at = data->samples.first + index;
+  row_factors factors = {
+      model->fits_energy && !isnan(self.values[at])
+          ? self.label_weights[at] * model->energy_row_weight
+          : 0,
+      forces && model->fits_forces
+          ? kr_read_forces(context, data, &sample, options->force_scale, KR_TO_FIT, forces)
+          : 0,
+      model->fits_virial ? kr_read_virial(context, data, &sample, KR_TO_FIT, virial) : 0};
   /* An isolated atom feels no force, whether or not the file says so. */
-  has_forces |= !has_energy && kr_is_atomic(model) &&
-                kr_is_isolated_atom(&model->encoder.basis.settings, &sample);
-  if (!has_energy && !has_forces && !has_virial)
+  if (forces && factors.energy + factors.forces == 0 && kr_is_atomic(model) &&
+      kr_is_isolated_atom(&model->encoder.basis.settings, &sample)) {
+    memset(forces, 0, 3 * sizeof *forces);
+    factors.forces = 1;
+  }
+  /* A sample whose labels are all void stays, as one row of no weight. */
+  bool is_empty = factors.energy + factors.forces + factors.virial == 0;
+  if (is_empty && self.label_weights[at] > 0 &&
+      !(model->fits_forces && has_array(&sample, kr_forces_find(data))) &&
+      !(model->fits_virial && has_array(&sample, kr_virial_find(data))))
     kr_fail_at(context, data, &sample, "the structure has no %s%s; remove it%s",
                model->fits_forces ? "forces" : "virial", model->fits_energy ? " and no energy" : "",
                model->fits_energy ? "" : ", or fit energies too");
-  kr_append_geometry(context, model, data, index, has_energy, has_forces ? forces : nullptr,
-                     has_virial ? virial : nullptr, records, gradients);
+  kr_append_geometry(context, model, data, index, factors.energy > 0 || is_empty,
+                     factors.forces > 0 ? forces : nullptr, factors.virial > 0 ? virial : nullptr,
+                     records, gradients);
   kr_free(forces);
+  return factors;
 }
 
 /* A cell's energy is one row among hundreds, and would be neglected. `kind` is as in
@@ -114,12 +172,13 @@ static double row_weight(const kr_options *options, bool is_cell, double kind) {
 
 /* Samples with forces keep the order of the data. */
 static bool collect_force_rows(kr_context *context, kr_model *model, const kr_data *data,
-                               const kr_options *options, kr_targets *targets) {
+                               const kr_options *options, labelling self, kr_targets *targets) {
   int64_t first = data->samples.first;
   kr_ragged gradients = {}, bare = {};
+  row_factors *factors = kr_allocate(context, data->samples.local.count, sizeof *factors);
   for (int64_t i = 0; !context->status && i < data->samples.local.count; i++)
-    append_labelled(context, model, data, options, i, targets->energies[first + i],
-                    kr_is_atomic(model) ? &bare : &model->geometry.local, &gradients);
+    factors[i] = append_labelled(context, model, data, options, i, self,
+                                 kr_is_atomic(model) ? &bare : &model->geometry.local, &gradients);
   model->rows = (kr_rows){};
   bool ok = (kr_is_atomic(model)
                  ? kr_encode_bare(context, &model->encoder, &bare, nullptr, &model->geometry)
@@ -132,11 +191,16 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
     bool is_cell = kr_data_sample(data, i).periodic;
     const double *gradient = kr_record(&gradients, i);
     for (int64_t row = model->rows.starts[sample]; row < model->rows.starts[sample + 1]; row++) {
-      double kind = targets->components[row];
-      targets->weights[row] = targets->sample_weights[sample] * row_weight(options, is_cell, kind);
-      targets->values[row] = kind == 0 ? targets->energies[sample] : *gradient++;
+      double kind = targets->components[row], value = kind == 0 ? self.values[sample] : *gradient++;
+      double factor = isnan(value) ? 0
+                      : kind == 0  ? factors[i].energy
+                      : kind > 0   ? factors[i].forces
+                                   : factors[i].virial;
+      targets->weights[row] = self.weights[sample] * factor * row_weight(options, is_cell, kind);
+      targets->values[row] = factor > 0 ? value : 0;
     }
   }
+  kr_free(factors);
   if (ok) {
     kr_sum(context, targets->values, model->rows.count);
     kr_sum(context, targets->weights, model->rows.count);
@@ -146,29 +210,44 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
   return ok;
 }
 
+/* One row for each sample, in the model's order. */
+static bool collect_label_rows(kr_context *context, kr_model *model, labelling self,
+                               kr_targets *targets) {
+  int64_t samples = model->records.total, size = samples * kr_model_label_count(model);
+  targets->omitted = KR_TAKE(context, &targets->pool, double, size);
+  if (!allocate_targets(context, model, targets))
+    return false;
+  for (int64_t i = 0; i < samples; i++) {
+    int64_t id = model->ids[i];
+    targets->weights[i] = self.weights[id] * self.label_weights[id];
+    /* An outlier would set the scale by which a solve is judged. */
+    double *values = self.label_weights[id] > 0 ? targets->values : targets->omitted;
+    for (int64_t first = 0; first < size; first += samples)
+      values[first + i] = self.values[first + id];
+  }
+  return true;
+}
+
 bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *data,
                         const kr_options *options, kr_targets *targets) {
-  int64_t samples = data->samples.total, labels = kr_model_label_count(model);
+  int64_t samples = data->samples.total;
   kr_pool pool = {};
   kr_pool *owner = kr_fits_slopes(model) ? &targets->pool : &pool;
-  double *weights = KR_TAKE(context, owner, double, samples);
-  double *values = KR_TAKE(context, owner, double, samples *labels);
+  labelling self = {KR_TAKE(context, owner, double, samples *kr_model_label_count(model)),
+                    KR_TAKE(context, &pool, double, samples),
+                    KR_TAKE(context, owner, double, samples)};
   if ((options->force_lambda != 0 || options->virial_lambda != 0) && options->lambda == 0)
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s-lambda needs --lambda, which is for the energies",
             options->force_lambda != 0 ? "force" : "virial");
-  bool ok = kr_agree(context) && read_labels(context, model, data, options, values, weights);
+  bool ok =
+      kr_agree(context) && read_labels(context, model, data, options, self) &&
+      (kr_fits_slopes(model) ? collect_force_rows(context, model, data, options, self, targets)
+                             : collect_label_rows(context, model, self, targets));
   if (ok && kr_fits_slopes(model)) {
-    targets->sample_weights = weights;
-    targets->energies = values;
-    ok = collect_force_rows(context, model, data, options, targets);
+    targets->energies = self.values;
+    targets->sample_weights = self.label_weights;
     for (int64_t i = 0; i < samples; i++)
-      values[i] = weights[i] > 0 ? values[i] : NAN;
-  } else if (ok && (ok = allocate_targets(context, model, targets))) {
-    for (int64_t i = 0; i < samples; i++) {
-      targets->weights[i] = weights[model->ids[i]];
-      for (int64_t label = 0; label < labels; label++)
-        targets->values[i + label * samples] = values[model->ids[i] + label * samples];
-    }
+      self.values[i] = (self.label_weights[i] *= self.weights[i]) > 0 ? self.values[i] : NAN;
   }
   kr_pool_release(&pool);
   return ok;

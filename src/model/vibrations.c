@@ -4,6 +4,7 @@
 #include "model/potential.h"
 #include "model/predict.h"
 
+#include "data/columns.h"
 #include "linalg/dense.h"
 #include "represent/rigid.h"
 
@@ -40,14 +41,15 @@ static void find_hessian(const kr_potential *potential, const int32_t *order,
 }
 
 /* 3 x atoms wavenumbers in 1/cm: zeros for the rigid motions, then the others in ascending order,
- * negative where imaginary. `to_electronvolt` converts the Hessian's energy unit. */
-static void find_frequencies(const kr_sample *molecule, const double *hessian,
+ * negative where imaginary. `to_electronvolt` converts the Hessian's energy unit, and NULL
+ * `masses` are the standard ones. */
+static void find_frequencies(const kr_sample *molecule, const double *masses, const double *hessian,
                              double to_electronvolt, double *work, double *wavenumbers) {
   int64_t atoms = molecule->atom_count, length = 3 * atoms;
   double *matrix = work, *reflections = matrix + length * length;
   double *roots = reflections + KR_RIGID_MOTIONS * length;
   for (int64_t i = 0; i < length; i++)
-    roots[i] = sqrt(kr_element_mass((int)molecule->numbers[i / 3]));
+    roots[i] = sqrt(masses ? masses[i / 3] : kr_element_mass((int)molecule->numbers[i / 3]));
   int rigid = kr_rigid_reflections(atoms, molecule->positions, roots, reflections);
   for (int64_t i = 0; i < length * length; i++)
     matrix[i] = hessian[i] * to_electronvolt / (roots[i % length] * roots[i / length]);
@@ -67,6 +69,10 @@ static void find_frequencies(const kr_sample *molecule, const double *hessian,
     wavenumbers[i] = copysign(PER_CENTIMETRE * sqrt(fabs(wavenumbers[i])), wavenumbers[i]);
 }
 
+static const double *masses_of(const kr_data *data, const kr_sample *sample) {
+  return kr_sample_array(sample, kr_array_find(data, KR_MASSES), sample->atom_count);
+}
+
 static void add_vibrations(kr_potential potential, const int32_t *order, int64_t local,
                            double *work, const kr_predictions *self, double *hessians,
                            double *frequencies) {
@@ -77,7 +83,7 @@ static void add_vibrations(kr_potential potential, const int32_t *order, int64_t
                   pow(self->data->schema.length_in_angstrom, 2);
   potential.atoms = sample.atom_count;
   find_hessian(&potential, order, sample.positions, work, hessian);
-  find_frequencies(&sample, hessian,
+  find_frequencies(&sample, masses_of(self->data, &sample), hessian,
                    kr_energy_factor(self->model->energy_unit, kr_energy_unit("eV")), work,
                    frequencies + index * length);
   for (int64_t i = 0; i < length * length; i++)
@@ -98,6 +104,11 @@ static int64_t admit(kr_context *context, const kr_predictions *self, kr_potenti
     else
       kr_representation_check(context, &self->model->encoder.representation, self->data, &sample,
                               orders + i * atoms);
+    const double *masses = masses_of(self->data, &sample);
+    for (int64_t atom = 0; masses && atom < sample.atom_count; atom++)
+      if (!(masses[atom] > 0 && isfinite(masses[atom])))
+        kr_fail_at(context, self->data, &sample,
+                   "the mass of atom %ld is not above zero; correct it", (long)atom + 1);
     size = kr_max(size, kr_potential_work_size(potential));
   }
   return size + 3 * atoms * (3 * atoms + KR_RIGID_MOTIONS + 4);

@@ -16,8 +16,9 @@ bool kr_group_has(const kr_permutations *group, const int32_t *images) {
   return false;
 }
 
-bool kr_close_group(kr_context *context, kr_permutations *permutations) {
-  kr_permutations generators = *permutations, *group = permutations;
+/* False also, without a failure, if the group has more than `most`. */
+static bool generate(kr_context *context, kr_permutations generators, int64_t most,
+                     kr_permutations *group) {
   int64_t atoms = generators.atoms;
   int32_t product[KR_MOST_ATOMS];
   for (int32_t i = 0; i < atoms; i++)
@@ -29,14 +30,35 @@ bool kr_close_group(kr_context *context, kr_permutations *permutations) {
       for (int64_t i = 0; i < atoms; i++)
         product[i] = generators.images[h * atoms + group->images[g * atoms + i]];
       if (!kr_group_has(group, product))
-        ok = group->count < KR_LARGEST_GROUP
-                 ? kr_permutations_add(context, group, product)
-                 : kr_fail(context, KR_ERROR_INPUT,
-                           "the permutations of --symmetry generate a group of more than %d; give "
-                           "only the exchanges that the data really make",
-                           KR_LARGEST_GROUP);
+        ok = group->count < most && kr_permutations_add(context, group, product);
     }
+  return ok;
+}
+
+bool kr_close_group(kr_context *context, kr_permutations *permutations) {
+  kr_permutations generators = *permutations;
+  bool ok = generate(context, generators, KR_LARGEST_GROUP, permutations) ||
+            kr_fail(context, KR_ERROR_INPUT,
+                    "the permutations of --symmetry generate a group of more than %d; give only "
+                    "the exchanges that the data really make",
+                    KR_LARGEST_GROUP);
   kr_free(generators.images);
+  return ok;
+}
+
+bool kr_extend_group(kr_context *context, const double *numbers, const uint8_t *bonds,
+                     kr_permutations *group) {
+  kr_automorphisms found;
+  kr_permutations *generators = &found.generators, larger = {};
+  bool is_new = false, ok = kr_find_automorphisms(context, group->atoms, numbers, bonds, &found);
+  for (int64_t g = 0; ok && g < generators->count; g++)
+    is_new |= !kr_group_has(group, generators->images + g * group->atoms);
+  for (int64_t g = 1; ok && is_new && g < group->count; g++)
+    ok = kr_permutations_add(context, generators, group->images + g * group->atoms);
+  ok = ok && (!is_new || generate(context, *generators, KR_LARGEST_CHOSEN_GROUP, &larger));
+  kr_free(ok && is_new ? group->images : larger.images);
+  *group = ok && is_new ? larger : *group;
+  kr_free(generators->images);
   return ok;
 }
 

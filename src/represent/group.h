@@ -18,6 +18,11 @@ bool kr_close_group(kr_context *context, kr_permutations *permutations);
 bool kr_graph_group(kr_context *context, int64_t atoms, const double *numbers, const uint8_t *bonds,
                     kr_permutations *group);
 
+/* Joins the automorphisms of a graph to the group. False, with the group as it was, if that would
+ * make it too large; and after a local failure. */
+bool kr_extend_group(kr_context *context, const double *numbers, const uint8_t *bonds,
+                     kr_permutations *group);
+
 /* Collective. The group that a text file generates: a permutation on each line, from 0 or from 1.
  */
 bool kr_read_group(kr_context *context, const char *path, int64_t atoms, const double *numbers,

@@ -2,6 +2,7 @@
 
 #include "base/comm.h"
 #include "base/memory.h"
+#include "represent/geometry.h"
 
 #include <string.h>
 #include <strings.h>
@@ -10,6 +11,11 @@
 enum { SMALL_GROUP = 24 };
 /* The share of structures with other bonds that makes a data set reactive. */
 constexpr double REACTIVE_SHARE = 0.01;
+
+/* A hydrogen bond this short, in angstrom, in this share of the structures, lets its proton cross.
+ */
+constexpr double STRONG_HYDROGEN_BOND = 2.1;
+constexpr double LASTING_SHARE = 1.0 / 3;
 
 typedef enum { SAME_BONDS, OTHER_BONDS, REORDERED, UNMATCHED } verdict;
 
@@ -153,6 +159,78 @@ static bool survey(kr_context *context, const kr_data *data, kr_molecule *self, 
   return kr_agree(context);
 }
 
+static bool accepts_protons(double number) {
+  return number == 7 || number == 8 || number == 9 || number == 16 || number == 17;
+}
+
+static bool is_acidic(const kr_molecule *self, int64_t atom) {
+  bool found = false;
+  for (int64_t other = 0; self->numbers[atom] == 1 && other < self->atoms; other++)
+    found |= self->bonds[atom * self->atoms + other] && accepts_protons(self->numbers[other]);
+  return found;
+}
+
+/* For each pair of the model's atoms, counts the structures in which it is bonded; and after those
+ * counts, the ones in which it shares a proton. */
+static void count_contacts(kr_context *context, const kr_data *data, const kr_molecule *self,
+                           uint8_t *bonds, double *counts) {
+  int64_t atoms = self->atoms;
+  int32_t order[KR_MOST_ATOMS];
+  kr_molecule reacting = *self;
+  reacting.moves_bonds = true; /* so that the product of a reaction is not taken for the reactant */
+  for (int64_t s = 0; s < data->samples.local.count; s++) {
+    kr_sample sample = kr_data_sample(data, s);
+    verdict found = sample.atom_count == atoms
+                        ? compare_bonds(context, &reacting, &sample, bonds, order)
+                        : UNMATCHED;
+    if (found != REORDERED && (sample.atom_count != atoms || !has_same_elements(self, &sample)))
+      continue;
+    for (int32_t i = 0; found != REORDERED && i < atoms; i++)
+      order[i] = i;
+    for (int64_t i = 0; i < atoms; i++) {
+      bool may_leave = is_acidic(self, i);
+      for (int64_t j = 0; j < atoms; j++) {
+        counts[i * atoms + j] += bonds[order[i] * atoms + order[j]];
+        if (may_leave && accepts_protons(self->numbers[j]) &&
+            kr_distance(sample.positions, order[i], order[j]) < STRONG_HYDROGEN_BOND)
+          counts[(atoms + kr_max(i, j)) * atoms + kr_min(i, j)]++;
+      }
+    }
+  }
+  kr_sum(context, counts, 2 * atoms * atoms);
+}
+
+/* A reaction that leads to the same molecule, such as a proton's transfer between like atoms,
+ * exchanges atoms that the bonds tell apart. The graph with both the old and the new bond has that
+ * exchange. Without it, the surface would have a step on the way. */
+static void add_reactions(kr_context *context, const kr_data *data, kr_molecule *self) {
+  enum { MOST_NEW_BONDS = 64 };
+  int64_t atoms = self->atoms, area = atoms * atoms, tried = 0;
+  kr_pool pool = {};
+  double *counts = KR_TAKE(context, &pool, double, 2 * area), total = (double)data->samples.total;
+  uint8_t *one = KR_TAKE(context, &pool, uint8_t, area),
+          *all = KR_TAKE(context, &pool, uint8_t, area);
+  if (kr_agree(context)) {
+    count_contacts(context, data, self, one, counts);
+    memcpy(all, self->bonds, (size_t)area);
+  }
+  for (int64_t pair = 0; pair < area && !context->status; pair++) {
+    int64_t mirror = pair % atoms * atoms + pair / atoms;
+    bool shares_proton = counts[area + pair] >= LASTING_SHARE * total;
+    if (mirror >= pair || self->bonds[pair] || !(shares_proton || counts[pair] > 0))
+      continue;
+    all[pair] = all[mirror] = shares_proton || counts[pair] > REACTIVE_SHARE * total;
+    memcpy(one, self->bonds, (size_t)area);
+    one[pair] = one[mirror] = 1;
+    /* Where the group would be too large, the product at least keeps the order of its atoms. */
+    if (tried++ < MOST_NEW_BONDS && !kr_extend_group(context, self->numbers, one, &self->group))
+      self->moves_bonds = true;
+  }
+  if (tried > 1 && !context->status) /* for bonds that move together */
+    kr_extend_group(context, self->numbers, all, &self->group);
+  kr_pool_release(&pool);
+}
+
 static void note_coverage(kr_context *context, kr_molecule *self) {
   double order;
   self->exchanges_all = covers(context, self, nullptr, &order);
@@ -173,6 +251,9 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
     covers(context, self, nullptr, &exchanges);
     bool all = exchanges <= (reactive ? KR_LARGEST_CHOSEN_GROUP : SMALL_GROUP);
     kr_graph_group(context, self->atoms, self->numbers, all ? nullptr : self->bonds, &self->group);
+    bool is_whole = !all && !context->status && covers(context, self, self->bonds, &exchanges);
+    if (kr_agree(context) && is_whole)
+      add_reactions(context, data, self);
   } else {
     kr_read_group(context, symmetry, self->atoms, self->numbers, &self->group);
   }
@@ -184,6 +265,8 @@ bool kr_molecule_find(kr_context *context, const kr_data *data, const char *symm
     kr_free(self->bonds);
     self->bonds = nullptr;
   }
+  self->is_in_doubt = !self->exchanges_all && (!self->bonds || self->rearranges ||
+                                               (reactive && seen.reordered_like_atoms > 0));
   return kr_agree(context);
 }
 

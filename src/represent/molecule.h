@@ -16,6 +16,7 @@ typedef struct {
   bool rearranges;  /* some training structures have the bonds of another molecule */
   bool exchanges_all; /* the group has every exchange of like atoms */
   bool covers_bonds;  /* the group has every automorphism of the bonds */
+  bool is_in_doubt;   /* like atoms change places in ways that the group may lack; not stored */
 } kr_molecule;
 
 /* Collective. From the first structure; `symmetry` is "auto", "none" or a file. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "data/cell.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,26 +11,9 @@ enum { BIN_BITS = 20, MOST_BINS = 1 << BIN_BITS, MOST_IMAGES = 100000, MOST_REDU
 
 typedef double lattice[3][3];
 
-static double dot(const double *a, const double *b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-static void cross(const double *a, const double *b, double *product) {
-  for (int i = 0; i < 3; i++)
-    product[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
-}
-
 static void add_multiple(double factor, const double *step, double *vector) {
   for (int i = 0; i < 3; i++)
     vector[i] += factor * step[i];
-}
-
-double kr_cell_volume(const double *cell) {
-  double normal[3];
-  if (!cell)
-    return 0;
-  cross(cell + 3, cell + 6, normal);
-  return fabs(dot(cell, normal));
 }
 
 /* The same lattice with shorter vectors, so that a skewed cell needs few images. */
@@ -39,7 +23,7 @@ static void reduce(int periodic, lattice cell) {
     changed = false;
     for (int i = 0; i < 3; i++)
       for (int j = 0; j < 3; j++) {
-        double steps = dot(cell[i], cell[j]) / dot(cell[j], cell[j]);
+        double steps = kr_dot3(cell[i], cell[j]) / kr_dot3(cell[j], cell[j]);
         if (i != j && periodic >> i & periodic >> j & 1 && fabs(steps) > 0.51) {
           add_multiple(-round(steps), cell[j], cell[i]);
           changed = true;
@@ -55,13 +39,13 @@ static void complete(int periodic, lattice cell) {
     if (known >> open & 1)
       continue;
     if (known >> u & known >> v & 1) {
-      cross(cell[u], cell[v], cell[open]);
+      kr_cross(cell[u], cell[v], cell[open]);
     } else {
       const double *given = known ? cell[known >> u & 1 ? u : v] : (double[]){0, 0, 1};
-      cross(given, fabs(given[0]) < fabs(given[1]) ? (double[]){1, 0, 0} : (double[]){0, 1, 0},
-            cell[open]);
+      kr_cross(given, fabs(given[0]) < fabs(given[1]) ? (double[]){1, 0, 0} : (double[]){0, 1, 0},
+               cell[open]);
     }
-    double length = sqrt(dot(cell[open], cell[open]));
+    double length = sqrt(kr_dot3(cell[open], cell[open]));
     for (int i = 0; i < 3; i++)
       cell[open][i] /= length;
   }
@@ -70,14 +54,14 @@ static void complete(int periodic, lattice cell) {
 /* Adds one axis to each atom's bin. `dual` gives the coordinate along that vector of the cell. */
 static bool bin_along(kr_finder *self, int axis, const double *dual, const double *positions) {
   bool periodic = self->periodic >> axis & 1;
-  double height = 1 / sqrt(dot(dual, dual)), lowest = INFINITY;
+  double height = 1 / sqrt(kr_dot3(dual, dual)), lowest = INFINITY;
   double bins = periodic ? fmin(fmax(floor(height / self->cutoff), 1), MOST_BINS) : MOST_BINS;
   self->bins[axis] = periodic ? (int64_t)bins : 1;
   self->reach[axis] = periodic ? (int64_t)fmin(ceil(self->cutoff * bins / height), MOST_IMAGES) : 1;
   for (int64_t atom = 0; atom < self->atoms; atom++)
-    lowest = fmin(lowest, dot(dual, positions + 3 * atom));
+    lowest = fmin(lowest, kr_dot3(dual, positions + 3 * atom));
   for (int64_t atom = 0; atom < self->atoms; atom++) {
-    double along = dot(dual, positions + 3 * atom);
+    double along = kr_dot3(dual, positions + 3 * atom);
     if (!isfinite(along))
       return false;
     if (periodic)
@@ -117,8 +101,8 @@ const char *kr_finder_start(const kr_sample *structure, double cutoff, double *w
   memset(self->bin_of, 0, (size_t)atoms * sizeof *links);
   for (int axis = 0; axis < 3; axis++) {
     double normal[3], dual[3] = {};
-    cross(cell[(axis + 1) % 3], cell[(axis + 2) % 3], normal);
-    add_multiple(1 / dot(normal, cell[axis]), normal, dual);
+    kr_cross(cell[(axis + 1) % 3], cell[(axis + 2) % 3], normal);
+    add_multiple(1 / kr_dot3(normal, cell[axis]), normal, dual);
     if (!bin_along(self, axis, dual, structure->positions))
       return "a position is not finite; correct or remove this structure";
     images *= 2 * self->reach[axis] + 1;
@@ -144,7 +128,7 @@ static void search_bin(const kr_finder *self, int64_t bin, const double *shift, 
   for (int64_t other = self->first[chain_of(self, bin)]; other >= 0; other = self->next[other]) {
     const double *at = self->wrapped + 3 * other;
     double offset[] = {at[0] + shift[0], at[1] + shift[1], at[2] + shift[2]};
-    double square = dot(offset, offset);
+    double square = kr_dot3(offset, offset);
     if (square < self->cutoff * self->cutoff && self->bin_of[other] == bin &&
         (is_image || other != state->atom) && state->count++ < KR_MOST_NEIGHBORS)
       state->found[state->count - 1] =

@@ -35,7 +35,4 @@ const char *kr_finder_start(const kr_sample *structure, double cutoff, double *w
 /* Returns their number, or -1 past KR_MOST_NEIGHBORS. */
 int64_t kr_find_neighbors(const kr_finder *self, int64_t atom, kr_neighbor *found);
 
-/* Zero without a cell. */
-double kr_cell_volume(const double *cell);
-
 #endif

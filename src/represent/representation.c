@@ -3,6 +3,7 @@
 #include "base/choice.h"
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/extensive.h"
 #include "data/names.h"
 
 #include <omp.h>
@@ -55,20 +56,6 @@ static int64_t joined_width(const kr_representation *self) {
 
 bool kr_is_surface(const kr_representation *self) {
   return self->part_count == 1 && self->parts[0] == &kr_inverse_distance;
-}
-
-bool kr_is_intensive_name(const char *label) {
-  static const char *const words[] = {"gap",     "homo",  "lumo",     "fermi",    "per_atom",
-                                      "peratom", "/atom", "per atom", "per-atom", "excitation"};
-  for (int i = 0; i < KR_COUNT(words); i++)
-    if (strcasestr(label, words[i]) && !strcasestr(label, "gap_energy")) /* of the potential GAP */
-      return true;
-  return false;
-}
-
-bool kr_is_extensive_name(const char *label, const kr_options *options) {
-  return !kr_is_intensive_name(label) &&
-         (kr_is_energy_name(label) || (options->fit && strcasestr(options->fit, "force")));
 }
 
 bool kr_names_symmetry_file(const kr_options *options) {
@@ -124,7 +111,7 @@ static bool fit_descriptors(kr_context *context, const kr_data *data, const char
 
 static bool fit_atoms(kr_context *context, const kr_data *data, const json_t *labels,
                       const kr_options *options, kr_representation *self) {
-  bool mean = kr_name_count(labels) && !kr_is_extensive_name(kr_name_at(labels, 0), options);
+  bool mean = kr_name_count(labels) && !kr_is_sum(data, labels, 0, options);
   bool for_forces = options->fit
                         ? strcasestr(options->fit, "force") || strcasestr(options->fit, "virial") ||
                               strcasestr(options->fit, "stress")

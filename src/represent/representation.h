@@ -41,10 +41,6 @@ static inline bool kr_describes_structures(const kr_representation *self) {
   return self->part_count || self->is_atomic;
 }
 
-/* Whether the label's name tells that it does not grow with the atoms, or that it does. */
-bool kr_is_intensive_name(const char *label);
-bool kr_is_extensive_name(const char *label, const kr_options *options);
-
 bool kr_names_symmetry_file(const kr_options *options);
 
 /* Fails locally, naming the cause, unless the descriptors can describe this structure. If they need

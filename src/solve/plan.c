@@ -51,7 +51,7 @@ bool kr_job_start(kr_context *context, const kr_options *options, int64_t sample
   check_approximation(context, options, solver);
   if (solver == KR_CG && storage == KR_FULL_STORAGE)
     kr_fail(context, KR_ERROR_ARGUMENT, "--storage full is for the solvers cholesky and mixed");
-  if (!kr_agree(context) || solver < 0)
+  if (!kr_agree(context) || solver < KR_AUTO || solver > KR_LOCAL)
     return false;
   kr_blas_use_threads(context);
   double room = fmin(kr_machine_free_memory(), kr_machine_address_room() * context->ranks_per_node);

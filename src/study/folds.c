@@ -7,29 +7,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_copy) {
-  const kr_spread *records = &model->records;
-  kr_pool pool = {};
-  double *keys = KR_TAKE(context, &pool, double, records->total);
-  int64_t *order = KR_TAKE(context, &pool, int64_t, records->total);
-  bool ok = kr_agree(context);
-  for (int64_t i = 0; ok && i < records->local.count; i++) {
-    uint64_t hash = kr_hash_numbers(
-        0, kr_record(&records->local, i),
-        kr_min(model->encoder.representation.width, kr_record_length(&records->local, i)));
-    keys[model->ids[records->first + i]] = kr_uniform(hash, 0);
-  }
-  if (ok) {
-    kr_sum(context, keys, records->total);
-    kr_order_by_key(order, records->total, keys);
-  }
-  for (int64_t i = 0; ok && i < records->total; i++)
-    first_copy[order[i]] =
-        i && keys[order[i]] == keys[order[i - 1]] ? first_copy[order[i - 1]] : order[i];
-  kr_pool_release(&pool);
-  return ok;
-}
-
 bool kr_renumber_folds(kr_context *context, int64_t samples, kr_folds *folds) {
   int64_t *numbers = kr_allocate(context, samples, sizeof *numbers); /* from 1 */
   folds->count = 0;

@@ -11,12 +11,8 @@ typedef struct {
   int64_t *fold_of; /* for each sample in the order of the data, on every rank */
 } kr_folds;
 
-/* Collective, as are all. first_copy[i] is the first sample whose features equal those of sample i,
- * both in the order of the data. */
-bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_copy);
-
-/* From the options folds, group and seed. Unless `first_copy` is NULL, copies leave together, so
- * that none is judged on its twin. */
+/* Collective. From the options folds, group and seed. Unless `first_copy` is NULL, copies leave
+ * together, so that none is judged on its twin. */
 bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data,
                      const kr_options *options, const int64_t *first_copy, kr_folds *folds);
 

@@ -47,37 +47,48 @@ bool kr_holdout_set_kernel(kr_context *context, kr_holdout *self, kr_kernel kern
                            &self->inverse);
 }
 
-bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
-                      const kr_lineup *lineup, int64_t fold, double *residuals, double *norms) {
-  int64_t samples = system->rows.records->total, labels = system->label_count;
-  int64_t first = lineup->sample_starts[fold], end = lineup->sample_starts[fold + 1];
-  int64_t rows = system->rows.count,
-          count = lineup->row_starts[fold + 1] - lineup->row_starts[fold];
-  const int64_t *left = lineup->rows + lineup->row_starts[fold];
+bool kr_fit_and_judge(kr_context *context, const kr_system *system, const kr_job *job,
+                      const int64_t *fitted, int64_t fitted_count, const int64_t *rows,
+                      int64_t row_count, kr_refit_results results) {
+  int64_t all_rows = system->rows.count, labels = system->label_count;
   kr_pool pool = {};
-  kr_subsystem rest = {};
-  int64_t *others = KR_TAKE(context, &pool, int64_t, samples);
-  double *x = KR_TAKE(context, &pool, double, rows *labels);
-  double *predicted = KR_TAKE(context, &pool, double, count *labels);
-  bool ok = kr_agree(context);
-  if (ok) {
+  kr_subsystem part = {};
+  double *x = KR_TAKE(context, &pool, double, all_rows *labels);
+  double *predicted = KR_TAKE(context, &pool, double, row_count *labels);
+  bool ok = kr_agree(context) && kr_subsystem_take(context, system, fitted, fitted_count, &part) &&
+            kr_plan_and_solve(context, &part.system, job, x) &&
+            kr_product(context, system->op, kr_rows_select(system->rows, rows, row_count),
+                       part.system.rows, x, labels, predicted, nullptr);
+  for (int64_t label = 0; ok && label < labels; label++) {
+    if (results.norms)
+      results.norms[label] = kr_column_norm(&part.system, x, label);
+    for (int64_t i = 0; i < row_count; i++)
+      results.residuals[rows[i] + label * all_rows] =
+          system->labels[rows[i] + label * all_rows] - predicted[i + label * row_count];
+  }
+  if (ok && results.amplitude)
+    *results.amplitude =
+        kr_dot(part.system.rows.count, x, part.system.labels) / (double)part.system.rows.count;
+  kr_subsystem_release(&part);
+  kr_pool_release(&pool);
+  return ok;
+}
+
+bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
+                      const kr_lineup *lineup, int64_t fold, kr_refit_results results) {
+  int64_t samples = system->rows.records->total, first = lineup->sample_starts[fold],
+          end = lineup->sample_starts[fold + 1];
+  int64_t *others = kr_allocate(context, samples, sizeof *others);
+  if (others) {
     memcpy(others, lineup->samples, (size_t)first * sizeof *others);
     memcpy(others + first, lineup->samples + end, (size_t)(samples - end) * sizeof *others);
     kr_sort_indices(others, samples - end + first);
   }
-  ok = ok && kr_subsystem_take(context, system, others, samples - end + first, &rest) &&
-       kr_plan_and_solve(context, &rest.system, job, x) &&
-       kr_product(context, system->op, kr_rows_select(system->rows, left, count), rest.system.rows,
-                  x, labels, predicted, nullptr);
-  for (int64_t label = 0; ok && label < labels; label++) {
-    if (norms)
-      norms[label] = kr_column_norm(&rest.system, x, label);
-    for (int64_t i = 0; i < count; i++)
-      residuals[left[i] + label * rows] =
-          system->labels[left[i] + label * rows] - predicted[i + label * count];
-  }
-  kr_subsystem_release(&rest);
-  kr_pool_release(&pool);
+  const int64_t *starts = lineup->row_starts + fold;
+  bool ok = kr_agree(context) &&
+            kr_fit_and_judge(context, system, job, others, samples - end + first,
+                             lineup->rows + starts[0], starts[1] - starts[0], results);
+  kr_free(others);
   return ok;
 }
 
@@ -95,8 +106,8 @@ static bool refit(kr_context *context, kr_holdout *self, kr_system system, int64
       for (int64_t i = 0; i < rows; i++)
         labels[i + label * rows] -=
             self->downdate.design[i + term * rows] * shifts_of(self, fold)[term + label * terms];
-  return kr_refit_without(context, &system, &self->job, &self->lineup, fold, self->residuals,
-                          self->norms);
+  return kr_refit_without(context, &system, &self->job, &self->lineup, fold,
+                          (kr_refit_results){self->residuals, self->norms, &self->amplitude});
 }
 
 /* With the kernel's amplitude at its best for each label. Rows of no weight do not count. */
@@ -112,6 +123,7 @@ static void measure_likelihood(kr_holdout *self, const kr_system *system, const 
     double fit = 0;
     for (int64_t i = 0; i < rows; i++)
       fit += solutions[i + label * rows] * system->labels[self->lineup.rows[i] + label * rows];
+    self->amplitude = label ? self->amplitude : fit / count;
     self->log_likelihood -=
         (count * (1 + log(2 * M_PI * fmax(fit, DBL_MIN) / count)) + log_determinant) / 2;
     self->norms[label] = kr_column_norm(system, solutions, label);

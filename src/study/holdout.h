@@ -20,6 +20,7 @@ typedef struct {
   double *variances; /* of those, in the kernel's units */
   double *norms;     /* of each label's coefficients */
   double log_likelihood;
+  double amplitude; /* the likeliest variance of the first label, for a kernel of 1 */
   kr_pool pool;
 } kr_holdout;
 
@@ -35,9 +36,19 @@ bool kr_holdout_set_kernel(kr_context *context, kr_holdout *self, kr_kernel kern
 
 bool kr_holdout_run(kr_context *context, kr_holdout *self, double lambda);
 
-/* Solves the system without one fold of the lineup, and puts that fold's residuals among those of
- * all rows. */
+/* What a fit to some samples gives. The last two may be NULL. */
+typedef struct {
+  double *residuals; /* among those of all rows */
+  double *norms, *amplitude;
+} kr_refit_results;
+
+/* Solves the equations of the `fitted` samples, which ascend, and judges these other rows. */
+bool kr_fit_and_judge(kr_context *context, const kr_system *system, const kr_job *job,
+                      const int64_t *fitted, int64_t fitted_count, const int64_t *rows,
+                      int64_t row_count, kr_refit_results results);
+
+/* The same without one fold of the lineup, and for its rows. */
 bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
-                      const kr_lineup *lineup, int64_t fold, double *residuals, double *norms);
+                      const kr_lineup *lineup, int64_t fold, kr_refit_results results);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/comm.h"
 
 #include "base/team.h"
+#include "study/errors.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,7 +16,7 @@ enum { ROWS_FOR_ONE_RANK = 1500 };
 
 static bool same_family(const kr_settings *a, const kr_settings *b) {
   return strcmp(a->representation, b->representation) == 0 && a->standardize == b->standardize &&
-         a->kernel.function == b->kernel.function;
+         a->kernel.function == b->kernel.function && a->energy_row_weight == b->energy_row_weight;
 }
 
 static bool is_near(double a, double b) {
@@ -35,9 +36,13 @@ const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point
 }
 
 double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
-  return trial ? trial->verdict.score * pow(trial->settings.kernel.sigma, self->sigma_tilt) *
-                     pow(trial->settings.lambda, self->lambda_tilt)
-               : INFINITY;
+  if (!trial)
+    return INFINITY;
+  const kr_trial *earlier =
+      self->smaller ? kr_scanner_find(self->smaller, &trial->settings) : nullptr;
+  double score = trial->verdict.score,
+         fall = earlier && isfinite(earlier->verdict.score) ? score / earlier->verdict.score : 1;
+  return score * pow(fall, self->reach);
 }
 
 const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family) {
@@ -74,7 +79,9 @@ bool kr_scanner_start(kr_context *context, const kr_data *data, const int64_t *o
   self->job = job_of_team(&part, self->teams);
   self->team = kr_team_join(context, self->teams);
   if (self->checkpoint) {
-    self->saved = kr_checkpoint_find(context, self->checkpoint, KR_SAVED_TRIALS, nullptr);
+    self->saved = self->smaller
+                      ? json_incref(self->smaller->saved)
+                      : kr_checkpoint_find(context, self->checkpoint, KR_SAVED_TRIALS, nullptr);
     self->saved = self->saved ? self->saved : json_object();
     self->team.watched = context;
     self->team.deadline = INFINITY; /* until a trial has been made */
@@ -139,24 +146,15 @@ static double score_of(const kr_scanner *self) {
 }
 
 static kr_verdict judge(const kr_scanner *self) {
-  double absolute = 0, squared = 0, count = 0, force_squared = 0, components = 0;
-  for (int64_t i = 0; i < self->model->rows.count; i++) {
-    double residual = self->holdout.residuals[i];
-    if (isnan(residual) || self->targets.weights[i] == 0 || self->targets.components[i] < 0)
-      continue;
-    bool is_force = self->targets.components[i] != 0;
-    *(is_force ? &force_squared : &squared) += residual * residual;
-    absolute += is_force ? 0 : fabs(residual);
-    count += !is_force;
-    components += self->targets.components[i];
-  }
+  kr_errors errors = kr_errors_of(self->model, &self->targets, self->holdout.residuals);
   double score = score_of(self);
   return (kr_verdict){isnan(score) ? INFINITY : fmax(score, DBL_MIN),
-                      absolute / count,
-                      sqrt(squared / count),
-                      sqrt(force_squared / components) * self->model->length_in_angstrom,
+                      errors.mae,
+                      errors.rmse,
+                      errors.force_rmse,
                       self->holdout.log_likelihood,
-                      !self->holdout.lineup.exact};
+                      !self->holdout.lineup.exact,
+                      self->holdout.amplitude};
 }
 
 /* On this rank's team: trials with one kernel. */
@@ -166,7 +164,7 @@ static bool run_task(kr_scanner *self, kr_trial *trials, int64_t count) {
       !kr_holdout_set_kernel(team, &self->holdout, trials->settings.kernel, count))
     return false;
   for (int64_t i = 0; i < count; i++) {
-    trials[i].verdict = (kr_verdict){INFINITY, NAN, NAN, NAN, NAN, 0};
+    trials[i].verdict = (kr_verdict){INFINITY, NAN, NAN, NAN, NAN, 0, NAN};
     if (kr_keep_going(team) && kr_holdout_run(team, &self->holdout, trials[i].settings.lambda))
       trials[i].verdict = judge(self);
     else if (team->status == KR_ERROR_NUMERIC)
@@ -247,6 +245,8 @@ static void share_verdicts(const kr_context *context, kr_scanner *self, int64_t 
 
 bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *points,
                     int64_t count) {
+  if (self->smaller && !kr_scanner_try(context, self->smaller, points, count))
+    return false;
   self->trials = kr_grow(context, self->trials, self->trial_count + count, sizeof *self->trials);
   if (!kr_agree(context))
     return false;
@@ -262,6 +262,8 @@ bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *po
   bool waits = self->checkpoint || self->job.rows >= 2L * ROWS_FOR_ONE_RANK;
   for (int64_t done = known; done < self->trial_count;) {
     kr_progress(context, "scanning", (double)(done - known) / (double)(self->trial_count - known));
+    if (self->on_trial)
+      self->on_trial(context, self->user, done);
     done = run_round(context, self, done);
     if (done < self->trial_count && !waits)
       continue;

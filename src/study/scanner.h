@@ -10,7 +10,8 @@ typedef enum { KR_BY_MAE, KR_BY_RMSE, KR_BY_LIKELIHOOD } kr_criterion;
 typedef struct {
   double score; /* above zero, and lower is better; infinite if the matrix does not factor */
   double mae, rmse, force_rmse, log_likelihood;
-  double inexact; /* 1 if a sample stood for the folds */
+  double inexact;   /* 1 if a sample stood for the folds */
+  double amplitude; /* see kr_holdout */
 } kr_verdict;
 
 typedef struct {
@@ -18,15 +19,20 @@ typedef struct {
   kr_verdict verdict;
 } kr_trial;
 
-typedef struct {
+typedef struct kr_scanner {
   /* Set by the caller, who leaves the rest zero */
   const kr_options *options;
   const json_t *labels;
   kr_folds folds; /* of the samples that kr_scanner_start takes */
   kr_criterion criterion;
   double noise_penalty; /* the rounding of a prediction counts as an error this many times */
-  double sigma_tilt, lambda_tilt; /* scores compare times these powers; they may change */
-  kr_checkpoint *checkpoint;      /* or NULL; it keeps finished trials */
+  /* NULL, or a started scanner that fits to fewer samples, and judges on the same. Each score then
+   * goes on along its learning curve, for `reach` times the step from that scanner to this. */
+  struct kr_scanner *smaller;
+  double reach;
+  void (*on_trial)(kr_context *context, void *user, int64_t done); /* or NULL */
+  void *user;
+  kr_checkpoint *checkpoint; /* or NULL; it keeps finished trials */
   /* Results */
   kr_trial *trials;
   int64_t trial_count;

@@ -146,7 +146,8 @@ static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_p
   kr_rows all = kr_value_rows(model->rows.records);
   if (!kr_line_up(context, pool, model, &folds, nullptr, lineup) ||
       !kr_system_apply(context, &system, nullptr, model->coefficients, labels) ||
-      !kr_refit_without(context, &system, &self->job, lineup, 0, found->residuals, nullptr))
+      !kr_refit_without(context, &system, &self->job, lineup, 0,
+                        (kr_refit_results){.residuals = found->residuals}))
     return false;
   int64_t kept = lineup->sample_starts[0];
   if (!kr_local_variances(context, model, kr_rows_select(all, lineup->samples, kept),

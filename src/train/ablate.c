@@ -21,24 +21,6 @@ typedef struct {
   kr_pool pool;
 } ablation;
 
-static bool drop_group(kr_context *context, const kr_data *data, const char *rule, ablation *self) {
-  const char *equals = strchr(rule, '='), *value = equals ? equals + 1 : rule;
-  kr_word key = {KR_USUAL_GROUP_KEY};
-  if (equals)
-    snprintf(key.text, sizeof key.text, "%.*s", (int)(equals - rule), rule);
-  json_t *names = kr_column_groups(context, data, key.text, self->order);
-  int64_t group = kr_name_count(names) - 1;
-  while (group >= 0 && strcmp(kr_name_at(names, group), value) != 0)
-    group--;
-  if (names && group < 0)
-    kr_fail(context, KR_ERROR_INPUT, "no sample of %s has %s=%s; its values are: %s",
-            data->schema.source, key.text, value, kr_format_names(names).text);
-  for (int64_t i = 0; group >= 0 && i < data->samples.total; i++)
-    self->dropped[i] |= self->order[i] == group;
-  json_decref(names);
-  return group >= 0;
-}
-
 /* Puts the samples that stay first in the order. */
 static bool drop_samples(kr_context *context, const kr_data *data, const kr_options *options,
                          ablation *self) {
@@ -51,7 +33,7 @@ static bool drop_samples(kr_context *context, const kr_data *data, const kr_opti
     for (const char *rest = options->drop_samples.names[i]; ok && kr_next_item(&rest, &item);)
       ok = kr_mark_range(context, "drop-samples", item.text, samples, self->dropped);
   for (int i = 0; ok && i < options->drop_groups.count; i++)
-    ok = drop_group(context, data, options->drop_groups.names[i], self);
+    ok = kr_mark_group(context, data, options->drop_groups.names[i], self->dropped);
   for (int64_t i = 0; ok && i < samples; i++)
     self->kept += !self->dropped[i];
   for (int64_t i = 0, next[] = {0, self->kept}; ok && i < samples; i++)

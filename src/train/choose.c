@@ -5,13 +5,14 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static void add_kernels(const kr_data *data, const kr_options *options, const kr_function *given,
                         const char *representation, bool standardize, kr_candidates *list) {
   /* A surface must be smooth, and the sorted representations are not. */
   bool atoms = kr_names_fchl19(representation),
-       surface = atoms || strcmp(representation, "inverse-distance") == 0;
-  bool molecules = !surface && strcmp(representation, "features") != 0;
+       surface = atoms || strcasecmp(representation, "inverse-distance") == 0;
+  bool molecules = !surface && strcasecmp(representation, "features") != 0;
   for (int i = 0; i < KR_FUNCTION_COUNT; i++) {
     const kr_function *function = &kr_functions[molecules && i < 2 ? 1 - i : i];
     bool smooth = function->metric != KR_MANHATTAN && function->radial != KR_MATERN32;
@@ -23,17 +24,18 @@ static void add_kernels(const kr_data *data, const kr_options *options, const kr
     double sigma =
         options->gamma != 0 ? kr_sigma_from_gamma(function, options->gamma) : options->sigma;
     kr_settings *settings = &list->all[list->count++];
-    *settings = (kr_settings){"",
-                              standardize,
-                              {function, function->metric == KR_PRECOMPUTED ? 1 : sigma},
-                              options->lambda};
+    *settings = (kr_settings){.standardize = standardize,
+                              .kernel = {function, function->metric == KR_PRECOMPUTED ? 1 : sigma},
+                              .lambda = options->lambda};
     snprintf(settings->representation, sizeof settings->representation, "%s", representation);
   }
 }
 
-/* One system has one formula, and atoms that can be told apart. Where bonds do not show that, and
- * no forces suggest a surface, the structures may as well be isomers. */
-static void list_for_structures(kr_context *context, const kr_data *data, const char *names[2]) {
+/* One system has one formula, and atoms that can be told apart. Clusters and isomers have none that
+ * can, and need a sum over atoms; where that is in doubt, both are tried. The names end with NULL.
+ */
+static void list_for_structures(kr_context *context, const kr_data *data, const kr_options *options,
+                                bool may_sum, const char **names) {
   kr_composition composition = kr_composition_survey(context, data);
   kr_molecule molecule = {};
   kr_context quiet = *context;
@@ -48,10 +50,18 @@ static void list_for_structures(kr_context *context, const kr_data *data, const 
   }
   one_system = kr_agree(&quiet) && one_system;
   kr_pass_on_trouble(context, &quiet);
-  bool certain = (molecule.bonds && !molecule.rearranges) || molecule.exchanges_all ||
-                 kr_forces_find(data) >= 0;
-  names[0] = one_system ? "inverse-distance" : "bob";
-  names[1] = !one_system ? "coulomb" : certain ? nullptr : "bob";
+  bool has_forces = kr_forces_find(data) >= 0,
+       needs_forces = options->fit && strcasestr(options->fit, "force");
+  bool is_in_doubt = !one_system || molecule.is_in_doubt;
+  may_sum &= is_in_doubt && composition.most_atoms > 1;
+  if (may_sum)
+    *names++ = "fchl19";
+  if (one_system || (needs_forces && !may_sum))
+    *names++ = "inverse-distance";
+  if (is_in_doubt && !may_sum && !needs_forces && !(one_system && has_forces)) {
+    *names++ = "bob";
+    *names = one_system ? nullptr : "coulomb";
+  }
   kr_molecule_release(&molecule);
 }
 
@@ -63,29 +73,30 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
 
   if (context->status)
     return false;
-  const char *names[2] = {options->representation, nullptr};
+  const char *names[3] = {options->representation};
   if (!names[0])
     names[0] = json_string_value(json_object_get(data->schema.representation, "name"));
   if (!names[0] && (!data->schema.has_structures || data->schema.feature_count))
     names[0] = "features";
   if (!names[0] && kr_suits_atoms(context, data, options, prefers_atoms))
     names[0] = "fchl19";
-  if (!names[0] &&
-      (kr_names_symmetry_file(options) || (options->fit && strcasestr(options->fit, "force"))))
+  if (!names[0] && kr_names_symmetry_file(options))
     names[0] = "inverse-distance";
   if (!names[0])
-    list_for_structures(context, data, names);
-  char completed[2][KR_LONGEST_NAME];
-  if (names[0] && kr_names_fchl19(names[0]))
-    for (int i = kr_name_atoms(context, data, options, names[0], completed) - 1; i >= 0; i--)
-      names[i] = completed[i];
-  else if (options->cutoff != 0)
+    list_for_structures(context, data, options,
+                        prefers_atoms && kr_allows_atoms(context, data, options), names);
+  if (!kr_names_fchl19(names[0]) && options->cutoff != 0)
     return kr_fail(context, KR_ERROR_ARGUMENT, "--cutoff is for the representation fchl19");
-  for (int i = 0; i < 2 && names[i]; i++)
-    add_kernels(data, options, given, names[i], options->standardize, list);
+  for (const char **name = names; *name; name++) {
+    char completed[KR_MOST_VARIANTS][KR_LONGEST_NAME];
+    int count =
+        kr_names_fchl19(*name) ? kr_name_atoms(context, data, options, *name, completed) : 0;
+    for (int i = 0; i < kr_max(count, 1); i++)
+      add_kernels(data, options, given, count ? completed[i] : *name, options->standardize, list);
+  }
   /* A table's columns often have different units. A given width fixes the scale, though. */
-  if (names[0] && strcmp(names[0], "features") == 0 && !options->standardize &&
-      !options->no_standardize && list->all[0].kernel.sigma == 0)
+  if (strcasecmp(names[0], "features") == 0 && !options->standardize && !options->no_standardize &&
+      list->all[0].kernel.sigma == 0)
     add_kernels(data, options, given, names[0], true, list);
   return context->status == KR_OK;
 }

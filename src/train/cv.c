@@ -4,9 +4,11 @@
 #include "data/schema.h"
 #include "model/geometry.h"
 #include "model/score.h"
+#include "study/copies.h"
 #include "train/setup.h"
 
 #include <math.h>
+#include <strings.h>
 
 enum { DEFAULT_SUSPECTS = 10 };
 
@@ -82,7 +84,10 @@ static bool fill_forces(kr_context *context, validation *self) {
 /* A residual over what its row's variance leads one to expect, or else as its weight has it. */
 static double standardized(const validation *self, int64_t row, int64_t label, bool by_variance) {
   double residual = fabs(self->holdout.residuals[row + label * self->holdout.job.rows]);
-  double weight = self->setup.targets.weights[row];
+  const kr_targets *targets = &self->setup.targets;
+  double weight = targets->weights[row];
+  if (targets->omitted && targets->omitted[row + label * self->holdout.job.rows] != 0)
+    return residual; /* an outlier has no weight, and is the first suspect */
   return residual * sqrt(by_variance && weight > 0 ? 1 / self->holdout.variances[row] : weight);
 }
 
@@ -147,6 +152,22 @@ static bool report_suspects(kr_context *context, validation *self, int64_t wante
   return true;
 }
 
+/* Unless the user has said what leaves together. */
+static bool keep_copies_together(kr_context *context, const kr_data *data,
+                                 const kr_options *options, validation *self) {
+  if (options->group || (options->folds && strcasecmp(options->folds, "loo") == 0))
+    return true;
+  int64_t *first_copy = KR_TAKE(context, &self->pool, int64_t, data->samples.total), copies = 0;
+  if (!kr_agree(context) || !kr_find_copies(context, self->setup.model, first_copy))
+    return false;
+  for (int64_t i = 0; i < data->samples.total; i++)
+    copies += first_copy[i] != i;
+  if (copies)
+    kr_note(context, "%ld samples repeat others, exactly or nearly, and leave with them",
+            (long)copies);
+  return !copies || kr_assign_folds(context, &self->pool, data, options, first_copy, &self->folds);
+}
+
 static bool validate(kr_context *context, const kr_data *data, const kr_options *options,
                      validation *self) {
   kr_setup *setup = &self->setup;
@@ -154,6 +175,8 @@ static bool validate(kr_context *context, const kr_data *data, const kr_options 
       !kr_set_up(context, data, options, true, setup))
     return false;
   kr_announce_settings(context, setup);
+  if (!keep_copies_together(context, data, options, self))
+    return false;
   if (!kr_holdout_start(context, setup->model, &setup->targets, data, &self->folds, &setup->job,
                         setup->system.seed, &self->holdout))
     return false;
@@ -166,6 +189,9 @@ static bool validate(kr_context *context, const kr_data *data, const kr_options 
             (long)judged);
   if (!kr_holdout_run(context, &self->holdout, setup->settings.lambda))
     return false;
+  const double *omitted = setup->targets.omitted;
+  for (int64_t i = 0; omitted && i < self->holdout.job.rows * self->holdout.job.labels; i++)
+    self->holdout.residuals[i] += omitted[i];
   self->predictions = kr_allocate(context, 1, sizeof *self->predictions);
   if (!kr_agree(context))
     return false;

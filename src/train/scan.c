@@ -1,6 +1,8 @@
 /* `scan`: the best settings, judged on all the data. */
 #include "base/choice.h"
 #include "base/lists.h"
+#include "data/units.h"
+#include "study/copies.h"
 #include "train/setup.h"
 
 #include <math.h>
@@ -109,6 +111,7 @@ static bool start_scanner(kr_context *context, const kr_data *data, const kr_opt
   for (int f = 0; f < self->count; f++)
     tasks += self->families[f].sigmas.count;
   self->scanner.labels = self->setup.model->labels;
+  self->scanner.options = &self->setup.options;
   kr_renumber_folds(context, samples, folds);
   return kr_agree(context) && kr_scanner_start(context, data, order, samples, &self->setup.job,
                                                options->optimize ? 1 : tasks, &self->scanner);
@@ -142,6 +145,9 @@ static bool report(kr_context *context, const scan *self) {
                           criteria[scanner->criterion], "folds", (json_int_t)scanner->folds.count,
                           "exact", best->verdict.inexact == 0, "teams", scanner->teams,
                           "energy_unit", model->learns_energy ? model->energy_unit : nullptr));
+  kr_report(context, "units",
+            kr_field_units(model->learns_energy ? model->energy_unit : nullptr,
+                           model->length_in_angstrom));
   kr_report(context, "with_forces", json_boolean(model->fits_forces));
   kr_report_all(context, kr_checkpoint_summary(scanner->checkpoint));
   kr_report_all(context, describe(best));

@@ -1,5 +1,9 @@
 #include "train/setup.h"
 
+#include "data/columns.h"
+#include "data/measurements.h"
+#include "data/names.h"
+#include "data/states.h"
 #include "model/labels.h"
 #include "study/definite.h"
 #include "train/choose_atoms.h"
@@ -43,11 +47,12 @@ static bool resume_settings(kr_context *context, kr_setup *setup) {
   kr_settings saved = {};
   const char *representation, *kernel;
   int standardize;
-  bool found = state &&
-               json_unpack(state, "{ss sb ss sF sF}", "representation", &representation,
-                           "standardize", &standardize, "kernel", &kernel, "sigma",
-                           &saved.kernel.sigma, "lambda", &saved.lambda) == 0 &&
-               (saved.kernel.function = kr_function_find(context, kernel));
+  bool found =
+      state &&
+      json_unpack(state, "{ss sb ss sF sF s?F}", "representation", &representation, "standardize",
+                  &standardize, "kernel", &kernel, "sigma", &saved.kernel.sigma, "lambda",
+                  &saved.lambda, "energy_row_weight", &saved.energy_row_weight) == 0 &&
+      (saved.kernel.function = kr_function_find(context, kernel));
   if (found) {
     snprintf(saved.representation, sizeof saved.representation, "%s", representation);
     saved.standardize = standardize;
@@ -65,7 +70,8 @@ static bool settle(kr_context *context, const kr_data *data, const kr_options *o
     return false;
   bool same_records = strcmp(first.representation, final->representation) == 0 &&
                       first.standardize == final->standardize &&
-                      first.kernel.function->metric == final->kernel.function->metric;
+                      first.kernel.function->metric == final->kernel.function->metric &&
+                      first.energy_row_weight == final->energy_row_weight;
   if ((!same_records && !prepare(context, data, options, labels, setup)) ||
       (final->kernel.sigma == 0 &&
        !kr_typical_distance(context, setup->model, &final->kernel.sigma)))
@@ -99,8 +105,41 @@ static bool could_fit(kr_context *context, const kr_job *job) {
          (kr_choose_strategy(job, 0).fits || kr_refuse(context, job, 0));
 }
 
+static bool prepare_first(kr_context *context, const kr_data *data, const json_t *labels,
+                          kr_candidates *candidates, kr_setup *setup) {
+  *candidates = (kr_candidates){};
+  bool ok = kr_list_candidates(context, data, &setup->options, candidates);
+  setup->settings = candidates->all[0];
+  return ok && prepare(context, data, &setup->options, labels, setup);
+}
+
+/* A label such as U0 is an energy if the file's forces are its gradient. */
+static bool proves_energy(kr_context *context, const kr_data *data, const kr_options *options,
+                          const kr_model *model) {
+  const char *label = kr_name_at(model->labels, 0);
+  int64_t forces = kr_forces_find(data);
+  return !options->fit && forces >= 0 && !kr_is_energy_name(label) &&
+         kr_model_label_count(model) == 1 &&
+         (kr_is_atomic(model) || kr_is_surface(&model->encoder.representation)) &&
+         !strstr(model->encoder.representation.name, "mean=1") &&
+         model->encoder.metric != KR_MANHATTAN && !model->has_key_baseline &&
+         model->approximation != KR_LOCAL && !kr_belongs_elsewhere(data, label, forces) &&
+         kr_forces_match_label(context, data, options, model);
+}
+
+static bool check_data(kr_context *context, const kr_data *data, const kr_options *options,
+                       const kr_setup *setup) {
+  const kr_model *model = setup->model;
+  return kr_check_symmetry(context, model, data->schema.source, options->limit != 0) &&
+         kr_warn_of_omissions(context, data, model->labels, model->fits_forces,
+                              model->fits_virial) &&
+         kr_check_derivatives(context, data, options, model);
+}
+
 bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
                kr_setup *setup) {
+  setup->options = *options;
+  options = &setup->options;
   int solver = kr_solver_of(context, options);
   if (solver > KR_CG && !setup->may_approximate)
     return kr_fail(context, KR_ERROR_ARGUMENT,
@@ -109,18 +148,29 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
   if (options->method && setup->may_approximate && solver != KR_LOCAL)
     return kr_fail(context, KR_ERROR_ARGUMENT, "--method is for --solver local");
   json_t *labels = kr_training_labels(context, data, options);
+  json_t *states = labels && data->schema.has_structures
+                       ? kr_list_states(context, data, labels, options)
+                       : nullptr;
   kr_candidates candidates = {};
-  bool ok = labels && kr_list_candidates(context, data, options, &candidates);
-  setup->settings = candidates.all[0];
-  ok = ok && prepare(context, data, options, labels, setup) && start_job(context, options, setup) &&
+  bool ok = labels && !context->status && prepare_first(context, data, labels, &candidates, setup);
+  if (ok && proves_energy(context, data, options, setup->model)) {
+    kr_note(context, "the forces are the gradient of '%s', so that is an energy",
+            kr_name_at(labels, 0));
+    bool has_virial =
+        kr_virial_find(data) >= 0 && setup->model->encoder.representation.composition.periodic;
+    setup->options.fit = has_virial ? "energy,forces,virial" : "energy,forces";
+    ok = prepare_first(context, data, labels, &candidates, setup);
+  }
+  ok = ok && !context->status && start_job(context, options, setup) &&
        (!for_here || could_fit(context, &setup->job));
   if (ok && for_here && kr_is_atomic(setup->model))
     kr_note_long_job(context, setup->model, &setup->job);
-  ok = ok && kr_check_symmetry(context, setup->model, data->schema.source, options->limit != 0) &&
-       (!setup->model->fits_forces || options->force_scale == 1 ||
-        kr_check_forces(context, data, options, setup->model, setup->targets.energies)) &&
+  ok = ok && check_data(context, data, options, setup) &&
        settle(context, data, options, labels, &candidates, setup) &&
        start_job(context, options, setup);
+  if (ok)
+    setup->model->states = json_incref(states);
+  json_decref(states);
   json_decref(labels);
   if (!ok)
     return false;
@@ -138,9 +188,11 @@ void kr_setup_set_lambda(kr_setup *setup, double lambda) {
 }
 
 json_t *kr_settings_to_json(const kr_settings *settings) {
-  return json_pack("{ss sb ss sf sf}", "representation", settings->representation, "standardize",
-                   settings->standardize, "kernel", settings->kernel.function->name, "sigma",
-                   settings->kernel.sigma, "lambda", settings->lambda);
+  return json_pack("{ss sb ss sf sf so*}", "representation", settings->representation,
+                   "standardize", settings->standardize, "kernel", settings->kernel.function->name,
+                   "sigma", settings->kernel.sigma, "lambda", settings->lambda, "energy_row_weight",
+                   settings->energy_row_weight != 0 ? json_real(settings->energy_row_weight)
+                                                    : nullptr);
 }
 
 void kr_announce_settings(kr_context *context, const kr_setup *setup) {
@@ -156,4 +208,5 @@ void kr_announce_settings(kr_context *context, const kr_setup *setup) {
 void kr_setup_release(kr_setup *setup) {
   drop_model(setup);
   json_decref(setup->chosen);
+  json_decref(setup->held_out);
 }

@@ -9,13 +9,16 @@
 typedef struct {
   kr_checkpoint *checkpoint; /* borrowed, or NULL */
   bool may_approximate;
+  kr_options options;    /* the user's, with what the data have shown */
+  int64_t tuned_samples; /* the most that a trial was fitted to */
   kr_settings settings;
   kr_model *model;
   kr_targets targets;
 
   kr_system system;
   kr_job job;
-  json_t *chosen; /* the names of the settings that were not the user's */
+  json_t *chosen;   /* the names of the settings that were not the user's */
+  json_t *held_out; /* of study/estimate.h, once trained */
 } kr_setup;
 
 /* Collective. Checks the data, chooses the settings and encodes the samples. `for_here` refuses at

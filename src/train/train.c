@@ -3,12 +3,15 @@
 #include "base/machine.h"
 #include "base/random.h"
 #include "data/columns.h"
+#include "data/names.h"
 #include "linalg/dense.h"
 #include "model/approximate.h"
 #include "model/atomic_surface.h"
 #include "model/file.h"
+#include "model/score.h"
 #include "solve/saved_solve.h"
 #include "solve/solve.h"
+#include "study/estimate.h"
 #include "study/variance.h"
 #include "train/setup.h"
 
@@ -26,8 +29,8 @@ static void note_fit(const kr_context *context, const kr_model *model) {
   if (kr_lacks_forces(model))
     kr_warn(context, "leaving out the forces: %s", kr_lacks_forces(model));
   else if (!model->fits_forces)
-    kr_warn(context,
-            "leaving out the forces, which may not be this label's; --fit energy,forces uses them");
+    kr_warn(context, "leaving out the forces, which are placeholders or may not be this label's; "
+                     "--fit energy,forces uses them");
   else if (!model->fits_energy)
     kr_warn(context, "fitting forces alone, since no energy is evident; --label names one");
 }
@@ -113,6 +116,8 @@ static json_t *history(const kr_context *context, const kr_data *data, const kr_
       grid.columns.ranks, "block_size", (json_int_t)grid.rows.block, "ranks", context->ranks,
       "threads", setup->job.threads, "simd", setup->model->op->tiles->name, "blas", kr_blas_name(),
       "version", KR_VERSION);
+  json_object_set(record, "held_out", setup->held_out);
+  json_object_set_new(record, "energy_row_weight", if_given(setup->settings.energy_row_weight));
   json_decref(used);
   return record;
 }
@@ -126,6 +131,61 @@ static void report_cost(kr_context *context, kr_strategy planned, kr_outcome out
                                    "planned_memory_per_rank", (json_int_t)planned.bytes,
                                    "peak_memory_per_rank", (json_int_t)largest, "peak_memory",
                                    (json_int_t)total));
+}
+
+static json_t *estimate_by_subsets(kr_context *context, const kr_data *data, kr_setup *setup) {
+  return kr_estimate_errors(context,
+                            (kr_estimate_request){setup->model, &setup->targets, data, &setup->job,
+                                                  setup->settings.lambda, setup->system.seed,
+                                                  setup->tuned_samples});
+}
+
+/* An exact fit to a subset says little of a model with fewer centres. But with many rows for each
+ * centre, its errors on its training samples are nearly held-out ones (generalised
+ * cross-validation). */
+static bool correct_for_centers(kr_context *context, const kr_data *data, const kr_setup *setup,
+                                json_t *held_out) {
+  enum { SAMPLES = 500 };
+  static const char *const keys[] = {"mae", "rmse", "force_rmse", "mae_per_atom", "rmse_per_atom"};
+  double freedom = 1 - (double)setup->model->records.total / (double)setup->job.rows;
+  if (!held_out || freedom < 0.5)
+    return true;
+  int64_t count = kr_min(data->samples.total,
+                         kr_max(2, SAMPLES * setup->job.samples / setup->job.rows * 4)),
+          chosen[4 * SAMPLES];
+  kr_data *subset = nullptr;
+  kr_predictions *predictions = nullptr;
+  kr_options options = {.force_scale = setup->options.force_scale};
+  kr_stratified_sample(0, data->samples.total, count, chosen);
+  context->quiet++;
+  json_t *errors =
+      kr_data_select(context, data, chosen, count, &subset) &&
+              kr_make_predictions(context, setup->model, subset, &options, &predictions)
+          ? kr_score(context, predictions, &options, false)
+          : nullptr;
+  context->quiet--;
+  for (int i = 0; i < KR_COUNT(keys); i++)
+    if (json_object_get(errors, keys[i]) && json_object_get(held_out, keys[i]))
+      json_object_set_new(held_out, keys[i],
+                          json_real(json_real_value(json_object_get(errors, keys[i])) / freedom));
+  json_object_del(held_out, "measured");
+  json_object_set_new(held_out, "fitted", json_integer(setup->job.samples));
+  json_decref(errors);
+  kr_predictions_destroy(&predictions);
+  kr_data_destroy(&subset);
+  return context->status == KR_OK;
+}
+
+static void warn_if_useless(const kr_context *context, const json_t *held_out) {
+  constexpr double NO_BETTER = 0.9;
+  const char *key = json_object_get(held_out, "force_rmse") ? "force_rmse" : "rmse";
+  double error = json_real_value(json_object_get(held_out, key)),
+         baseline = json_real_value(json_object_get(json_object_get(held_out, "baseline"), key));
+  if (baseline > 0 && error > NO_BETTER * baseline)
+    kr_warn(context,
+            "the model has learned next to nothing: its held-out RMSE is %.3g, and that of the "
+            "baseline alone %.3g. Check the label and the features",
+            error, baseline);
 }
 
 /* This is not saved, so the run that has solved may stop, but the next one must finish it. */
@@ -154,7 +214,7 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   kr_strategy used = planned;
   if (!planned.fits)
     return kr_refuse(context, &setup->job, 0);
-  if (!options->fit && kr_forces_find(data) >= 0)
+  if (!setup->options.fit && kr_forces_find(data) >= 0)
     note_fit(context, setup->model);
   if (kr_is_atomic(setup->model) && setup->model->encoder.representation.composition.periodic &&
       !kr_lacks_forces(setup->model) && !kr_has_core(setup->model))
@@ -166,11 +226,22 @@ static bool train(kr_context *context, const kr_data *data, const kr_options *op
   announce(context, setup, planned);
   const char *fitted = describe_fit(setup->model);
   kr_outcome outcome;
+  if (!setup->system.checkpoint && !kr_checkpoint_save(context, setup->checkpoint))
+    return false;
+  /* Afterwards, a model of nystrom has only its centres. */
+  bool has_centers = planned.solver == KR_NYSTROM;
+  setup->held_out = has_centers ? estimate_by_subsets(context, data, setup) : nullptr;
   double start = kr_now();
-  if ((!setup->system.checkpoint && !kr_checkpoint_save(context, setup->checkpoint)) ||
-      !fit(context, data, options, setup, &used, &outcome))
+  if (context->status || !fit(context, data, options, setup, &used, &outcome))
     return false;
   double seconds = kr_now() - start;
+  if (has_centers)
+    correct_for_centers(context, data, setup, setup->held_out);
+  else
+    setup->held_out = estimate_by_subsets(context, data, setup);
+  if (!kr_agree(context))
+    return false;
+  warn_if_useless(context, setup->held_out);
   if (outcome.residual > 1e-3 && !setup->model->approximation)
     kr_warn(context, "rounding leaves a relative residual of %.2g; a larger lambda would be safer",
             outcome.residual);

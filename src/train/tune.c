@@ -1,6 +1,7 @@
 #include "train/tune.h"
 
-#include "base/random.h"
+#include "study/copies.h"
+#include "train/rounding.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,14 +10,16 @@
  */
 constexpr double NOISE_PENALTY = 1000;
 
-/* Powers of sigma, for each doubling of the samples, and of lambda: see `carry`. */
-constexpr double SIGMA_TILT = 0.012;
-constexpr double LAMBDA_TILT = -0.04;
-
+#include <float.h>
+#include <stdlib.h>
+static double knob(const char *n, double d) {
+  return getenv(n) ? atof(getenv(n)) : d;
+}
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
-/* Rows in the first round, which every candidate enters, and in the last. */
-enum { FIRST_ROUND = 500, SURE_ROUND = 1500, LAST_ROUND = 13500, GROWTH = 3, LAST_ROUND_SHARE = 8 };
-enum { DEAR_ROUND_SHARE = 14 };
+/* Rows in the first round, which every candidate enters. The last has a share of all the rows, and
+ * more while that is cheap: see last_round_rows. */
+enum { FIRST_ROUND = 500, SURE_ROUND = 1500, CHEAP_ROUND = 3000, LAST_ROUND = 13500, GROWTH = 3 };
+enum { LAST_ROUND_SHARE = 8, DEAR_ROUND_SHARE = 14, MOST_JUDGED_ROWS = 4000 };
 
 typedef struct {
   const kr_data *data;
@@ -24,39 +27,18 @@ typedef struct {
   const json_t *labels;
   kr_checkpoint *checkpoint;
   kr_job job;
-  int64_t *order;  /* random, with copies of a sample together */
-  int64_t *copies; /* at each place of the order: the first place of that sample's copies */
-  int64_t *fold_of;
+  int64_t *order, *copies; /* of kr_shuffle_samples */
   int count;
   kr_family families[KR_MOST_FAMILIES];
-  double most_rows; /* in the last round */
-  bool is_dear;     /* filling the matrix costs more than factoring a subset's */
-
-  bool is_periodic;
-  const char *favored; /* a representation, or NULL */
-  int64_t last_fitted; /* in the round before */
-  double last_score;
+  double most_rows;   /* in the last round */
+  bool is_dear;       /* filling the matrix costs more than factoring a subset's */
+  double rounding;    /* the variance of that of the energies beside forces, or zero */
+  double done, share; /* of all the work: before this round, and in it */
+  bool is_surface;    /* its predictions must be smooth, so rounding counts for more */
+  double least_lambda;
+  int64_t fitted; /* in the last round so far */
   kr_pool pool;
 } tuner;
-
-/* The first sample stays first, since it sets the order of the atoms. */
-static bool shuffle(kr_context *context, tuner *self, const kr_model *model) {
-  int64_t samples = self->data->samples.total;
-  double *keys = KR_TAKE(context, &self->pool, double, samples);
-  self->order = KR_TAKE(context, &self->pool, int64_t, samples);
-  self->copies = KR_TAKE(context, &self->pool, int64_t, samples);
-  int64_t *first_copy = self->fold_of = KR_TAKE(context, &self->pool, int64_t, samples);
-  if (!kr_agree(context) || !kr_find_copies(context, model, first_copy))
-    return false;
-  for (int64_t i = 0; i < samples; i++)
-    keys[i] =
-        first_copy[i] ? kr_uniform((uint64_t)self->options->seed, (uint64_t)first_copy[i]) : 0;
-  kr_order_by_key(self->order, samples, keys);
-  for (int64_t i = 1; i < samples; i++)
-    self->copies[i] =
-        first_copy[self->order[i]] == first_copy[self->order[i - 1]] ? self->copies[i - 1] : i;
-  return true;
-}
 
 static bool find_distance(kr_context *context, const tuner *self, kr_settings settings,
                           double *distance) {
@@ -86,126 +68,180 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
       settings,
       sigma == 0 ? kr_range_about(2 * typical, 4, 3, typical / 1024, typical * 1024)
                  : kr_range_about(sigma, 1, 1, sigma, sigma),
-      lambda == 0 ? kr_range_about(1e-4 * unit, 100, 6, KR_LEAST_LAMBDA * unit, 100 * unit)
+      lambda == 0 ? kr_range_about(1e-4 * unit, 100, 6, self->least_lambda * unit, 100 * unit)
                   : kr_range_about(lambda, 1, 1, lambda, lambda),
       INFINITY};
   family->settings.kernel.sigma = typical;
+  family->settings.energy_row_weight =
+      self->rounding > 0 ? 1e-12 : 0; /* until the forces have told the amplitude */
   family->settings.lambda = family->lambdas.values[family->lambdas.count - 1];
   return true;
 }
 
-/* Our own sets of fchl19 gain with the samples, so a published one must win clearly on a subset. */
-static double standing(const tuner *self, int index) {
-  const kr_family *family = &self->families[index];
-  return family->score *
-         (self->favored && strcmp(family->settings.representation, self->favored) != 0 ? 1.3 : 1);
-}
-
 /* Best first, and of equals the earlier; then only those that may still win. */
 static void keep_best(tuner *self, int most, double margin) {
+  kr_family *families = self->families;
   for (int i = 1; i < self->count; i++)
-    for (int j = i; j && standing(self, j) < standing(self, j - 1); j--) {
-      kr_family better = self->families[j];
-      self->families[j] = self->families[j - 1];
-      self->families[j - 1] = better;
+    for (int j = i; j && families[j].score < families[j - 1].score; j--) {
+      kr_family better = families[j];
+      families[j] = families[j - 1];
+      families[j - 1] = better;
     }
   self->count = (int)kr_min(self->count, most);
-  while (self->count > 1 && !(standing(self, self->count - 1) < margin * standing(self, 0)))
+  while (self->count > 1 && !(families[self->count - 1].score < margin * families[0].score))
     self->count--;
 }
 
-/* Spare samples judge a fit at the cost of one factorisation. Without them each sample leaves in
- * turn, which costs two but serves many lambdas. Returns the number of samples to take. */
-static int64_t choose_folds(kr_context *context, const tuner *self, int64_t fitted, bool first,
-                            kr_folds *folds) {
-  int64_t samples = self->data->samples.total;
-  bool spares = !first && samples >= fitted + fitted / 2;
-  /* Judging may cost as much as fitting. */
-  kr_job part = kr_job_scaled(&self->job, (double)fitted / (double)samples);
-  double judged = (double)fitted *
-                  fmin(fmax(((double)part.rows / 3 + part.cost.fill / 2) / part.cost.multiply, 1),
-                       self->is_dear ? 3 : 8);
-  int64_t count =
-      spares ? kr_min(samples, fitted + kr_max((int64_t)judged, FEWEST_JUDGED)) : fitted;
-  *folds = (kr_folds){0, self->fold_of};
-  for (int64_t i = 0; i < count; i++)
-    folds->fold_of[i] = !spares ? self->copies[i] : self->copies[i] < fitted ? KR_NEVER_LEAVES : 0;
-  kr_renumber_folds(context, count, folds);
-  return folds->count >= 2 - spares ? count : 0;
+/* Of two that differ only in the scale of the features and score alike, the first stays. Else such
+ * twins would crowd out the other kernels. */
+static void drop_twins(tuner *self) {
+  for (kr_family *one = self->families; one < self->families + self->count; one++)
+    for (kr_family *other = one + 1; other < self->families + self->count; other++)
+      if (one->settings.standardize != other->settings.standardize &&
+          one->settings.kernel.function == other->settings.kernel.function)
+        (other->score < one->score / ALIKE ? one : other)->score = INFINITY;
 }
 
-/* From the last subset to the whole, where the subset leaves it open. A wide Laplacian kernel is
- * additive, and more samples repay a narrower one. A small lambda does no harm until close samples
- * disagree, so take the largest that costs little; but its bias must fall as the error will. */
-static bool carry(kr_context *context, tuner *self, kr_scanner *scanner, int64_t fitted) {
-  kr_family *best = &self->families[0];
-  double growth = (double)self->job.samples / (double)fitted;
-  double pace =
-      log(self->last_score / best->score) / log((double)fitted / (double)self->last_fitted);
-  if (growth < 1.5 || !isfinite(pace))
-    return true;
-  if (best->settings.kernel.function->metric == KR_MANHATTAN) {
-    scanner->sigma_tilt = SIGMA_TILT * log2(growth);
-    if (!kr_search_downhill(context, scanner, best, 1, 1.5, 5))
-      return false;
-  }
-  /* What lies past the cutoff is noise that more cells do not lessen. */
-  if (best->lambdas.count < 2 || self->is_periodic)
-    return true;
-  pace = round(10 * fmin(fmax(pace, 0), 1)) / 10; /* so that rounding does not show */
-  /* A subset of forces or of sums over atoms is so far from exhausting its kernel that even a far
-   * too large lambda costs it little. */
-  bool is_roomy = self->job.rows > self->job.samples || self->is_dear;
-  scanner->lambda_tilt = is_roomy ? -LAMBDA_TILT / 10 : LAMBDA_TILT * pace;
-  bool ok = kr_search_downhill(context, scanner, best, 1, 1, 5) &&
-            kr_search_downhill(context, scanner, best, 1, 1, sqrt(5));
+/* The number of trials is not known beforehand, so this only nears the end of the round. */
+static void show_progress(kr_context *context, void *user, int64_t trials) {
+  const tuner *self = user;
+  context->quiet--;
+  kr_progress(context, "choosing settings",
+              self->done + self->share * (1 - exp(-(double)trials / (15.0 * self->count))));
+  context->quiet++;
+}
 
-  best->settings.lambda =
-      fmax(best->settings.lambda / pow(growth, is_roomy ? 4 * pace : pace), best->lambdas.least);
+/* Judging may cost as much as fitting. */
+static int64_t count_judged(const tuner *self, int64_t fitted) {
+  kr_job part = kr_job_scaled(&self->job, (double)fitted / (double)self->job.samples);
+  double ratio = fmin(fmax(((double)part.rows / 3 + part.cost.fill / 2) / part.cost.multiply, 1),
+                      self->is_dear ? 3 : 8);
+  ratio = fmin(ratio, fmax(1, MOST_JUDGED_ROWS / (double)part.rows));
+  return kr_min(self->job.samples - fitted,
+                kr_max((int64_t)(ratio * (double)fitted), FEWEST_JUDGED));
+}
+
+/* On the first `fitted` samples of the order. Those from place `spares` judge them, at the cost of
+ * one factorisation. With zero for that, each sample leaves in turn, which costs two but serves
+ * many lambdas. False also, without a failure, if nothing can be judged. */
+static bool start_scanner(kr_context *context, tuner *self, int64_t fitted, int64_t spares,
+                          kr_scanner *scanner) {
+  int64_t count = fitted + (spares ? count_judged(self, spares) : 0);
+  int64_t *order = KR_TAKE(context, &self->pool, int64_t, count);
+  kr_folds *folds = &scanner->folds;
+  folds->fold_of = KR_TAKE(context, &self->pool, int64_t, count);
+  int64_t taken = 0;
+  for (int64_t i = 0; !context->status && i < count; i++) {
+    int64_t place = i < fitted ? i : i - fitted + spares;
+    if (i >= fitted && self->copies[place] < spares)
+      continue;
+    order[taken] = self->order[place];
+    folds->fold_of[taken++] = !spares ? self->copies[place] : i < fitted ? KR_NEVER_LEAVES : 0;
+  }
+  if (!context->status)
+    kr_renumber_folds(context, taken, folds);
+  scanner->options = self->options;
+  scanner->labels = self->labels;
+  scanner->noise_penalty = self->is_surface ? NOISE_PENALTY : 1;
+  scanner->checkpoint = self->checkpoint;
+  return kr_agree(context) && folds->count >= (spares ? 1 : 2) &&
+         kr_scanner_start(context, self->data, order, taken, &self->job, 3L * self->count, scanner);
+}
+
+/* An energy's ridge gets the variance of its rounding, in units of the kernel's amplitude. */
+static void weigh_energies(tuner *self, const kr_scanner *scanner) {
+  for (kr_family *family = self->families;
+       self->rounding > 0 && family < self->families + self->count; family++) {
+    const kr_trial *trial = kr_scanner_find(scanner, &family->settings);
+    double lambda = family->settings.lambda;
+    if (trial && trial->verdict.amplitude > 0) /* to a power of 2, so that the ranks do not show */
+      family->settings.energy_row_weight =
+          exp2(round(log2(lambda / (lambda + self->rounding / trial->verdict.amplitude))));
+  }
+}
+
+/* The last lambda, in steps of `step` and at most `most` away, that scores as the family's does. */
+static double end_of_plateau(kr_context *context, kr_scanner *scanner, const kr_family *family,
+                             double step, double most) {
+  kr_settings point = family->settings;
+  for (double end = point.lambda;; end = point.lambda) {
+    point.lambda = fmin(fmax(end * step, family->lambdas.least), family->lambdas.most);
+    if (point.lambda == end || fabs(log(point.lambda / family->settings.lambda)) > log(most) ||
+        !kr_scanner_try(context, scanner, &point, 1) ||
+        !(kr_scanner_score(scanner, kr_scanner_find(scanner, &point)) < ALIKE * family->score))
+      return end;
+  }
+}
+
+/* The lambda for all the samples. A range that scores alike narrows as they grow, from above by
+ * bias and from below as close samples disagree: so take its middle, but stay near the top, where
+ * solves are fast. A clear optimum goes on falling as it did from the smaller fit to this. */
+static double carry_lambda(kr_context *context, kr_scanner *scanner, kr_family family) {
+  enum { STEP = 10, WIDEST = 1000 };
+  if (family.lambdas.count < 2)
+    return family.settings.lambda;
+  double high = end_of_plateau(context, scanner, &family, STEP, INFINITY);
+  double low = end_of_plateau(context, scanner, &family, 1.0 / STEP,
+                              1.01 * WIDEST * family.settings.lambda / high);
+  if (low < high || !scanner->smaller)
+    return sqrt(high * fmax(low, high / WIDEST));
+  kr_search_downhill(context, scanner->smaller, &family, 1, 1, sqrt(STEP));
+  double fall = pow(high / family.settings.lambda, scanner->reach / FLATTENING);
+  return fmax(high * fmin(fall, 1), family.lambdas.least);
+}
+
+static bool search(kr_context *context, tuner *self, kr_scanner *scanner, bool first, bool last) {
+  bool ok = first ? kr_search_grids(context, scanner, self->families, self->count, true)
+                  : kr_search_downhill(context, scanner, self->families, self->count, 1, 1);
+  drop_twins(self);
+  keep_best(self, last && !first ? 2 : 4, first ? 3 : last ? 1.1 : 1.5);
+  ok = ok && kr_search_downhill(context, scanner, self->families, self->count, first ? 2 : 1.5,
+                                first ? 10 : 5);
+  keep_best(self, last ? 1 : 4, first && !self->is_dear ? 3 : 1.5);
   return ok;
 }
 
 static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first, bool last) {
-  kr_scanner scanner = {.options = self->options,
-                        .labels = self->labels,
-                        .noise_penalty = NOISE_PENALTY,
-                        .checkpoint = self->checkpoint};
-  int64_t count = choose_folds(context, self, fitted, first, &scanner.folds);
-  if (!kr_agree(context) || !count)
-    return context->status == KR_OK;
+  int64_t samples = self->job.samples, fewer = kr_max(fitted / GROWTH, 1);
+  bool has_spares = !first && samples >= fitted + fitted / 2;
+  kr_scanner smaller = {}, scanner = {.on_trial = show_progress, .user = self};
   context->quiet++;
-  bool ok = kr_scanner_start(context, self->data, self->order, count, &self->job, 3L * self->count,
-                             &scanner) &&
-            (!first || kr_search_grids(context, &scanner, self->families, self->count, true));
-  if (ok && last && !first) /* without a step, to see which leads at this size */
-    ok = kr_search_downhill(context, &scanner, self->families, self->count, 1, 1);
-  keep_best(self, last && !first ? 1 : 3, 1.5);
-  ok = ok && kr_search_downhill(context, &scanner, self->families, self->count, first ? 2 : 1.5,
-                                first ? 10 : 5);
-  keep_best(self, last ? 1 : first ? 3 : 2, !first ? 1.03 : self->is_dear ? 1.15 : 1.5);
-  ok = ok && (!last || first || carry(context, self, &scanner, fitted));
-  self->last_fitted = fitted;
-  self->last_score = self->families[0].score;
+  if (has_spares && start_scanner(context, self, fewer, fitted, &smaller)) {
+    scanner.smaller = &smaller;
+    scanner.reach =
+        FLATTENING * log((double)samples / (double)fitted) / log((double)fitted / (double)fewer);
+  }
+  if (!context->status && start_scanner(context, self, fitted, has_spares ? fitted : 0, &scanner) &&
+      search(context, self, &scanner, first, last)) {
+    kr_family best = self->families[0];
+    weigh_energies(self, &scanner);
+    if (last && fitted < samples && isfinite(best.score))
+      self->families[0].settings.lambda = carry_lambda(context, &scanner, best);
+    self->fitted = fitted;
+  }
   context->quiet--;
   kr_scanner_release(&scanner);
-  return ok;
+  kr_scanner_release(&smaller);
+  return context->status == KR_OK;
+}
+
+static double last_round_rows(const kr_context *context, const tuner *self) {
+  double all = (double)self->job.rows, bytes = fmax(kr_job_room(&self->job), 0) * context->ranks;
+  double wanted = fmax(fmax(all / LAST_ROUND_SHARE, fmin(all / 2, CHEAP_ROUND)), SURE_ROUND);
+  return fmin(fmin(wanted, self->most_rows), fmax(sqrt(bytes / 10), FIRST_ROUND));
 }
 
 static bool run_rounds(kr_context *context, tuner *self) {
-  double all_rows = (double)self->job.rows,
-         bytes = fmax(kr_job_room(&self->job), 0) * context->ranks;
-  double last =
-      fmin(fmax(all_rows / LAST_ROUND_SHARE, SURE_ROUND), fmax(sqrt(bytes / 10), FIRST_ROUND));
-  last = fmin(last, self->most_rows);
+  double all_rows = (double)self->job.rows, last = last_round_rows(context, self);
   int rounds = 1 + (int)ceil(log(last / FIRST_ROUND) / log(GROWTH) - 0.3);
   for (int64_t round = 0; round < rounds; round++) {
-    kr_progress(context, "choosing settings", pow(GROWTH, 2 * (double)(round - rounds)));
+    self->done = round ? self->done + self->share : 0;
+    self->share = pow(GROWTH, (double)(round + 1 - rounds)) - self->done;
     double rows = round ? last / pow(GROWTH, (double)(rounds - 1 - round)) : FIRST_ROUND;
     int64_t fitted =
         kr_min(kr_max(kr_job_scaled(&self->job, rows / all_rows).samples, FEWEST_SAMPLES),
                self->job.samples);
-    if (fitted > self->last_fitted &&
-        !run_round(context, self, fitted, !round, round == rounds - 1))
+    if (fitted > self->fitted && !run_round(context, self, fitted, !round, round == rounds - 1))
       return false;
   }
   kr_progress(context, "choosing settings", 1);
@@ -217,6 +253,9 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
   const kr_model *model = setup->model;
   const kr_job *job = &setup->job;
   kr_settings *choice = &setup->settings;
+  double rounding = kr_rounding_variance(context, data, model, &setup->targets);
+  if (context->status)
+    return false;
   if ((candidates->count == 1 && choice->kernel.sigma != 0 && choice->lambda != 0) ||
       job->samples < FEWEST_SAMPLES)
     return true;
@@ -224,15 +263,18 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                 .options = options,
                 .labels = model->labels,
                 .checkpoint = setup->checkpoint,
-                .job = *job};
+                .job = *job,
+                .rounding = model->fits_forces && choice->lambda == 0 ? rounding : 0};
   /* An approximation is worth no more than a fit of its own size. */
   self.most_rows = job->solver == KR_LOCAL ? GROWTH * SURE_ROUND
                    : job->solver == KR_NYSTROM
                        ? fmin(fmax((double)job->centers, SURE_ROUND), LAST_ROUND)
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
-  self.is_periodic = model->encoder.representation.composition.periodic;
-  self.favored = self.is_dear ? candidates->all[0].representation : nullptr;
+  self.is_surface = kr_describes_structures(&model->encoder.representation);
+  self.least_lambda = self.is_surface
+                          ? KR_LEAST_LAMBDA
+                          : fmin(fmax(DBL_EPSILON * (double)job->rows / 4, 1e-13), KR_LEAST_LAMBDA);
   if (self.is_dear) /* a trial's cost then falls only with the square of its size */
     self.most_rows = fmin(self.most_rows, fmax((double)job->rows / DEAR_ROUND_SHARE, SURE_ROUND));
   if ((double)(FEWEST_SAMPLES * job->cost.rows_per_sample) > LAST_ROUND) {
@@ -245,7 +287,10 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
   double unit = 0;
   for (int64_t i = 0; i < job->rows; i++)
     unit += setup->targets.weights[i] / (double)job->rows;
-  bool ok = shuffle(context, &self, model);
+  self.order = KR_TAKE(context, &self.pool, int64_t, job->samples);
+  self.copies = KR_TAKE(context, &self.pool, int64_t, job->samples);
+  bool ok = kr_agree(context) && kr_shuffle_samples(context, model, data, (uint64_t)options->seed,
+                                                    self.order, self.copies);
   for (int i = 0; ok && i < candidates->count; i++) {
     ok = add_family(context, &self, candidates->all[i], unit);
     if (i && context->status == KR_ERROR_INPUT) { /* such as too many neighbours for its cutoff */
@@ -257,6 +302,7 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
   ok = ok && run_rounds(context, &self);
   if (ok && isfinite(self.families[0].score))
     *choice = self.families[0].settings;
+  setup->tuned_samples = self.fitted;
   kr_pool_release(&self.pool);
   return ok;
 }

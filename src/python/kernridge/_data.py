@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,20 @@ Array = NDArray[np.float64]
 File = str | os.PathLike[str]
 # A file, a list of files, a matrix of features, or ASE's Atoms.
 Samples = File | Array | Sequence[Any]
+
+
+# The keys of Atoms.info that may give a structure's state or weight. The library tells which do.
+QUALIFIER = re.compile("charge|spin|mult|uhf|unpaired|weight|_sigma", re.IGNORECASE)
+
+
+def _qualifiers(structures: Sequence[Any]) -> dict[str, list[float]]:
+    keys = {
+        key: None
+        for atoms in structures
+        for key, value in atoms.info.items()
+        if QUALIFIER.search(key) and isinstance(value, int | float | np.number)
+    }
+    return {key: [atoms.info.get(key, np.nan) for atoms in structures] for key in keys}
 
 
 def _structure_arrays(structures: Sequence[Any]) -> dict[str, NDArray[Any]]:
@@ -78,6 +93,8 @@ def load(
         call = "kr_data_read_files", paths, ctypes.c_int64(len(samples)), settings
         return context.create("data", *call)[0]
     count = len(samples)
+    structures: Any = samples if count and hasattr(samples[0], "positions") else []
+    columns = {**_qualifiers(structures), **columns}
     if any(np.shape(values) != (count,) for values in columns.values()):
         raise InputError(f"each column needs one number for each of the {count} samples")
     first, end = (count * rank // context.ranks for rank in (context.rank, context.rank + 1))
@@ -96,4 +113,8 @@ def load(
     )
     unit = (options or {}).get("length_unit") or "angstrom"  # as ASE has them
     settings = Options(context, dict(options or {}) | {"length_unit": unit})
-    return context.create("data", "kr_data_create", ctypes.byref(description), settings)[0]
+    data, _ = context.create("data", "kr_data_create", ctypes.byref(description), settings)
+    if (options or {}).get("hessian") and any(atoms.has("masses") for atoms in structures):
+        masses = np.concatenate([atoms.get_masses() for atoms in structures])
+        context.call("kr_data_set_masses", data, masses.ctypes)
+    return data

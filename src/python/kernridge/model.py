@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import _data, _results
 from ._data import Array, File, Samples
 from ._library import Context, Handle, Options, library
@@ -45,6 +47,12 @@ class Model:
 
     def save(self, path: File) -> None:
         self._context.call("kr_model_save", self._handle, os.fsencode(path))
+
+    def coefficients(self) -> Array:
+        """A row for each training sample: its factors in the sum of kernels, one for each label."""
+        values = np.empty((self.report["samples"], len(self.report["labels"])))
+        self._context.call("kr_model_coefficients", self._handle, values.ctypes)
+        return values
 
     def _predict(
         self, samples: Samples, columns: Mapping[str, Any] | None, options: dict[str, object]

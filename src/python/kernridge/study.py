@@ -11,9 +11,11 @@ from .model import Model
 
 Report = dict[str, Any]
 
-READING_OPTIONS = {"limit", "skip_missing", "label_file", "forces", "gradients"} | {
-    f"{kind}_unit" for kind in ("energy", "length", "force")
-}
+READING_OPTIONS = (
+    {"limit", "skip_missing", "label_file", "forces", "gradients"}
+    | {"only", "as_given", "stress_order"}
+    | {f"{kind}_unit" for kind in ("energy", "length", "force")}
+)
 
 
 class Study:

@@ -1,0 +1,134 @@
+#include "train/probe.h"
+
+#include "base/comm.h"
+#include "base/random.h"
+#include "data/columns.h"
+#include "data/measurements.h"
+#include "data/names.h"
+#include "data/record.h"
+#include "solve/direct.h"
+
+#include <stdio.h>
+
+static bool is_usable(kr_context *context, const kr_data *data, const kr_sample *sample,
+                      int64_t column, const kr_probe *self) {
+  double virial[9];
+  if (kr_is_free_atom(sample))
+    return false;
+  if (self->needs_virial)
+    return kr_read_virial(context, data, sample, KR_TO_FIT, virial) > 0 &&
+           ((column >= 0 && isfinite(kr_sample_cell(sample, column))) ||
+            kr_sample_array(sample, kr_forces_find(data), 3 * sample->atom_count));
+  return column >= 0 && isfinite(kr_sample_cell(sample, column)) &&
+         kr_label_weight(data, sample, column, KR_TO_FIT) > 0 &&
+         (strcmp(self->fit, "energy") == 0 ||
+          kr_sample_array(sample, kr_forces_find(data), 3 * sample->atom_count));
+}
+
+/* Leaves the subset NULL if there are too few. */
+static bool take_subset(kr_context *context, const kr_data *data, const kr_model *parent,
+                        kr_probe *self) {
+  const kr_spread *samples = &data->samples;
+  kr_pool pool = {};
+  double *sizes = KR_TAKE(context, &pool, double, samples->total), atoms = 0;
+  int64_t *usable = KR_TAKE(context, &pool, int64_t, samples->total), total = 0;
+  int64_t *chosen = KR_TAKE(context, &pool, int64_t, self->most_samples);
+  for (int64_t i = 0, column = kr_column_find(data, kr_name_at(parent->labels, 0));
+       !context->status && i < samples->local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    sizes[samples->first + i] =
+        is_usable(context, data, &sample, column, self) ? (double)sample.atom_count : 0;
+  }
+  bool ok = kr_agree(context);
+  if (ok)
+    kr_sum(context, sizes, samples->total);
+  for (int64_t i = 0; ok && i < samples->total; i++)
+    if (sizes[i] > 0) {
+      usable[total++] = i;
+      atoms += sizes[i];
+    }
+  int64_t count = kr_min(total, self->most_samples);
+  if (kr_is_atomic(parent) && total)
+    count = kr_min(
+        count, kr_max(self->fewest_samples, (int64_t)((double)(self->most_atoms * total) / atoms)));
+  kr_stratified_sample(0, total, count, chosen);
+  for (int64_t i = 0; i < count; i++)
+    chosen[i] = usable[chosen[i]];
+  ok = ok && (count < self->fewest_samples ||
+              kr_data_replicate(context, data, chosen, count, &self->subset));
+  kr_pool_release(&pool);
+  return ok;
+}
+
+/* On the first rows of each structure alone, so that large cells cost no more than small ones. */
+static bool solve_leading_rows(kr_context *alone, kr_model *model, const kr_system *system,
+                               int64_t most_rows) {
+  int64_t samples = model->records.total, count = 0;
+  kr_pool pool = {};
+  int64_t *list = KR_TAKE(alone, &pool, int64_t, most_rows + samples);
+  double *x = KR_TAKE(alone, &pool, double, most_rows + samples);
+  for (int64_t i = 0; list && i < samples; i++) {
+    int64_t first = kr_first_row(model->rows, i),
+            share = kr_max(1, (most_rows - count) / (samples - i));
+    for (int64_t row = first; row < kr_min(kr_first_row(model->rows, i + 1), first + share); row++)
+      list[count++] = row;
+  }
+  kr_triangle *factor =
+      alone->status
+          ? nullptr
+          : kr_factor_system(alone, system, list,
+                             kr_triangle_plan(count, kr_grid_make(1, 0, 1, 128), true, false),
+                             nullptr);
+  if (factor)
+    kr_take_rows(system->labels, model->rows.count, 1, list, count, x);
+  if (factor && kr_triangle_solve(alone, factor, KR_BOTH_HALVES, x, 1))
+    kr_put_rows(model->coefficients, model->rows.count, 1, list, count, x);
+  kr_triangle_destroy(factor);
+  kr_pool_release(&pool);
+  return alone->status == KR_OK;
+}
+
+static bool fit(kr_context *alone, const kr_options *options, const kr_model *parent,
+                kr_probe *self) {
+  bool has_forces = strstr(self->fit, "forces");
+  /* With the unit named, any label passes for an energy. */
+  kr_options own = {.fit = self->fit, .force_scale = options->force_scale, .energy_unit = "eV"};
+  kr_settings settings = {.kernel = {kr_function_find(alone, "matern52"), 1}};
+  snprintf(settings.representation, sizeof settings.representation, "%s",
+           !kr_is_atomic(parent) ? "inverse-distance"
+           : has_forces          ? "fchl19:solids:tolerance=0.01:mean=0"
+                                 : "fchl19:energy:rcut=6:acut=5:tolerance=0.01:mean=0");
+  kr_targets targets = {};
+  bool ok = kr_model_prepare(alone, self->subset, &own, parent->labels, settings, &self->model,
+                             &targets) &&
+            kr_typical_distance(alone, self->model, &settings.kernel.sigma);
+  settings.kernel.sigma *= 3;
+  if (ok && kr_model_set_kernel(alone, self->model, settings.kernel)) {
+    kr_system system = kr_model_system(self->model, &targets, has_forces ? 1e-5 : 1e-7, 0);
+    if (solve_leading_rows(alone, self->model, &system, self->most_rows) && has_forces &&
+        !kr_is_atomic(parent))
+      kr_model_fold(alone, self->model);
+  }
+  kr_pool_release(&targets.pool);
+  return alone->status == KR_OK;
+}
+
+bool kr_probe_run(kr_context *context, const kr_data *data, const kr_options *options,
+                  const kr_model *parent, kr_probe *self) {
+  if (take_subset(context, data, parent, self) && self->subset && context->rank == 0) {
+    kr_context alone = kr_context_alone(context);
+    bool ok = fit(&alone, options, parent, self);
+    self->own = (kr_predictions){.model = self->model, .data = self->subset};
+    if (ok && (kr_is_atomic(parent) ? kr_predict_atoms
+                                    : kr_predict_surface)(&alone, &(kr_options){}, &self->own))
+      self->predicted = &self->own;
+    kr_pass_on_trouble(context, &alone);
+  }
+  return kr_agree(context);
+}
+
+void kr_probe_release(kr_probe *self) {
+  kr_pool_release(&self->own.pool);
+  kr_model_destroy(&self->model);
+  kr_data_destroy(&self->subset);
+}
