@@ -59,6 +59,9 @@ KR_API const char *kr_context_message(const kr_context *context);
  * the next call. Not collective. */
 KR_API const char *kr_context_report(kr_context *context);
 
+/* The most bytes that the processes of all the ranks have held, summed. */
+KR_API int64_t kr_context_peak_memory(const kr_context *context);
+
 /* Called on rank 0: with the share of a phase that is done or, for a message, with one of these. A
  * warning is a doubt about the data or the result, which the user should see. */
 enum { KR_NOTE = -1, KR_WARNING = -2 };

@@ -69,4 +69,4 @@ def test_a_user_s_text_stays_text_in_a_job(kernridge):
 
 def test_the_installed_tree_works_after_a_move(kernridge):
     shell(f"cmake --install '{PROGRAM.parent}' --prefix first && mv first prefix")
-    assert "force_mae" in shell(f"'{ROOT}/scripts/check-installed' prefix")
+    assert "meV/A" in shell(f"'{ROOT}/scripts/check-installed' prefix")

@@ -31,10 +31,10 @@ def run(kernridge):
 @pytest.mark.parametrize(
     ("page", "printed"),
     [
-        ("README.md", "force_mae"),
-        ("docs/surfaces.md", "force_mae"),
+        ("README.md", "meV/A"),
+        ("docs/surfaces.md", "meV/A"),
         ("docs/solvers.md", "alternatives"),
-        ("docs/millions.md", "search_seconds"),
+        ("docs/millions.md", "recall"),
         ("docs/studies.md", "coverage"),
     ],
 )
@@ -45,7 +45,7 @@ def test_the_commands(run, page, printed):
 
 def test_the_tutorial(run):
     printed = run("bash", "-ec", "".join(blocks("docs/tutorial.md", "sh")))
-    assert "force_mae" in printed
+    assert "meV/A" in printed
     assert "#SBATCH --nodes" in Path("job.sbatch").read_text()
     drift = run(sys.executable, "-c", *blocks("docs/tutorial.md", "python"))
     assert abs(float(drift.split()[-2])) < 5

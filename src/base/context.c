@@ -185,6 +185,10 @@ void kr_report_all(kr_context *context, json_t *object) {
   json_object_update_new(context->report, object);
 }
 
+int64_t kr_context_peak_memory(const kr_context *context) {
+  return kr_total(context, (int64_t)kr_machine_peak_memory());
+}
+
 const char *kr_context_report(kr_context *context) {
   free(context->report_text);
   context->report_text = json_dumps(context->report, 0);

@@ -48,8 +48,9 @@ typedef struct {
   bool speaks; /* only rank 0 speaks */
   json_t *results, *warnings;
   double started; /* on the clock of `now` */
-  json_t *given;  /* the library's options but for plan's own, each as a name and a value or null */
-  json_t *own;    /* the options that are the program's and not the library's */
+  int64_t peak_memory;
+  json_t *given; /* the library's options but for plan's own, each as a name and a value or null */
+  json_t *own;   /* the options that are the program's and not the library's */
   char problem[1024]; /* a failure of the program's own */
   json_t *texts;      /* owns the strings above */
 } invocation;

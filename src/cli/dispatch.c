@@ -50,6 +50,7 @@ static int run(int argc, const char **argv, invocation *call) {
   kr_status status = check_outputs(call, (*entry)->writes);
   if (!status)
     status = (*entry)->run(call);
+  call->peak_memory = status ? 0 : kr_context_peak_memory(call->context);
   /* A plan that does not fit is still worth reading, and so is a diagnosis. */
   bool has_results = !status || (*entry == &plan_command && status == KR_ERROR_MEMORY) ||
                      *entry == &doctor_command;

@@ -42,6 +42,5 @@ const command plan_command = {
     .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
     .writes = "job",
     .run = run,
-    .shows =
-        "rows solver seconds memory_per_node available_memory fits nodes ranks_per_node threads",
+    .shows = "rows solver seconds memory_per_node fits nodes ranks_per_node alternatives*",
 };

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 enum { TITLE_WIDTH = 11, SHOWN_ROWS = 3, SHOWN_LABELS = 4 };
 
@@ -115,9 +114,11 @@ static void print_figures(const error_kind *kind, const json_t *errors, const js
 
 static void print_errors(const char *label, const json_t *errors, const json_t *units) {
   const json_t *baseline = json_object_get(errors, "baseline");
+  bool is_of_cells =
+      json_object_get(errors, "stress_mae") && json_object_get(errors, "mae_per_atom");
   for (const error_kind *kind = error_kinds; kind < error_kinds + sizeof error_kinds / sizeof *kind;
        kind++) {
-    if (!json_object_get(errors, kind->keys[1]))
+    if (!json_object_get(errors, kind->keys[1]) || (kind == error_kinds && is_of_cells))
       continue;
     printf("  %-*s ", TITLE_WIDTH - 2, *kind->title ? kind->title : label);
     print_figures(kind, errors, units, true);
@@ -190,9 +191,7 @@ static void print_cost(const invocation *call) {
            number_at(results, "threads"), plural(number_at(results, "threads")),
            number_at(results, "rows"), number_at(results, "solve_seconds"));
   }
-  struct rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  double bytes = fmax(1024.0 * (double)usage.ru_maxrss, number_at(results, "peak_memory"));
+  double bytes = (double)call->peak_memory;
   start_line("took");
   print_number(now() - call->started);
   printf(bytes < 1e9 ? " s and %.0f MB\n" : " s and %.1f GB\n", bytes / (bytes < 1e9 ? 1e6 : 1e9));

@@ -7,9 +7,12 @@
 #include "data/record.h"
 #include "data/schema.h"
 
-/* The forces on all atoms sum to zero. A sum above this share of their norm shows that some were
- * overwritten. */
-constexpr double LARGEST_NET_FORCE = 0.05;
+/* The forces on all atoms sum to zero. A sum above these shares of their norm shows that zeros were
+ * written over some: over one component, which rounding may also give, or over a whole atom's. */
+constexpr double NET_FOR_A_COMPONENT = 0.01;
+constexpr double NET_FOR_AN_ATOM = 1e-4;
+/* Printing leaves a sum of about this size, in the usual units. */
+constexpr double NET_OF_ROUNDING = 1e-5;
 
 double kr_stated_weight(const kr_data *data, const kr_sample *sample, kr_quantity quantity) {
   const kr_findings *found = &data->schema.findings;
@@ -111,14 +114,13 @@ static void mask_overwritten_zeros(int64_t atoms, double *forces) {
     net[k % 3] += forces[k];
     squares += forces[k] * forces[k];
   }
-  bool is_off[3];
-  for (int axis = 0; axis < 3; axis++)
-    is_off[axis] = fabs(net[axis]) > LARGEST_NET_FORCE * sqrt(squares);
+  if (kr_dot3(net, net) < NET_OF_ROUNDING * NET_OF_ROUNDING)
+    return;
+  bool lacks_atoms = kr_dot3(net, net) > NET_FOR_AN_ATOM * NET_FOR_AN_ATOM * squares;
   for (double *force = forces; force < forces + 3 * atoms; force += 3) {
-    bool is_frozen =
-        force[0] == 0 && force[1] == 0 && force[2] == 0 && (is_off[0] || is_off[1] || is_off[2]);
+    bool is_frozen = lacks_atoms && kr_dot3(force, force) == 0;
     for (int axis = 0; axis < 3; axis++)
-      if (is_frozen || (force[axis] == 0 && is_off[axis]))
+      if (is_frozen || (force[axis] == 0 && fabs(net[axis]) > NET_FOR_A_COMPONENT * sqrt(squares)))
         force[axis] = NAN;
   }
 }

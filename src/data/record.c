@@ -25,7 +25,7 @@ int kr_spanned_axes(const double *cell) {
 
 bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *sample,
                       int64_t feature_count) {
-  bool has_cell = kr_spanned_axes(sample->cell); /* nine zeros mark a molecule */
+  bool has_cell = sample->cell && (sample->periodic || kr_spanned_axes(sample->cell));
   double *record =
       kr_ragged_append(context, records,
                        KR_RECORD_HEAD + geometry_length(sample->atom_count, has_cell) +

@@ -328,7 +328,8 @@ bool kr_xyz_comment_parse(kr_xyz_comment *comment, kr_lines *lines, kr_span line
       return false;
     previous = is_pair ? kr_span_of("") : key;
   }
-  if (comment->has_cell && !self.has_pbc)
+  /* Nine zeros mark a molecule, whatever pbc says. */
+  if (comment->has_cell && (!self.has_pbc || !kr_spanned_axes(comment->cell)))
     comment->periodic = kr_spanned_axes(comment->cell);
   return comment->has_cell || !comment->periodic ||
          kr_lines_fail(lines, "pbc makes the frame periodic, but it has no Lattice; add one");

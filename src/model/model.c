@@ -99,6 +99,7 @@ bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options
   kr_model *self = *model;
   int solver = targets ? kr_solver_of(context, options) : KR_AUTO;
   self->energy_row_weight = settings.energy_row_weight != 0 ? settings.energy_row_weight : 1;
+  self->virial_order = settings.virial_order;
   self->approximation = solver > KR_CG ? (kr_solver)solver : KR_AUTO;
   if (self->approximation && self->encoder.metric == KR_PRECOMPUTED)
     kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel takes the exact solvers");
@@ -123,6 +124,7 @@ bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data 
   self->learns_energy = parent->learns_energy;
   self->has_key_baseline = parent->has_key_baseline;
   self->energy_row_weight = parent->energy_row_weight;
+  self->virial_order = parent->virial_order;
   self->states = json_incref(parent->states);
   self->fits_energy = parent->fits_energy;
   self->fits_forces = parent->fits_forces;

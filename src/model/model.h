@@ -9,6 +9,13 @@
 /* For a weight of zero: the row then counts for nothing, and is still within fp32. */
 constexpr double KR_LARGEST_RIDGE = 1e30;
 
+/* For each of Voigt's components of a virial: zero to take it as the file has it, one more than its
+ * place in the file, or KR_LEFT_OUT. */
+typedef struct {
+  int8_t sources[6];
+} kr_tensor_order;
+enum { KR_LEFT_OUT = -1 };
+
 /* What defines a model beyond the user's options. */
 typedef struct {
   char representation[KR_LONGEST_NAME];
@@ -16,6 +23,7 @@ typedef struct {
   kr_kernel kernel;
   double lambda;
   double energy_row_weight; /* beside forces, for energies with few digits; zero stands for 1 */
+  kr_tensor_order virial_order;
 } kr_settings;
 
 struct kr_model {
@@ -26,8 +34,9 @@ struct kr_model {
   bool learns_energy;         /* as its first label, whatever that is called */
   bool has_key_baseline;      /* for its first label */
   bool fits_energy, fits_forces, fits_virial;
-  double energy_row_weight; /* of kr_settings; only training sets it */
-  json_t *states;           /* of data/states.h, or NULL */
+  double energy_row_weight;     /* of kr_settings; only training sets it */
+  kr_tensor_order virial_order; /* the same */
+  json_t *states;               /* of data/states.h, or NULL */
   kr_kernel kernel;
   kr_spread records;
   kr_spread geometry; /* the operator's records, if not those: of kernel/forces.h or structure.h */

@@ -124,6 +124,16 @@ static bool has_array(const kr_sample *sample, int64_t array) {
   return kr_sample_values(sample, array, &(int64_t){0}) != nullptr;
 }
 
+static void put_in_order(kr_tensor_order order, double *virial) {
+  double given[6];
+  for (int k = 0; k < 9; k++)
+    given[kr_voigt_index(k)] = virial[k];
+  for (int k = 0; k < 9; k++) {
+    int8_t source = order.sources[kr_voigt_index(k)];
+    virial[k] = source == KR_LEFT_OUT ? NAN : source ? given[source - 1] : virial[k];
+  }
+}
+
 /* Appends the record of this rank's sample `index`, and the values of its force and virial rows. */
 static row_factors append_labelled(kr_context *context, const kr_model *model, const kr_data *data,
                                    const kr_options *options, int64_t index, labelling self,
@@ -139,6 +149,8 @@ static row_factors append_labelled(kr_context *context, const kr_model *model, c
           ? kr_read_forces(context, data, &sample, options->force_scale, KR_TO_FIT, forces)
           : 0,
       model->fits_virial ? kr_read_virial(context, data, &sample, KR_TO_FIT, virial) : 0};
+  if (factors.virial > 0)
+    put_in_order(model->virial_order, virial);
   /* An isolated atom feels no force, whether or not the file says so. */
   if (forces && factors.energy + factors.forces == 0 && kr_is_atomic(model) &&
       kr_is_isolated_atom(&model->encoder.basis.settings, &sample)) {

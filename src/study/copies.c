@@ -8,9 +8,16 @@
 
 #include <math.h>
 
-/* Near copies are up to this many samples that are NEAR_GAP times closer than any other. */
-enum { MOST_COPIES = 32, NEAR_GAP = 20, SURE_GAP = 2000, MOST_PROBES = 256, BATCH = 4096 };
-/* Points on a line have the first gap once in 20 by chance, and the second once in 2,000. Near
+/* Near copies are up to this many samples that are LEAST_GAP times closer than any other. */
+enum {
+  MOST_COPIES = 32,
+  LEAST_GAP = 5,
+  NEAR_GAP = 20,
+  SURE_GAP = 2000,
+  MOST_PROBES = 256,
+  BATCH = 4096
+};
+/* Points on a line have NEAR_GAP once in 20 by chance, and SURE_GAP once in 2,000. Near
  * copies are looked for only where a larger share of the samples has them. */
 constexpr double NEAR_SHARE = 0.15;
 constexpr double SURE_SHARE = 0.02;
@@ -120,7 +127,7 @@ static bool join_near(kr_context *context, const kr_model *model, int64_t *first
   if (kr_agree(context) && op && has_near_copies(context, self) &&
       find_gaps(context, self, distinct, count)) {
     for (int64_t i = 0; i < count; i++) /* leaders come first, and are done */
-      if (self.gaps[i] > NEAR_GAP)
+      if (self.gaps[i] > LEAST_GAP)
         first[distinct[i]] = first[distinct[(int64_t)self.leaders[i]]];
     for (int64_t i = 0; i < total; i++)
       first[i] = first[first[i]];

@@ -13,7 +13,13 @@
 /* Of the solve's planned time; and seconds that nobody notices. */
 constexpr double SHARE_OF_TIME = 0.04;
 constexpr double FREE_SECONDS = 0.01;
-enum { FEWEST_SAMPLES = 5, STEP = 3, MOST_FITTED_ROWS = 13500, MOST_JUDGED = 2000 };
+enum {
+  FEWEST_SAMPLES = 5,
+  FEWEST_ENERGIES = 10,
+  STEP = 3,
+  MOST_FITTED_ROWS = 13500,
+  MOST_JUDGED = 2000
+};
 
 typedef struct {
   kr_estimate_request in;
@@ -100,9 +106,12 @@ static bool fit_subset(kr_context *context, estimator *self, const kr_job *job, 
                                     (kr_refit_results){.residuals = self->residuals});
 }
 
-/* An error does not grow with the samples, nor fall below that on the training samples. */
+/* An error does not grow with the samples, nor fall below that on the training samples. A fall that
+ * is steeper than their inverse seldom lasts. */
 static double extrapolate(double earlier, double later, double steps, double least) {
-  return isnan(later) ? NAN : fmin(later, fmax(later * pow(later / earlier, steps), least));
+  return isnan(later)
+             ? NAN
+             : fmin(later, fmax(later * pow(fmax(later / earlier, 1.0 / STEP), steps), least));
 }
 
 static kr_errors training_errors(const estimator *self, double *work) {
@@ -171,6 +180,8 @@ static json_t *estimate(kr_context *context, estimator *self, double *work) {
     return nullptr;
   kr_errors measured = kr_errors_of(model, self->in.targets, self->residuals),
             least = training_errors(self, work);
+  if (fitted < all && judged_for(&job, fitted) < FEWEST_ENERGIES && model->fits_forces)
+    measured.mae = measured.rmse = NAN; /* only the forces are enough to judge by */
   /* With few centres, more samples gain little. */
   int64_t counted =
       model->approximation == KR_NYSTROM ? kr_min(all, kr_max(job.centers, fitted)) : all;

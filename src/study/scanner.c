@@ -35,14 +35,19 @@ const kr_trial *kr_scanner_find(const kr_scanner *self, const kr_settings *point
   return nullptr;
 }
 
-double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
-  if (!trial)
+static double follow_curve(const kr_scanner *self, const kr_trial *earlier, const kr_trial *later) {
+  if (!later)
     return INFINITY;
-  const kr_trial *earlier =
-      self->smaller ? kr_scanner_find(self->smaller, &trial->settings) : nullptr;
-  double score = trial->verdict.score,
-         fall = earlier && isfinite(earlier->verdict.score) ? score / earlier->verdict.score : 1;
-  return score * pow(fall, self->reach);
+  double score = later->verdict.score;
+  return earlier && isfinite(earlier->verdict.score)
+             ? score * pow(score / earlier->verdict.score, self->reach)
+             : score;
+}
+
+double kr_scanner_score(const kr_scanner *self, const kr_trial *trial) {
+  return follow_curve(
+      self, trial && self->smaller ? kr_scanner_find(self->smaller, &trial->settings) : nullptr,
+      trial);
 }
 
 const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family) {
@@ -52,6 +57,13 @@ const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *famil
         kr_scanner_score(self, &self->trials[i]) < kr_scanner_score(self, best))
       best = &self->trials[i];
   return best;
+}
+
+double kr_family_score(const kr_scanner *self, const kr_settings *family) {
+  kr_scanner alone = *self;
+  alone.smaller = nullptr;
+  return follow_curve(self, self->smaller ? kr_scanner_best(self->smaller, family) : nullptr,
+                      kr_scanner_best(&alone, family));
 }
 
 /* Each team holds all the samples once more. */

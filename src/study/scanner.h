@@ -68,4 +68,8 @@ double kr_scanner_score(const kr_scanner *self, const kr_trial *trial);
  * NULL if none has succeeded. */
 const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *family);
 
+/* The score of a family's best trials, to compare it with others. Its curve takes the best at each
+ * size, so that settings which overfit the smaller one do not pass for fast learners. */
+double kr_family_score(const kr_scanner *self, const kr_settings *family);
+
 #endif

@@ -25,12 +25,38 @@ static bool is_usable(kr_context *context, const kr_data *data, const kr_sample 
           kr_sample_array(sample, kr_forces_find(data), 3 * sample->atom_count));
 }
 
+/* A number that is equal for structures of the same elements. */
+static double elements_key(const kr_sample *sample) {
+  uint64_t present[2] = {};
+  for (int64_t atom = 0; atom < sample->atom_count; atom++)
+    present[(int)sample->numbers[atom] / 64] |= UINT64_C(1) << (int)sample->numbers[atom] % 64;
+  return kr_uniform(kr_hash(present[0], present[1]), 0);
+}
+
+/* A small model learns one set of elements far better than several. So keep the commonest, if it
+ * has at least `fewest` samples. Returns how many are kept. */
+static int64_t keep_commonest(int64_t *samples, int64_t count, const double *keys, int64_t fewest) {
+  int64_t best = 0, most = 0;
+  kr_sort_by_key(samples, count, keys);
+  for (int64_t first = 0, end = 1; end <= count; end++)
+    if (end == count || keys[samples[end]] != keys[samples[first]]) {
+      best = end - first > most ? first : best;
+      most = kr_max(most, end - first);
+      first = end;
+    }
+  if (most >= fewest)
+    memmove(samples, samples + best, (size_t)(count = most) * sizeof *samples);
+  kr_sort_indices(samples, count);
+  return count;
+}
+
 /* Leaves the subset NULL if there are too few. */
 static bool take_subset(kr_context *context, const kr_data *data, const kr_model *parent,
                         kr_probe *self) {
   const kr_spread *samples = &data->samples;
   kr_pool pool = {};
-  double *sizes = KR_TAKE(context, &pool, double, samples->total), atoms = 0;
+  double *sizes = KR_TAKE(context, &pool, double, 2 * samples->total),
+         *keys = sizes + samples->total, atoms = 0;
   int64_t *usable = KR_TAKE(context, &pool, int64_t, samples->total), total = 0;
   int64_t *chosen = KR_TAKE(context, &pool, int64_t, self->most_samples);
   for (int64_t i = 0, column = kr_column_find(data, kr_name_at(parent->labels, 0));
@@ -38,15 +64,19 @@ static bool take_subset(kr_context *context, const kr_data *data, const kr_model
     kr_sample sample = kr_data_sample(data, i);
     sizes[samples->first + i] =
         is_usable(context, data, &sample, column, self) ? (double)sample.atom_count : 0;
+    keys[samples->first + i] = elements_key(&sample);
   }
   bool ok = kr_agree(context);
   if (ok)
-    kr_sum(context, sizes, samples->total);
+    kr_sum(context, sizes, 2 * samples->total);
   for (int64_t i = 0; ok && i < samples->total; i++)
-    if (sizes[i] > 0) {
+    if (sizes[i] > 0)
       usable[total++] = i;
-      atoms += sizes[i];
-    }
+  if (ok)
+    total =
+        keep_commonest(usable, total, keys, kr_min(self->most_samples, 5 * self->fewest_samples));
+  for (int64_t i = 0; i < total; i++)
+    atoms += sizes[usable[i]];
   int64_t count = kr_min(total, self->most_samples);
   if (kr_is_atomic(parent) && total)
     count = kr_min(

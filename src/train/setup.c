@@ -44,7 +44,7 @@ static bool prepare(kr_context *context, const kr_data *data, const kr_options *
 /* Whether the checkpoint had the settings of a solve. */
 static bool resume_settings(kr_context *context, kr_setup *setup) {
   json_t *state = kr_checkpoint_find(context, setup->checkpoint, KR_SAVED_SETTINGS, nullptr);
-  kr_settings saved = {};
+  kr_settings saved = {.virial_order = setup->settings.virial_order};
   const char *representation, *kernel;
   int standardize;
   bool found =
@@ -127,13 +127,20 @@ static bool proves_energy(kr_context *context, const kr_data *data, const kr_opt
          kr_forces_match_label(context, data, options, model);
 }
 
-static bool check_data(kr_context *context, const kr_data *data, const kr_options *options,
-                       const kr_setup *setup) {
+static bool check_data(kr_context *context, const kr_data *data, const json_t *labels,
+                       kr_candidates *candidates, kr_setup *setup) {
+  const kr_options *options = &setup->options;
   const kr_model *model = setup->model;
-  return kr_check_symmetry(context, model, data->schema.source, options->limit != 0) &&
-         kr_warn_of_omissions(context, data, model->labels, model->fits_forces,
-                              model->fits_virial) &&
-         kr_check_derivatives(context, data, options, model);
+  kr_tensor_order *order = &setup->settings.virial_order;
+  if (!kr_check_symmetry(context, model, data->schema.source, options->limit != 0) ||
+      !kr_warn_of_omissions(context, data, labels, model->fits_forces, model->fits_virial) ||
+      !kr_check_forces(context, data, options, model) ||
+      !kr_check_virials(context, data, options, model, order))
+    return false;
+  for (int i = 0; i < candidates->count; i++)
+    candidates->all[i].virial_order = *order;
+  return memcmp(order, &model->virial_order, sizeof *order) == 0 ||
+         prepare(context, data, options, labels, setup);
 }
 
 bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *options, bool for_here,
@@ -165,7 +172,7 @@ bool kr_set_up(kr_context *context, const kr_data *data, const kr_options *optio
        (!for_here || could_fit(context, &setup->job));
   if (ok && for_here && kr_is_atomic(setup->model))
     kr_note_long_job(context, setup->model, &setup->job);
-  ok = ok && check_data(context, data, options, setup) &&
+  ok = ok && check_data(context, data, labels, &candidates, setup) &&
        settle(context, data, options, labels, &candidates, setup) &&
        start_job(context, options, setup);
   if (ok)

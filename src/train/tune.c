@@ -3,6 +3,7 @@
 #include "study/copies.h"
 #include "train/rounding.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -10,11 +11,11 @@
  */
 constexpr double NOISE_PENALTY = 1000;
 
-#include <float.h>
-#include <stdlib.h>
-static double knob(const char *n, double d) {
-  return getenv(n) ? atof(getenv(n)) : d;
-}
+/* Learning curves flatten towards the noise, so each is followed half of the way. */
+constexpr double FLATTENING = 0.5;
+/* Scores within this factor count as equal. */
+constexpr double ALIKE = 1.02;
+
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
 /* Rows in the first round, which every candidate enters. The last has a share of all the rows, and
  * more while that is cheap: see last_round_rows. */
@@ -79,8 +80,11 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
 }
 
 /* Best first, and of equals the earlier; then only those that may still win. */
-static void keep_best(tuner *self, int most, double margin) {
+static void keep_best(tuner *self, const kr_scanner *scanner, int most, double margin) {
   kr_family *families = self->families;
+  for (int i = 0; i < self->count; i++)
+    if (isfinite(families[i].score))
+      families[i].score = kr_family_score(scanner, &families[i].settings);
   for (int i = 1; i < self->count; i++)
     for (int j = i; j && families[j].score < families[j - 1].score; j--) {
       kr_family better = families[j];
@@ -177,7 +181,7 @@ static double end_of_plateau(kr_context *context, kr_scanner *scanner, const kr_
  * bias and from below as close samples disagree: so take its middle, but stay near the top, where
  * solves are fast. A clear optimum goes on falling as it did from the smaller fit to this. */
 static double carry_lambda(kr_context *context, kr_scanner *scanner, kr_family family) {
-  enum { STEP = 10, WIDEST = 1000 };
+  enum { STEP = 10, WIDEST = 1000, STEEPEST_FALL = 100 };
   if (family.lambdas.count < 2)
     return family.settings.lambda;
   double high = end_of_plateau(context, scanner, &family, STEP, INFINITY);
@@ -186,18 +190,18 @@ static double carry_lambda(kr_context *context, kr_scanner *scanner, kr_family f
   if (low < high || !scanner->smaller)
     return sqrt(high * fmax(low, high / WIDEST));
   kr_search_downhill(context, scanner->smaller, &family, 1, 1, sqrt(STEP));
-  double fall = pow(high / family.settings.lambda, scanner->reach / FLATTENING);
-  return fmax(high * fmin(fall, 1), family.lambdas.least);
+  double fall = fmin(fmax(high / family.settings.lambda, 1.0 / STEEPEST_FALL), 1);
+  return fmax(high * pow(fall, scanner->reach / FLATTENING), family.lambdas.least);
 }
 
 static bool search(kr_context *context, tuner *self, kr_scanner *scanner, bool first, bool last) {
   bool ok = first ? kr_search_grids(context, scanner, self->families, self->count, true)
                   : kr_search_downhill(context, scanner, self->families, self->count, 1, 1);
   drop_twins(self);
-  keep_best(self, last && !first ? 2 : 4, first ? 3 : last ? 1.1 : 1.5);
+  keep_best(self, scanner, last && !first ? 2 : 4, first ? 3 : last ? 1.1 : 1.5);
   ok = ok && kr_search_downhill(context, scanner, self->families, self->count, first ? 2 : 1.5,
                                 first ? 10 : 5);
-  keep_best(self, last ? 1 : 4, first && !self->is_dear ? 3 : 1.5);
+  keep_best(self, scanner, last ? 1 : 4, first && !self->is_dear ? 3 : 1.5);
   return ok;
 }
 
@@ -214,6 +218,7 @@ static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool fir
   if (!context->status && start_scanner(context, self, fitted, has_spares ? fitted : 0, &scanner) &&
       search(context, self, &scanner, first, last)) {
     kr_family best = self->families[0];
+    best.score = kr_scanner_score(&scanner, kr_scanner_find(&scanner, &best.settings));
     weigh_energies(self, &scanner);
     if (last && fitted < samples && isfinite(best.score))
       self->families[0].settings.lambda = carry_lambda(context, &scanner, best);
