@@ -4,6 +4,7 @@ KERNRIDGE_PROGRAM names the program (default: build/kernridge). KERNRIDGE_SHARED
 of public data sets; without it the tests that ask for `shared` are skipped.
 """
 
+import importlib
 import json
 import os
 import subprocess
@@ -101,3 +102,9 @@ def shared():
     if SHARED is None:
         pytest.skip("KERNRIDGE_SHARED is not set")
     return SHARED
+
+
+@pytest.fixture
+def library():
+    """The Python package, imported late: a build with sanitizers has none that Python can load."""
+    return importlib.import_module("kernridge")

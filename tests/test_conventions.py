@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from ase.build import bulk, molecule
 
-import kernridge as library
 from habits import GIVEN, cells, errors, fitted, molecules, predicted, shaken, write
 from problems import assert_close
 
@@ -118,7 +117,7 @@ def test_a_dissociation_in_a_box_is_not_taken_for_wrapping(kernridge):
     assert "wrapped" in kernridge.run("info", write("data.xyz", frames[-1:])).stderr
 
 
-def test_isotopes_have_the_energy_of_their_element_and_their_own_mass(kernridge):
+def test_isotopes_have_the_energy_of_their_element_and_their_own_mass(library, kernridge):
     def frequencies(name):
         kernridge.run("predict", "model.h5", name, "--hessian", "-o", "modes.xyz")
         return np.array(

@@ -5,7 +5,6 @@ import pytest
 from ase import Atoms
 from ase.build import molecule
 
-import kernridge as library
 from habits import GIVEN, cells, errors, molecules, rows, shaken, table, write
 
 quick = pytest.mark.quick
@@ -18,7 +17,7 @@ def malonaldehyde(x):
 
 
 @pytest.mark.parametrize("wells", [(-0.3,), (-0.3, 0.3)])
-def test_a_proton_transfer_is_continuous_and_has_no_memory(kernridge, wells):
+def test_a_proton_transfer_is_continuous_and_has_no_memory(library, kernridge, wells):
     frames = [atoms for x in wells for atoms in shaken(malonaldehyde(x), 15, by=0.03)]
     model = library.Model.train(write("data.xyz", frames), sigma=2, lambda_=1e-6, energy_unit="eV")
     assert (model.report["representation"], model.report["permutations"]) == ("inverse-distance", 2)

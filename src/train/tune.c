@@ -15,6 +15,9 @@ constexpr double NOISE_PENALTY = 1000;
 constexpr double FLATTENING = 0.5;
 /* Scores within this factor count as equal. */
 constexpr double ALIKE = 1.02;
+/* Our own settings of fchl19 have more features than the published ones, and gain faster with the
+ * samples. Where no learning curve shows that, a rival must win on a subset by this factor. */
+constexpr double HEAD_START = 1.3;
 
 enum { FEWEST_SAMPLES = 5, FEWEST_JUDGED = 20, SAMPLES_FOR_DISTANCE = 64 };
 /* Rows in the first round, which every candidate enters. The last has a share of all the rows, and
@@ -31,11 +34,12 @@ typedef struct {
   int64_t *order, *copies; /* of kr_shuffle_samples */
   int count;
   kr_family families[KR_MOST_FAMILIES];
-  double most_rows;   /* in the last round */
-  bool is_dear;       /* filling the matrix costs more than factoring a subset's */
-  double rounding;    /* the variance of that of the energies beside forces, or zero */
-  double done, share; /* of all the work: before this round, and in it */
-  bool is_surface;    /* its predictions must be smooth, so rounding counts for more */
+  double most_rows;    /* in the last round */
+  const char *favored; /* the representation with the HEAD_START, or null */
+  bool is_dear;        /* filling the matrix costs more than factoring a subset's */
+  double rounding;     /* the variance of that of the energies beside forces, or zero */
+  double done, share;  /* of all the work: before this round, and in it */
+  bool is_surface;     /* its predictions must be smooth, so rounding counts for more */
   double least_lambda;
   int64_t fitted; /* in the last round so far */
   kr_pool pool;
@@ -79,12 +83,20 @@ static bool add_family(kr_context *context, tuner *self, kr_settings settings, d
   return true;
 }
 
+static double handicap(const tuner *self, const kr_scanner *scanner, const kr_family *family) {
+  return self->favored && !scanner->smaller &&
+                 strcmp(family->settings.representation, self->favored) != 0
+             ? HEAD_START
+             : 1;
+}
+
 /* Best first, and of equals the earlier; then only those that may still win. */
 static void keep_best(tuner *self, const kr_scanner *scanner, int most, double margin) {
   kr_family *families = self->families;
   for (int i = 0; i < self->count; i++)
     if (isfinite(families[i].score))
-      families[i].score = kr_family_score(scanner, &families[i].settings);
+      families[i].score =
+          kr_family_score(scanner, &families[i].settings) * handicap(self, scanner, &families[i]);
   for (int i = 1; i < self->count; i++)
     for (int j = i; j && families[j].score < families[j - 1].score; j--) {
       kr_family better = families[j];
@@ -198,10 +210,10 @@ static bool search(kr_context *context, tuner *self, kr_scanner *scanner, bool f
   bool ok = first ? kr_search_grids(context, scanner, self->families, self->count, true)
                   : kr_search_downhill(context, scanner, self->families, self->count, 1, 1);
   drop_twins(self);
-  keep_best(self, scanner, last && !first ? 2 : 4, first ? 3 : last ? 1.1 : 1.5);
+  keep_best(self, scanner, last && !first ? 2 : 4, first && !self->is_dear ? 3 : last ? 1.1 : 1.5);
   ok = ok && kr_search_downhill(context, scanner, self->families, self->count, first ? 2 : 1.5,
                                 first ? 10 : 5);
-  keep_best(self, scanner, last ? 1 : 4, first && !self->is_dear ? 3 : 1.5);
+  keep_best(self, scanner, last ? 1 : 4, self->is_dear ? 1.15 : first ? 3 : 1.5);
   return ok;
 }
 
@@ -210,7 +222,8 @@ static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool fir
   bool has_spares = !first && samples >= fitted + fitted / 2;
   kr_scanner smaller = {}, scanner = {.on_trial = show_progress, .user = self};
   context->quiet++;
-  if (has_spares && start_scanner(context, self, fewer, fitted, &smaller)) {
+  if (has_spares && fewer >= FEWEST_SAMPLES &&
+      start_scanner(context, self, fewer, fitted, &smaller)) {
     scanner.smaller = &smaller;
     scanner.reach =
         FLATTENING * log((double)samples / (double)fitted) / log((double)fitted / (double)fewer);
@@ -246,7 +259,10 @@ static bool run_rounds(kr_context *context, tuner *self) {
     int64_t fitted =
         kr_min(kr_max(kr_job_scaled(&self->job, rows / all_rows).samples, FEWEST_SAMPLES),
                self->job.samples);
-    if (fitted > self->fitted && !run_round(context, self, fitted, !round, round == rounds - 1))
+    /* Large structures leave the rounds only a few samples apart, which tells nothing new. */
+    int64_t least =
+        kr_max(kr_min(self->fitted + self->fitted / 2, self->job.samples), self->fitted + 1);
+    if (fitted >= least && !run_round(context, self, fitted, !round, round == rounds - 1))
       return false;
   }
   kr_progress(context, "choosing settings", 1);
@@ -276,6 +292,7 @@ bool kr_tune(kr_context *context, const kr_data *data, const kr_options *options
                        ? fmin(fmax((double)job->centers, SURE_ROUND), LAST_ROUND)
                        : LAST_ROUND;
   self.is_dear = kr_is_atomic(model);
+  self.favored = self.is_dear ? candidates->all[0].representation : nullptr;
   self.is_surface = kr_describes_structures(&model->encoder.representation);
   self.least_lambda = self.is_surface
                           ? KR_LEAST_LAMBDA
