@@ -141,7 +141,7 @@ double kr_read_forces(kr_context *context, const kr_data *data, const kr_sample 
   int64_t array = kr_forces_find(data), length = 3 * sample->atom_count, known = 0;
   const double *given = kr_sample_array(sample, array, length);
   double weight = given ? kr_stated_weight(data, sample, KR_FORCES) : 0;
-  if (weight == 0 || are_placeholders(data, sample, purpose, given))
+  if (!given || weight == 0 || are_placeholders(data, sample, purpose, given))
     return 0;
   for (int64_t k = 0; k < length; k++) {
     forces[k] = (scale != 0 ? scale : 1) / data->schema.length_in_angstrom * given[k];

@@ -107,8 +107,9 @@ static bool append_row(kr_context *context, const slab *self, int64_t row, int64
     for (int64_t j = 0; use->role == KR_COLUMNS && j < use->width; j++)
       self->columns[sample.column_count++] = kr_number_cell(row_of(self, i, row)[j]);
     if (use->role == KR_ARRAY || use->role == KR_ATOM_ARRAY) {
-      int64_t length =
-          use->role == KR_ARRAY ? use->width : use->width / self->most_atoms * sample.atom_count;
+      int64_t length = use->role == KR_ARRAY
+                           ? use->width
+                           : use->width / kr_max(self->most_atoms, 1) * sample.atom_count;
       double *target = self->arrays + sample.array_length;
       target[0] = (double)array++;
       target[1] = (double)length;

@@ -125,7 +125,7 @@ static bool has_array(const kr_sample *sample, int64_t array) {
 }
 
 static void put_in_order(kr_tensor_order order, double *virial) {
-  double given[6];
+  double given[6] = {};
   for (int k = 0; k < 9; k++)
     given[kr_voigt_index(k)] = virial[k];
   for (int k = 0; k < 9; k++) {
@@ -139,7 +139,7 @@ static row_factors append_labelled(kr_context *context, const kr_model *model, c
                                    const kr_options *options, int64_t index, labelling self,
                                    kr_ragged *records, kr_ragged *gradients) {
   kr_sample sample = kr_data_sample(data, index);
-  double *forces = kr_allocate(context, 3 * sample.atom_count, sizeof *forces), virial[9];
+  double *forces = kr_allocate(context, 3 * sample.atom_count, sizeof *forces), virial[9] = {};
   int64_t at = data->samples.first + index;
   row_factors factors = {
       model->fits_energy && !isnan(self.values[at])

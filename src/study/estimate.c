@@ -214,8 +214,9 @@ json_t *kr_estimate_errors(kr_context *context, kr_estimate_request request) {
   for (int64_t i = 0; self.residuals && i < rows; i++)
     self.residuals[i] = NAN;
   context->quiet++;
-  json_t *report = kr_agree(context) && kr_shuffle_samples(context, request.model, request.data,
-                                                           request.seed, self.order, self.starts)
+  json_t *report = kr_agree(context) && self.residuals &&
+                           kr_shuffle_samples(context, request.model, request.data, request.seed,
+                                              self.order, self.starts)
                        ? estimate(context, &self, work)
                        : nullptr;
   context->quiet--;

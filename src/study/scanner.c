@@ -260,6 +260,7 @@ bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *po
   if (self->smaller && !kr_scanner_try(context, self->smaller, points, count))
     return false;
   self->trials = kr_grow(context, self->trials, self->trial_count + count, sizeof *self->trials);
+  self->trial_count = self->trials ? self->trial_count : 0;
   if (!kr_agree(context))
     return false;
   for (int64_t i = 0; self->checkpoint && i < count; i++)

@@ -95,8 +95,8 @@ static bool list_candidates(kr_context *context, const kr_data *data, const kr_o
       add_kernels(data, options, given, count ? completed[i] : *name, options->standardize, list);
   }
   /* A table's columns often have different units. A given width fixes the scale, though. */
-  if (strcasecmp(names[0], "features") == 0 && !options->standardize && !options->no_standardize &&
-      list->all[0].kernel.sigma == 0)
+  if (names[0] && strcasecmp(names[0], "features") == 0 && !options->standardize &&
+      !options->no_standardize && list->all[0].kernel.sigma == 0)
     add_kernels(data, options, given, names[0], true, list);
   return context->status == KR_OK;
 }

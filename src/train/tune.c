@@ -209,12 +209,15 @@ static double carry_lambda(kr_context *context, kr_scanner *scanner, kr_family f
 static bool search(kr_context *context, tuner *self, kr_scanner *scanner, bool first, bool last) {
   bool ok = first ? kr_search_grids(context, scanner, self->families, self->count, true)
                   : kr_search_downhill(context, scanner, self->families, self->count, 1, 1);
+  if (!ok)
+    return false;
   drop_twins(self);
   keep_best(self, scanner, last && !first ? 2 : 4, first && !self->is_dear ? 3 : last ? 1.1 : 1.5);
-  ok = ok && kr_search_downhill(context, scanner, self->families, self->count, first ? 2 : 1.5,
-                                first ? 10 : 5);
+  if (!kr_search_downhill(context, scanner, self->families, self->count, first ? 2 : 1.5,
+                          first ? 10 : 5))
+    return false;
   keep_best(self, scanner, last ? 1 : 4, self->is_dear ? 1.15 : first ? 3 : 1.5);
-  return ok;
+  return true;
 }
 
 static bool run_round(kr_context *context, tuner *self, int64_t fitted, bool first, bool last) {
