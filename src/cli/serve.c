@@ -201,10 +201,15 @@ static kr_status run(invocation *call) {
   if (!status)
     status = load(&self);
   if (!status) {
-    kr_context_destroy(&call->context);
+    kr_context *alone;
     call->speaks = true;
-    status = kr_context_create(&call->context) ? fail(call, KR_ERROR_MEMORY, "out of memory")
-                                               : serve(&self);
+    if (kr_context_create(&alone)) {
+      status = fail(call, KR_ERROR_MEMORY, "out of memory");
+    } else {
+      kr_context_destroy(&call->context);
+      call->context = alone;
+      status = serve(&self);
+    }
   }
   json_object_update_new(call->results, json_pack("{sI sf}", "steps", (json_int_t)self.steps,
                                                   "largest_extrapolation", self.largest));
