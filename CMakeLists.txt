@@ -46,16 +46,18 @@ endif()
 include(scripts/cmake/dependencies.cmake)
 
 # Each folder includes only from those before it.
-set(layers base linalg data io represent kernel neighbors solve model report study train)
+set(layers base linalg data io kernel neighbors solve interface table molecule atoms model study
+           tune report commands)
 list(TRANSFORM layers REPLACE ".+" "src/\\0/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(kernridge_objects OBJECT ${sources} src/neighbors/hnsw.cpp)
 target_include_directories(kernridge_objects PUBLIC include src)
 target_link_libraries(kernridge_objects PUBLIC kernridge_dependencies)
 
-# The tiles are one source, built for each instruction set and chosen at run time.
+# The inner loops are built for each instruction set, and chosen at run time.
+file(GLOB simd_sources CONFIGURE_DEPENDS src/*/simd/*.c)
 function(add_tiles level)
-  add_library(kernridge_${level} OBJECT src/kernel/simd/tiles.c)
+  add_library(kernridge_${level} OBJECT ${simd_sources})
   target_compile_definitions(kernridge_${level} PRIVATE KR_SIMD=${level})
   target_compile_options(kernridge_${level} PRIVATE -ffp-contract=fast ${ARGN})
   target_include_directories(kernridge_${level} PRIVATE include src)
@@ -73,6 +75,7 @@ add_library(kernridge::kernridge ALIAS kernridge)
 target_include_directories(kernridge PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(kernridge PRIVATE kernridge_objects)
 target_link_options(kernridge PRIVATE LINKER:-z,nodelete) # jansson keeps our allocator
+target_link_options(kernridge PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/scripts/cmake/exports.map)
 set_target_properties(kernridge PROPERTIES VERSION ${PROJECT_VERSION}
                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 

@@ -58,6 +58,13 @@ KR_API const char *kr_context_message(const kr_context *context);
 /* The results of the last call as one JSON object: what the commands print with --json. Valid until
  * the next call. Not collective. */
 KR_API const char *kr_context_report(kr_context *context);
+/* One number of those results, by its key, or by keys and indices joined with points, as in
+ * "held_out.mae" or "errors.0.rmse". True is 1. NaN if there is no such number. Not collective. */
+KR_API double kr_context_number(const kr_context *context, const char *path);
+
+/* The threads of each rank in later calls. Zero restores the default: OMP_NUM_THREADS, or else the
+ * rank's share of the cores. */
+KR_NODISCARD KR_API kr_status kr_context_set_threads(kr_context *context, int threads);
 
 /* The most bytes that the processes of all the ranks have held, summed. */
 KR_API int64_t kr_context_peak_memory(const kr_context *context);
@@ -136,6 +143,19 @@ typedef struct {
   const char *only, *stress_order;
   int64_t reserved[29]; /* zero; later options go here, so that the size stays */
 } kr_options;
+
+/* One option, for a front end that lists or parses them. The texts are static. */
+typedef struct {
+  const char *name;   /* as on the command line, without the dashes */
+  const char *value;  /* a word that stands for it, such as "FILE"; NULL for a flag */
+  const char *topics; /* words between blanks, by which the commands pick their options */
+  const char *help;
+  bool repeats;     /* it may be given several times */
+  bool is_programs; /* the program kernridge acts on it, and kr_options_set refuses it */
+} kr_option_info;
+
+/* Option `index`, from 0. False past the last. */
+KR_API bool kr_option_at(int index, kr_option_info *info);
 
 /* For bindings, which start from this many zero bytes. */
 KR_API size_t kr_options_size(void);

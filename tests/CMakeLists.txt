@@ -24,6 +24,7 @@ endfunction()
 
 add_c_test(api kernridge)
 add_c_test(tiles kernridge_objects)
+add_c_test(descriptor kernridge_objects)
 add_c_test(distributed kernridge_objects 1 2 3 4 6)
 add_c_test(stalls kernridge_objects 1 3)
 

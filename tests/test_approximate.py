@@ -88,6 +88,14 @@ def test_local_intervals_cover_nine_in_ten(kernridge, early):
 
 
 @quick
+def test_local_scores_its_intervals_in_the_run_that_trains_it(kernridge):
+    (x, y), (queries, truth) = table(1500), table(800, seed=1)
+    np.savez("test.npz", x=queries, y=truth)
+    options = "-k", 30, "--recall", 1, "--variance", "--test", "test.npz"
+    assert train(kernridge, x, y, "local", *options)["variance"] == "local"
+
+
+@quick
 def test_local_has_no_forces(kernridge):
     water = surfaces.write("water.xyz", surfaces.shaken("H2O", 30))
     call = "train", water, "-o", "model.h5", "--solver", "local"

@@ -1,6 +1,5 @@
 /* Looking a user's word up in a table. */
-#ifndef KR_BASE_CHOICE_H
-#define KR_BASE_CHOICE_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -10,5 +9,3 @@ int kr_choose(kr_context *context, const char *option, const char *word, const v
               int count, size_t row_size);
 #define KR_CHOOSE(context, option, word, table)                                                    \
   kr_choose(context, option, word, table, KR_COUNT(table), sizeof((table)[0]))
-
-#endif

@@ -1,6 +1,7 @@
 #include "base/comm.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -110,4 +111,47 @@ bool kr_broadcast_json(kr_context *context, json_t **value, int root) {
   free(dump);
   kr_free(text);
   return kr_agree(context);
+}
+
+constexpr double SECONDS_BETWEEN_POLLS = 0.05;
+
+bool kr_check_in(kr_context *context) {
+  kr_poll *poll = context->poll;
+  if (kr_is_short_of_memory())
+    kr_fail(context, KR_ERROR_MEMORY, "out of memory on rank %d; use more nodes or fewer samples",
+            context->rank);
+  /* The caller's function may wait for a thread that waits for the lock. */
+  if (poll && poll->cancels && !poll->is_cancelled && !kr_holds_lock() && kr_now() >= poll->due) {
+    poll->is_cancelled = poll->cancels(poll->user);
+    poll->due = kr_now() + SECONDS_BETWEEN_POLLS;
+  }
+  if (poll && poll->is_cancelled)
+    kr_fail(context, KR_CANCELLED, "cancelled");
+  return context->status == KR_OK;
+}
+
+bool kr_share_failure(kr_context *context) {
+  int64_t first = -kr_largest(context, context->status ? -context->rank : -context->ranks);
+  if (first == context->ranks)
+    return true;
+  kr_broadcast(context, &context->status, sizeof context->status, (int)first);
+  kr_broadcast(context, context->message, sizeof context->message, (int)first);
+  return false;
+}
+
+bool kr_agree(kr_context *context) {
+  kr_check_in(context);
+  return kr_share_failure(context);
+}
+
+bool kr_keep_going(kr_context *context) {
+  const kr_context *watched = context->watched;
+  bool ends =
+      watched && (kr_is_interrupted(watched, context->rank == 0) || kr_now() > context->deadline);
+  return !watched || !kr_largest(context, ends) || kr_fail(context, KR_STOPPED, "stopped");
+}
+
+void kr_context_poll(kr_context *context, kr_poller cancels, void *user) {
+  *context->poll =
+      (kr_poll){.cancels = cancels, .user = user, .due = kr_now() + SECONDS_BETWEEN_POLLS};
 }

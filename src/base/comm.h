@@ -1,6 +1,5 @@
-/* Collectives with 64-bit counts. On one rank they make no MPI call. */
-#ifndef KR_BASE_COMM_H
-#define KR_BASE_COMM_H
+/* Collectives with 64-bit counts, and agreeing on a failure. On one rank they make no MPI call. */
+#pragma once
 
 #include "base/context.h"
 
@@ -27,4 +26,15 @@ bool kr_exchange(kr_context *context, const void *sent, const int64_t *sent_coun
 /* Rank `root`'s value on every rank, if the other ranks pass the address of NULL. */
 bool kr_broadcast_json(kr_context *context, json_t **value, int root);
 
-#endif
+/* Local, for long loops. Fails if the caller has cancelled, or memory has run short. */
+bool kr_check_in(kr_context *context);
+
+/* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message.
+ */
+bool kr_share_failure(kr_context *context);
+
+/* Collective. kr_check_in, then kr_share_failure. */
+bool kr_agree(kr_context *context);
+
+/* Collective. Fails as KR_STOPPED if the context watches another and should end. */
+bool kr_keep_going(kr_context *context);

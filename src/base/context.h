@@ -3,8 +3,7 @@
  * An internal function returns false after recording why in the context. The first failure sticks
  * until the next public call. A collective function returns the same answer on every rank: after
  * local steps that can fail, it calls kr_agree before it communicates or returns. */
-#ifndef KR_BASE_CONTEXT_H
-#define KR_BASE_CONTEXT_H
+#pragma once
 
 #include "base/machine.h"
 #include "kernridge.h"
@@ -50,10 +49,6 @@ struct kr_context {
 
 #define KR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
-/* Collective. Starts a public call: forgets the last failure and report, and checks the options.
- * `*options` becomes the defaults if it is NULL; a call without options passes no address. */
-[[nodiscard]] bool kr_begin(kr_context *context, const kr_options **options);
-
 /* A silent context for this rank alone, for small problems that each rank solves by itself. It owns
  * nothing, and takes no report. */
 kr_context kr_context_alone(const kr_context *context);
@@ -68,21 +63,8 @@ bool kr_fail_as(kr_context *context, const kr_context *other);
  * settings, such as a lack of memory. False if it has. */
 bool kr_pass_on_trouble(kr_context *context, const kr_context *trial);
 
-/* Local, for long loops. Fails if the caller has cancelled, or memory has run short. */
-bool kr_check_in(kr_context *context);
-
-/* Collective. True if no rank has failed; else every rank takes the lowest failing rank's message.
- */
-bool kr_share_failure(kr_context *context);
-
-/* Collective. Both of those. */
-bool kr_agree(kr_context *context);
-
 /* Whether the call is asked to save and stop. One rank of many should look for the stop file. */
 bool kr_is_interrupted(const kr_context *context, bool looks_for_file);
-
-/* Collective. Fails as KR_STOPPED if the context watches another and should end. */
-bool kr_keep_going(kr_context *context);
 
 /* Forgets an agreed failure that the caller has a remedy for. */
 void kr_recover(kr_context *context);
@@ -98,5 +80,3 @@ void kr_progress(const kr_context *context, const char *phase, double fraction);
 
 /* Seconds on a steady clock. */
 double kr_now(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lists in the text of an option. */
-#ifndef KR_BASE_LISTS_H
-#define KR_BASE_LISTS_H
+#pragma once
 
 #include "base/context.h"
 
@@ -23,5 +22,3 @@ bool kr_mark_range(kr_context *context, const char *option, const char *text, in
 
 /* With a point for the decimal mark, whatever the locale of the program that calls us. */
 double kr_strtod(const char *text, char **end);
-
-#endif

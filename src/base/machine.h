@@ -1,6 +1,5 @@
 /* What the node and the job's cgroup allow. */
-#ifndef KR_BASE_MACHINE_H
-#define KR_BASE_MACHINE_H
+#pragma once
 
 #include <mpi.h>
 
@@ -23,5 +22,3 @@ double kr_machine_free_memory(void);
 /* Bytes of this process in memory, now and at most so far. */
 double kr_machine_resident_memory(void);
 double kr_machine_peak_memory(void);
-
-#endif

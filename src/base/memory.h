@@ -1,6 +1,5 @@
 /* Checked allocation, and the arithmetic of sizes. */
-#ifndef KR_BASE_MEMORY_H
-#define KR_BASE_MEMORY_H
+#pragma once
 
 #include "base/context.h"
 
@@ -46,5 +45,3 @@ static inline int64_t kr_round_up(int64_t value, int64_t step) {
 }
 
 #define KR_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
-#endif

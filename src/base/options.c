@@ -3,6 +3,7 @@
 
 #include "base/choice.h"
 #include "base/lists.h"
+#include "base/option_table.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -11,90 +12,8 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { TEXT, LIST, FLAG, POSITIVE, SIGNED, COUNT, INDEX, BYTES, DURATION } option_kind;
-
-#define FIELD(name) offsetof(kr_options, name)
-static const struct {
-  const char *name;
-  option_kind kind;
-  size_t offset;
-  double most;
-} fields[] = {
-    {"limit", COUNT, FIELD(limit), 1e15},
-    {"label", LIST, FIELD(labels), 0},
-    {"baseline", LIST, FIELD(baselines), 0},
-    {"ignore", LIST, FIELD(ignored), 0},
-    {"weight", TEXT, FIELD(weight), 0},
-    {"energy-unit", TEXT, FIELD(energy_unit), 0},
-    {"length-unit", TEXT, FIELD(length_unit), 0},
-    {"label-file", TEXT, FIELD(label_file), 0},
-    {"forces", TEXT, FIELD(forces), 0},
-    {"gradients", TEXT, FIELD(gradients), 0},
-    {"force-unit", TEXT, FIELD(force_unit), 0},
-    {"skip-missing", FLAG, FIELD(skip_missing), 0},
-    {"as-given", FLAG, FIELD(as_given), 0},
-    {"only", TEXT, FIELD(only), 0},
-    {"stress-order", TEXT, FIELD(stress_order), 0},
-    {"representation", TEXT, FIELD(representation), 0},
-    {"kernel", TEXT, FIELD(kernel), 0},
-    {"sigma", POSITIVE, FIELD(sigma), 1e150},
-    {"gamma", POSITIVE, FIELD(gamma), 1e150},
-    {"lambda", POSITIVE, FIELD(lambda), 1e30},
-    {"standardize", FLAG, FIELD(standardize), 0},
-    {"no-standardize", FLAG, FIELD(no_standardize), 0},
-    {"fit", TEXT, FIELD(fit), 0},
-    {"symmetry", TEXT, FIELD(symmetry), 0},
-    {"force-lambda", POSITIVE, FIELD(force_lambda), 1e30},
-    {"virial-lambda", POSITIVE, FIELD(virial_lambda), 1e30},
-    {"cutoff", POSITIVE, FIELD(cutoff), 20},
-    {"centers", COUNT, FIELD(centers), 40000},
-    {"neighbors", COUNT, FIELD(neighbors), 4096},
-    {"recall", POSITIVE, FIELD(recall), 1},
-    {"metric", TEXT, FIELD(metric), 0},
-    {"force-scale", SIGNED, FIELD(force_scale), 1e30},
-    {"energy-weight", POSITIVE, FIELD(energy_weight), 1e30},
-    {"group-weight", LIST, FIELD(group_weights), 0},
-    {"hessian", FLAG, FIELD(hessian), 0},
-    {"skip-forces", FLAG, FIELD(skip_forces), 0},
-    {"by", TEXT, FIELD(by), 0},
-    {"solver", TEXT, FIELD(solver), 0},
-    {"storage", TEXT, FIELD(storage), 0},
-    {"pivots", TEXT, FIELD(pivots), 0},
-    {"memory", BYTES, FIELD(memory), 1e18},
-    {"block-size", COUNT, FIELD(block_size), 4096},
-    {"grid-rows", COUNT, FIELD(grid_rows), 1e6},
-    {"seed", INDEX, FIELD(seed), 1e15},
-    {"nodes", COUNT, FIELD(nodes), 1e6},
-    {"ranks-per-node", COUNT, FIELD(ranks_per_node), 1e4},
-    {"samples", COUNT, FIELD(samples), 2e9},
-    {"features", COUNT, FIELD(features), 1e9},
-    {"distances", FLAG, FIELD(distances), 0},
-    {"variance", FLAG, FIELD(variance), 0},
-    {"folds", TEXT, FIELD(folds), 0},
-    {"group", TEXT, FIELD(group), 0},
-    {"criterion", TEXT, FIELD(criterion), 0},
-    {"sigmas", TEXT, FIELD(sigmas), 0},
-    {"lambdas", TEXT, FIELD(lambdas), 0},
-    {"sizes", TEXT, FIELD(sizes), 0},
-    {"method", TEXT, FIELD(method), 0},
-    {"optimize", FLAG, FIELD(optimize), 0},
-    {"fixed-range", FLAG, FIELD(fixed_range), 0},
-    {"drop-samples", LIST, FIELD(drop_samples), 0},
-    {"drop-group", LIST, FIELD(drop_groups), 0},
-    {"drop-features", LIST, FIELD(drop_features), 0},
-    {"target-error", POSITIVE, FIELD(target_error), 1e150},
-    {"count", COUNT, FIELD(count), 1e9},
-    {"index", INDEX, FIELD(index), 1e15},
-    {"top", COUNT, FIELD(top), 1e15},
-    {"checkpoint", TEXT, FIELD(checkpoint), 0},
-    {"checkpoint-interval", DURATION, FIELD(checkpoint_interval), 1e9},
-    {"time-limit", DURATION, FIELD(time_limit), 1e9},
-    {"threads", COUNT, FIELD(threads), 1e4},
-    {"network", BYTES, FIELD(network), 1e15},
-};
-
-static bool is_real(option_kind kind) {
-  return kind == POSITIVE || kind == SIGNED || kind == DURATION;
+static bool is_real(kr_option_type type) {
+  return type == KR_POSITIVE_OPTION || type == KR_SIGNED_OPTION || type == KR_DURATION_OPTION;
 }
 
 /* Bytes in a unit such as "G", "GB" or "GiB"; zero for anything else. */
@@ -126,36 +45,37 @@ static double duration(double first, const char *rest) {
 
 /* `value` is NaN for text that is no number. */
 static bool check_number(kr_context *context, int field, double value, const char *text) {
-  static const char *const expected[] = {[POSITIVE] = "a number above zero",
-                                         [SIGNED] = "a number other than zero",
-                                         [COUNT] = "a whole number from 1",
-                                         [INDEX] = "a whole number from 0",
-                                         [BYTES] = "a size such as 500M or 12G",
-                                         [DURATION] =
+  static const char *const expected[] = {[KR_POSITIVE_OPTION] = "a number above zero",
+                                         [KR_SIGNED_OPTION] = "a number other than zero",
+                                         [KR_COUNT_OPTION] = "a whole number from 1",
+                                         [KR_INDEX_OPTION] = "a whole number from 0",
+                                         [KR_BYTES_OPTION] = "a size such as 500M or 12G",
+                                         [KR_DURATION_OPTION] =
                                              "a time such as 90 (seconds), 30m, 12h or 1-12:00:00"};
-  option_kind kind = fields[field].kind;
-  double size = kind == SIGNED ? fabs(value) : value;
-  if (!(kind == INDEX ? size >= 0 : size > 0) || (!is_real(kind) && value != floor(value)))
-    return kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'", fields[field].name,
-                   expected[kind], text);
-  return size <= fields[field].most ||
-         kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'", fields[field].name,
-                 fields[field].most, text);
+  kr_option_type type = kr_option_table[field].field.type;
+  double size = type == KR_SIGNED_OPTION ? fabs(value) : value;
+  if (!(type == KR_INDEX_OPTION ? size >= 0 : size > 0) ||
+      (!is_real(type) && value != floor(value)))
+    return kr_fail(context, KR_ERROR_ARGUMENT, "--%s takes %s, not '%s'",
+                   kr_option_table[field].name, expected[type], text);
+  return size <= kr_option_table[field].field.most ||
+         kr_fail(context, KR_ERROR_ARGUMENT, "--%s may be at most %g, not '%s'",
+                 kr_option_table[field].name, kr_option_table[field].field.most, text);
 }
 
 static void set_number(kr_context *context, int field, const char *text, void *target) {
-  option_kind kind = fields[field].kind;
+  kr_option_type type = kr_option_table[field].field.type;
   char *end;
   double value = kr_strtod(text, &end);
-  if (kind == BYTES)
+  if (type == KR_BYTES_OPTION)
     value = floor(value * size_unit(end));
-  if (kind == DURATION)
+  if (type == KR_DURATION_OPTION)
     value = duration(value, end);
-  if (end == text || (*end && kind != BYTES && kind != DURATION))
+  if (end == text || (*end && type != KR_BYTES_OPTION && type != KR_DURATION_OPTION))
     value = NAN;
   if (!check_number(context, field, value, text))
     return;
-  if (is_real(kind))
+  if (is_real(type))
     *(double *)target = value;
   else
     *(int64_t *)target = (int64_t)value;
@@ -170,8 +90,8 @@ static void set_flag(kr_context *context, const char *name, const char *text, bo
     *target = word % 2;
 }
 
-static double number_in(option_kind kind, const void *field) {
-  return is_real(kind) ? *(const double *)field : (double)*(const int64_t *)field;
+static double number_in(kr_option_type type, const void *field) {
+  return is_real(type) ? *(const double *)field : (double)*(const int64_t *)field;
 }
 
 static void check_list(kr_context *context, const char *name, const kr_name_list *list) {
@@ -184,15 +104,15 @@ static void check_list(kr_context *context, const char *name, const kr_name_list
 }
 
 bool kr_check_options(kr_context *context, const kr_options *options) {
-  for (int i = 0; i < KR_COUNT(fields); i++) {
-    const void *field = (const char *)options + fields[i].offset;
-    option_kind kind = fields[i].kind;
-    if (kind == LIST) {
-      check_list(context, fields[i].name, field);
-    } else if (kind != TEXT && kind != FLAG && number_in(kind, field) != 0) {
+  for (int i = 0; i < kr_option_count; i++) {
+    const void *field = (const char *)options + kr_option_table[i].field.offset;
+    kr_option_type type = kr_option_table[i].field.type;
+    if (type == KR_LIST_OPTION) {
+      check_list(context, kr_option_table[i].name, field);
+    } else if (type >= KR_POSITIVE_OPTION && number_in(type, field) != 0) {
       kr_word text;
-      snprintf(text.text, sizeof text.text, "%g", number_in(kind, field));
-      check_number(context, i, number_in(kind, field), text.text);
+      snprintf(text.text, sizeof text.text, "%g", number_in(type, field));
+      check_number(context, i, number_in(type, field), text.text);
     }
   }
   if (options->standardize && options->no_standardize)
@@ -204,6 +124,19 @@ bool kr_check_options(kr_context *context, const kr_options *options) {
   return context->status == KR_OK;
 }
 
+bool kr_option_at(int index, kr_option_info *info) {
+  if (index < 0 || index >= kr_option_count)
+    return false;
+  const kr_option *row = &kr_option_table[index];
+  *info = (kr_option_info){row->name,
+                           row->value,
+                           row->topics,
+                           row->help,
+                           row->field.type == KR_LIST_OPTION,
+                           row->field.type == KR_PROGRAM_OPTION};
+  return true;
+}
+
 size_t kr_options_size(void) {
   return sizeof(kr_options);
 }
@@ -211,18 +144,21 @@ size_t kr_options_size(void) {
 kr_status kr_options_set(kr_context *context, kr_options *options, const char *name,
                          const char *text) {
   kr_recover(context);
-  int field = KR_CHOOSE(context, "option", name, fields);
+  int field =
+      kr_choose(context, "option", name, kr_option_table, kr_option_count, sizeof *kr_option_table);
   if (field < 0)
     return context->status;
-  void *target = (char *)options + fields[field].offset;
+  void *target = (char *)options + kr_option_table[field].field.offset;
   kr_name_list *list = target;
-  if (fields[field].kind == FLAG)
-    set_flag(context, fields[field].name, text, target);
-  else if (!text && fields[field].kind != TEXT)
+  if (kr_option_table[field].field.type == KR_PROGRAM_OPTION)
+    kr_fail(context, KR_ERROR_ARGUMENT, "the option %s is for the command line alone", name);
+  else if (kr_option_table[field].field.type == KR_FLAG_OPTION)
+    set_flag(context, kr_option_table[field].name, text, target);
+  else if (!text && kr_option_table[field].field.type != KR_TEXT_OPTION)
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s needs a value", name);
-  else if (fields[field].kind == TEXT)
+  else if (kr_option_table[field].field.type == KR_TEXT_OPTION)
     *(const char **)target = text;
-  else if (fields[field].kind != LIST)
+  else if (kr_option_table[field].field.type != KR_LIST_OPTION)
     set_number(context, field, text, target);
   else if (list->count < KR_MAX_NAMES)
     list->names[list->count++] = text;
@@ -240,14 +176,16 @@ static json_t *text_to_json(const char *text) {
   return json_stringn(plain, length);
 }
 
-static json_t *field_to_json(option_kind kind, const void *field) {
+static json_t *field_to_json(kr_option_type type, const void *field) {
   const kr_name_list *list = field;
-  if (kind == TEXT)
+  if (type == KR_PROGRAM_OPTION)
+    return nullptr;
+  if (type == KR_TEXT_OPTION)
     return *(const char *const *)field ? text_to_json(*(const char *const *)field) : nullptr;
-  if (kind == FLAG)
+  if (type == KR_FLAG_OPTION)
     return *(const bool *)field ? json_true() : nullptr;
-  if (kind != LIST) {
-    double number = number_in(kind, field);
+  if (type != KR_LIST_OPTION) {
+    double number = number_in(type, field);
     return number != 0 ? json_real(number) : nullptr;
   }
   json_t *names = list->count ? json_array() : nullptr;
@@ -258,8 +196,9 @@ static json_t *field_to_json(option_kind kind, const void *field) {
 
 json_t *kr_options_to_json(const kr_options *options) {
   json_t *given = json_object();
-  for (int i = 0; i < KR_COUNT(fields); i++)
-    json_object_set_new(given, fields[i].name,
-                        field_to_json(fields[i].kind, (const char *)options + fields[i].offset));
+  for (int i = 0; i < kr_option_count; i++)
+    json_object_set_new(given, kr_option_table[i].name,
+                        field_to_json(kr_option_table[i].field.type,
+                                      (const char *)options + kr_option_table[i].field.offset));
   return given;
 }

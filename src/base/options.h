@@ -1,6 +1,5 @@
 /* Options from text, for the command line and for bindings; and back. */
-#ifndef KR_BASE_OPTIONS_H
-#define KR_BASE_OPTIONS_H
+#pragma once
 
 #include "base/context.h"
 
@@ -9,5 +8,3 @@ bool kr_check_options(kr_context *context, const kr_options *options);
 
 /* Those that are set, by their names on the command line. For comparing, not for reading back. */
 json_t *kr_options_to_json(const kr_options *options);
-
-#endif

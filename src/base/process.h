@@ -1,7 +1,6 @@
 /* What the library shares with the rest of its process: libraries that are not safe from threads,
  * the address space, and fork. */
-#ifndef KR_BASE_PROCESS_H
-#define KR_BASE_PROCESS_H
+#pragma once
 
 #include "base/context.h"
 
@@ -18,5 +17,3 @@ bool kr_reserve_memory(kr_context *context);
 
 /* Whether this thread has had to draw on that reserve since then. */
 bool kr_is_short_of_memory(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Random numbers as a pure function of a seed and a key, so that no result depends on which rank or
  * thread draws them. */
-#ifndef KR_BASE_RANDOM_H
-#define KR_BASE_RANDOM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -43,5 +42,3 @@ static inline void kr_stratified_sample(uint64_t seed, int64_t total, int64_t co
     indices[i] = start + (int64_t)(kr_hash(seed, (uint64_t)i) % (uint64_t)(end - start));
   }
 }
-
-#endif

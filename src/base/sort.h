@@ -1,6 +1,5 @@
 /* Ordering and searching of indices. */
-#ifndef KR_BASE_SORT_H
-#define KR_BASE_SORT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -17,5 +16,3 @@ void kr_shuffle(uint64_t seed, int64_t count, double *keys, int64_t *order);
 
 /* The last i below `count` with starts[i] <= value. */
 int64_t kr_interval_of(const int64_t *starts, int64_t count, int64_t value);
-
-#endif

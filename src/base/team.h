@@ -1,6 +1,5 @@
 /* Teams of ranks, for jobs that are independent and too small for all the ranks together. */
-#ifndef KR_BASE_TEAM_H
-#define KR_BASE_TEAM_H
+#pragma once
 
 #include "base/context.h"
 
@@ -8,5 +7,3 @@
  * has the ranks from t times that size. It is silent, and takes no report. */
 kr_context kr_team_join(const kr_context *context, int count);
 void kr_team_leave(kr_context *team);
-
-#endif

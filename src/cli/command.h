@@ -1,40 +1,12 @@
 /* What the commands share. */
-#ifndef KR_CLI_COMMAND_H
-#define KR_CLI_COMMAND_H
+#pragma once
 
 #include "kernridge.h"
 
 #include <jansson.h>
 
-/* The groups of options that a command takes. */
-enum {
-  READING = 1 << 0,
-  COLUMNS = 1 << 1,
-  REPRESENTATION = 1 << 2,
-  KERNEL = 1 << 3,
-  FITTING = 1 << 4,
-  OUTPUT = 1 << 5,
-  TESTING = 1 << 6,
-  PLANNING = 1 << 7,
-  MATRIX = 1 << 8,
-  SCORING = 1 << 9,
-  PREDICTING = 1 << 10,
-  SERVING = 1 << 11,
-  REPORTING = 1 << 12,
-  VARIANCE = 1 << 13,
-  SOLVING = 1 << 14,
-  FOLDING = 1 << 15,
-  SCANNING = 1 << 16,
-  CURVE = 1 << 17,
-  ABLATING = 1 << 18,
-  EXPLAINING = 1 << 19,
-  SELECTING = 1 << 20,
-  RANKING = 1 << 21,
-  RESUMING = 1 << 22,
-  APPROXIMATING = 1 << 23,
-  SEARCHING = 1 << 24,
-  MODELLING = READING | COLUMNS | REPRESENTATION | KERNEL | FITTING,
-};
+/* The topics of every command that fits a model. */
+#define MODELLING "reading columns representation kernel fitting "
 
 enum { ANY_NUMBER = 1 << 30, EXIT_WRONG_CALL = 2, EXIT_STOPPED = 75 };
 
@@ -49,6 +21,10 @@ typedef struct {
   json_t *results, *warnings;
   double started; /* on the clock of `now` */
   int64_t peak_memory;
+  /* What the command has read or made. They are destroyed after it. */
+  kr_data *data, *test, *pool;
+  kr_model *model;
+  kr_predictions *predictions;
   json_t *given; /* the library's options but for plan's own, each as a name and a value or null */
   json_t *own;   /* the options that are the program's and not the library's */
   char problem[1024]; /* a failure of the program's own */
@@ -58,17 +34,14 @@ typedef struct {
 typedef struct {
   const char *name, *usage, *summary;
   int fewest_operands, most_operands;
-  unsigned groups;
+  const char *topics; /* of the options that it takes: see kr_option_info */
   bool needs_output;
+  bool is_quick;      /* its summary leaves out the time and the memory */
   const char *writes; /* the kind of its output, as for kr_check_replacing; by default results */
   kr_status (*run)(invocation *call);
   /* Its summary has the model, the errors and the cost, where the results do; and these keys. */
   const char *shows;
 } command;
-
-extern const command train_command, predict_command, test_command, plan_command, represent_command,
-    matrix_command, info_command, serve_command, cv_command, scan_command, curve_command,
-    ablate_command, explain_command, select_command, neighbors_command, doctor_command;
 
 /* NULL if not given. */
 static inline const char *own_option(const invocation *call, const char *name) {
@@ -134,5 +107,3 @@ void print_summary(const command *self, const invocation *call);
 
 /* A kr_listener for an invocation. It writes to standard error, and keeps the warnings. */
 void show_progress(void *user, const char *text, double fraction);
-
-#endif

@@ -1,17 +1,14 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_predictions *predictions = nullptr;
-  kr_data *data = nullptr;
-  kr_status status = read_data(call, 0, &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &call->data);
   if (!status)
-    status = check_predictions_path(call, data);
+    status = check_predictions_path(call, call->data);
   if (!status)
-    status = collect(call, kr_cross_validate(call->context, data, &call->options, &predictions));
+    status = collect(
+        call, kr_cross_validate(call->context, call->data, &call->options, &call->predictions));
   if (!status)
-    status = write_predictions(call, predictions);
-  kr_predictions_destroy(&predictions);
-  kr_data_destroy(&data);
+    status = write_predictions(call, call->predictions);
   return status;
 }
 
@@ -21,7 +18,7 @@ const command cv_command = {
     .summary = "Cross-validate exactly, and list the likeliest wrong labels.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups = MODELLING | FOLDING | RANKING | SCORING | OUTPUT | REPORTING,
+    .topics = MODELLING "folding ranking scoring output reporting",
     .run = run,
     .shows = "suspects",
 };

@@ -5,12 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {
-    &train_command,   &predict_command, &test_command,      &plan_command,
-    &cv_command,      &scan_command,    &curve_command,     &ablate_command,
-    &explain_command, &select_command,  &neighbors_command, &represent_command,
-    &matrix_command,  &info_command,    &serve_command,     &doctor_command,
-    nullptr};
+/* Each has a file of its name, which defines NAME_command. */
+// clang-format off
+#define COMMANDS(X) \
+  X(train) X(predict) X(test) X(plan) X(cv) X(scan) X(curve) X(ablate) X(explain) X(select) \
+  X(neighbors) X(represent) X(matrix) X(info) X(serve) X(doctor)
+// clang-format on
+#define DECLARE(name) extern const command name##_command;
+#define LIST(name) &name##_command,
+
+COMMANDS(DECLARE)
+static const command *const commands[] = {COMMANDS(LIST) nullptr};
 
 static void list_commands(FILE *stream) {
   fputs(
@@ -50,6 +55,11 @@ static int run(int argc, const char **argv, invocation *call) {
   kr_status status = check_outputs(call, (*entry)->writes);
   if (!status)
     status = (*entry)->run(call);
+  kr_predictions_destroy(&call->predictions);
+  kr_model_destroy(&call->model);
+  kr_data_destroy(&call->data);
+  kr_data_destroy(&call->test);
+  kr_data_destroy(&call->pool);
   call->peak_memory = status ? 0 : kr_context_peak_memory(call->context);
   /* A plan that does not fit is still worth reading, and so is a diagnosis. */
   bool has_results = !status || (*entry == &plan_command && status == KR_ERROR_MEMORY) ||

@@ -11,6 +11,8 @@ const command doctor_command = {
     .summary = "Check MPI, the BLAS, the threads and a parallel write, and name what is slow.",
     .fewest_operands = 0,
     .most_operands = 1,
+    .topics = "",
+    .is_quick = true,
     .run = run,
     .shows = "mpi hdf5 nodes ranks by_rank solve_residual network_megabytes_a_second "
              "write_megabytes_a_second warnings*",

@@ -11,7 +11,8 @@ const command info_command = {
     .summary = "Print what a data file or a model holds.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups = READING | COLUMNS,
+    .topics = "reading columns",
+    .is_quick = true,
     .run = run,
     .shows = "kind elements min_atoms max_atoms periodic_samples features labels columns forces "
              "stress energy_unit length_unit first_label first_force first_cell",

@@ -1,6 +1,5 @@
 /* How this process was started: alone, or as one of a launcher's ranks. */
-#ifndef KR_CLI_LAUNCHER_H
-#define KR_CLI_LAUNCHER_H
+#pragma once
 
 typedef struct {
   bool only_prints;  /* a text, such as the version */
@@ -20,5 +19,3 @@ launch start_ranks(launch_needs needs);
 
 /* Collective, if MPI has been started. */
 bool holds_on_all_ranks(bool condition);
-
-#endif

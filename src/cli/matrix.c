@@ -1,14 +1,12 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = nullptr;
-  kr_status status = read_data(call, 0, &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &call->data);
   if (!status && own_option(call, "check"))
-    status = collect(call, kr_check_matrix(call->context, data, &call->options));
+    status = collect(call, kr_check_matrix(call->context, call->data, &call->options));
   if (!status && own_option(call, "output"))
-    status = collect(
-        call, kr_write_matrix(call->context, data, &call->options, own_option(call, "output")));
-  kr_data_destroy(&data);
+    status = collect(call, kr_write_matrix(call->context, call->data, &call->options,
+                                           own_option(call, "output")));
   return status;
 }
 
@@ -18,7 +16,7 @@ const command matrix_command = {
     .summary = "Write the kernel matrix or the distances, or check the matrix.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups = READING | COLUMNS | REPRESENTATION | KERNEL | MATRIX | OUTPUT,
+    .topics = "reading columns representation kernel matrix output",
     .needs_output = true,
     .writes = "matrix",
     .run = run,

@@ -12,25 +12,18 @@ static kr_status read_known(invocation *call, kr_model **model, kr_data **data) 
 }
 
 static kr_status search(invocation *call) {
-  kr_model *model = nullptr;
-  kr_data *data = nullptr, *queries = nullptr;
-  kr_predictions *results = nullptr;
   kr_status status =
       kr_data_read(call->context, call->operands[1],
-                   &(kr_options){.length_unit = call->options.length_unit}, &queries);
+                   &(kr_options){.length_unit = call->options.length_unit}, &call->test);
   if (!status)
-    status = check_predictions_path(call, queries);
+    status = check_predictions_path(call, call->test);
   if (!status)
-    status = read_known(call, &model, &data);
+    status = read_known(call, &call->model, &call->data);
   if (!status)
-    status =
-        collect(call, kr_neighbors(call->context, model, data, queries, &call->options, &results));
+    status = collect(call, kr_neighbors(call->context, call->model, call->data, call->test,
+                                        &call->options, &call->predictions));
   if (!status && own_option(call, "output"))
-    status = kr_predictions_write(call->context, results, own_option(call, "output"));
-  kr_predictions_destroy(&results);
-  kr_model_destroy(&model);
-  kr_data_destroy(&data);
-  kr_data_destroy(&queries);
+    status = kr_predictions_write(call->context, call->predictions, own_option(call, "output"));
   return status;
 }
 
@@ -52,7 +45,7 @@ const command neighbors_command = {
     .summary = "Find the nearest samples to each query.",
     .fewest_operands = 1,
     .most_operands = 2,
-    .groups = READING | COLUMNS | REPRESENTATION | SEARCHING | OUTPUT | REPORTING,
+    .topics = "reading columns representation searching output reporting",
     .run = run,
     .shows = "queries neighbors metric method recall",
 };

@@ -19,17 +19,15 @@ static kr_status write_job(invocation *call) {
 }
 
 static kr_status run(invocation *call) {
-  kr_data *data = nullptr;
   kr_status status = KR_OK;
   if (own_option(call, "output") && !own_option(call, "sbatch"))
     return fail(call, KR_ERROR_ARGUMENT, "plan takes -o only with --sbatch");
   if (call->operands[0])
-    status = read_data(call, 0, &call->options, &data);
+    status = read_data(call, 0, &call->options, &call->data);
   if (!status)
-    status = collect(call, kr_plan(call->context, data, &call->options));
+    status = collect(call, kr_plan(call->context, call->data, &call->options));
   if (!status && own_option(call, "sbatch"))
     status = write_job(call);
-  kr_data_destroy(&data);
   return status;
 }
 
@@ -39,8 +37,9 @@ const command plan_command = {
     .summary = "Print the memory, time and layout of ranks that training would need.",
     .fewest_operands = 0,
     .most_operands = ANY_NUMBER,
-    .groups = MODELLING | APPROXIMATING | PLANNING | OUTPUT,
+    .topics = MODELLING "approximating planning output",
     .writes = "job",
+    .is_quick = true,
     .run = run,
     .shows = "rows solver seconds memory_per_node fits nodes ranks_per_node alternatives*",
 };

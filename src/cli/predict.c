@@ -5,26 +5,20 @@
 
 static kr_status run(invocation *call) {
   kr_context *context = call->context;
-  kr_model *model = nullptr;
-  kr_data *data = nullptr;
-  kr_predictions *predictions = nullptr;
   kr_options reading = call->options;
   reading.skip_forces = true;
   reading.energy_unit = nullptr; /* here it is the unit of the output */
   const char *extension = strrchr(own_option(call, "output"), '.');
   call->options.skip_forces = extension && strcasecmp(extension, ".csv") == 0; /* it holds none */
-  kr_status status = kr_model_load(context, call->operands[0], &model);
+  kr_status status = kr_model_load(context, call->operands[0], &call->model);
   if (!status)
-    status = read_data(call, 1, &reading, &data);
+    status = read_data(call, 1, &reading, &call->data);
   if (!status)
-    status = check_predictions_path(call, data);
+    status = check_predictions_path(call, call->data);
   if (!status)
-    status = predict(call, model, data, &predictions);
+    status = predict(call, call->model, call->data, &call->predictions);
   if (!status)
-    status = write_predictions(call, predictions);
-  kr_predictions_destroy(&predictions);
-  kr_data_destroy(&data);
-  kr_model_destroy(&model);
+    status = write_predictions(call, call->predictions);
   return status;
 }
 
@@ -34,7 +28,7 @@ const command predict_command = {
     .summary = "Write a model's predictions.",
     .fewest_operands = 2,
     .most_operands = ANY_NUMBER,
-    .groups = READING | OUTPUT | PREDICTING | VARIANCE | SOLVING,
+    .topics = "reading output predicting variance solving",
     .needs_output = true,
     .run = run,
     .shows = "energy_unit",

@@ -1,12 +1,10 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = nullptr;
-  kr_status status = read_data(call, 0, &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &call->data);
   if (!status)
-    status = collect(
-        call, kr_write_features(call->context, data, &call->options, own_option(call, "output")));
-  kr_data_destroy(&data);
+    status = collect(call, kr_write_features(call->context, call->data, &call->options,
+                                             own_option(call, "output")));
   return status;
 }
 
@@ -16,7 +14,7 @@ const command represent_command = {
     .summary = "Write the representation of each structure.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups = READING | COLUMNS | REPRESENTATION | OUTPUT,
+    .topics = "reading columns representation output",
     .needs_output = true,
     .writes = "features",
     .run = run,

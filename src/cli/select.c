@@ -1,16 +1,12 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = nullptr;
-  kr_data *data = nullptr;
-  kr_status status = read_data(call, 0, &call->options, &data);
+  kr_status status = read_data(call, 0, &call->options, &call->data);
   if (!status && own_option(call, "model"))
-    status = kr_model_load(call->context, own_option(call, "model"), &model);
+    status = kr_model_load(call->context, own_option(call, "model"), &call->model);
   if (!status)
-    status = collect(
-        call, kr_select(call->context, model, data, &call->options, own_option(call, "output")));
-  kr_model_destroy(&model);
-  kr_data_destroy(&data);
+    status = collect(call, kr_select(call->context, call->model, call->data, &call->options,
+                                     own_option(call, "output")));
   return status;
 }
 
@@ -20,7 +16,7 @@ const command select_command = {
     .summary = "Choose the next samples to label.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups = READING | COLUMNS | REPRESENTATION | KERNEL | SELECTING | SOLVING | OUTPUT,
+    .topics = "reading columns representation kernel selecting solving output",
     .run = run,
     .shows = "method selected*",
 };

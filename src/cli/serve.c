@@ -39,14 +39,15 @@ static kr_status answer_status(const client *self) {
 }
 
 static kr_status take_init(client *self) {
-  int32_t head[2]; /* the bead, and the length of a text */
-  if (!socket_receive(self->socket, head, sizeof head))
+  int32_t header[2]; /* the bead, and the length of a text */
+  if (!socket_receive(self->socket, header, sizeof header))
     return check_transfer(self, false);
-  char *text = head[1] >= 0 && head[1] <= LONGEST_INIT ? calloc((size_t)head[1] + 1, 1) : nullptr;
+  char *text =
+      header[1] >= 0 && header[1] <= LONGEST_INIT ? calloc((size_t)header[1] + 1, 1) : nullptr;
   if (!text)
     return fail(self->call, KR_ERROR_INPUT,
-                "the server's INIT claims %d bytes; is it an i-PI server?", head[1]);
-  kr_status status = check_transfer(self, socket_receive(self->socket, text, (size_t)head[1]));
+                "the server's INIT claims %d bytes; is it an i-PI server?", header[1]);
+  kr_status status = check_transfer(self, socket_receive(self->socket, text, (size_t)header[1]));
   const char *batch = strstr(text, "batch_size:");
   if (!status && batch && strtol(batch + strlen("batch_size:"), nullptr, 10) > 1)
     status = fail(self->call, KR_ERROR_INPUT, "the server sends batches; set its batch_size to 1");
@@ -224,7 +225,7 @@ const command serve_command = {
     .summary = "Give energies, forces and virials to i-PI, or to another server of its protocol.",
     .fewest_operands = 2,
     .most_operands = 2,
-    .groups = SERVING,
+    .topics = "serving",
     .run = run,
     .shows = "steps largest_extrapolation",
 };

@@ -1,6 +1,5 @@
 /* The client's end of a stream socket. */
-#ifndef KR_CLI_SOCKET_H
-#define KR_CLI_SOCKET_H
+#pragma once
 
 #include <stddef.h>
 
@@ -11,5 +10,3 @@ int socket_connect(const char *address, const char *port, const char **problem);
 /* All the bytes, or false. */
 bool socket_receive(int descriptor, void *bytes, size_t size);
 bool socket_send(int descriptor, const void *bytes, size_t size);
-
-#endif

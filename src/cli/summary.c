@@ -226,7 +226,7 @@ void print_summary(const command *self, const invocation *call) {
   print_held_out(call->results);
   print_scores(call->results);
   print_keys(call->results, self->shows);
-  if (self != &info_command && self != &plan_command && self != &doctor_command)
+  if (!self->is_quick)
     print_cost(call);
   print_outputs(call);
   print_attention(call);

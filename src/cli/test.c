@@ -1,9 +1,7 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_model *model = nullptr;
-  kr_data *data = nullptr;
-  kr_status status = kr_model_load(call->context, call->operands[0], &model);
+  kr_status status = kr_model_load(call->context, call->operands[0], &call->model);
   /* The model's labels tell which forces are meant, and which samples to skip. */
   json_t *summary = status ? nullptr : json_loads(kr_context_report(call->context), 0, nullptr),
          *label;
@@ -14,11 +12,9 @@ static kr_status run(invocation *call) {
   }
   json_array_append_new(call->texts, summary);
   if (!status)
-    status = read_data(call, 1, &call->options, &data);
+    status = read_data(call, 1, &call->options, &call->data);
   if (!status)
-    status = score(call, model, data);
-  kr_data_destroy(&data);
-  kr_model_destroy(&model);
+    status = score(call, call->model, call->data);
   return status;
 }
 
@@ -28,7 +24,7 @@ const command test_command = {
     .summary = "Print a model's errors on labelled samples.",
     .fewest_operands = 2,
     .most_operands = ANY_NUMBER,
-    .groups = READING | SCORING | REPORTING | VARIANCE | SOLVING,
+    .topics = "reading scoring reporting variance solving",
     .run = run,
     .shows = "coverage",
 };

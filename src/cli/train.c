@@ -1,25 +1,22 @@
 #include "command.h"
 
 static kr_status run(invocation *call) {
-  kr_data *data = nullptr, *test = nullptr;
-  kr_model *model = nullptr;
-  kr_status status = read_training_data(call, &data, &test);
+  kr_status status = read_training_data(call, &call->data, &call->test);
   count_time_so_far(call);
   if (!status)
-    status = collect(call, kr_train(call->context, data, &call->options, &model));
+    status = collect(call, kr_train(call->context, call->data, &call->options, &call->model));
   if (!status)
-    status = kr_model_save(call->context, model, own_option(call, "output"));
-  if (!status && test) {
-    json_object_set_new(call->results, "test_samples", json_integer(kr_data_count(test)));
+    status = kr_model_save(call->context, call->model, own_option(call, "output"));
+  if (!status && call->test) {
+    json_object_set_new(call->results, "test_samples", json_integer(kr_data_count(call->test)));
     call->options.energy_unit = json_string_value(json_object_get(call->results, "energy_unit"));
-    call->options.solver = call->options.storage =
-        nullptr; /* the variance is the one just calibrated */
+    /* The variance is the one just calibrated, so the options of the solver are spent. */
+    call->options.solver = call->options.storage = nullptr;
+    call->options.centers = call->options.neighbors = 0;
+    call->options.recall = 0;
   }
   if (!status)
-    status = test ? score(call, model, test) : write_report(call, nullptr);
-  kr_model_destroy(&model);
-  kr_data_destroy(&test);
-  kr_data_destroy(&data);
+    status = call->test ? score(call, call->model, call->test) : write_report(call, nullptr);
   return status;
 }
 
@@ -29,8 +26,7 @@ const command train_command = {
     .summary = "Fit a model, choosing from the data whatever is not given.",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .groups =
-        MODELLING | APPROXIMATING | OUTPUT | TESTING | SCORING | REPORTING | VARIANCE | RESUMING,
+    .topics = MODELLING "approximating output testing scoring reporting variance resuming",
     .needs_output = true,
     .writes = "model",
     .run = run,

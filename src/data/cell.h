@@ -1,6 +1,5 @@
 /* Vectors in space, and cells of three row vectors. */
-#ifndef KR_DATA_CELL_H
-#define KR_DATA_CELL_H
+#pragma once
 
 #include <math.h>
 
@@ -31,5 +30,3 @@ static inline bool kr_reciprocal_cell(const double *cell, double *duals) {
     duals[i] /= volume;
   return isnormal(volume);
 }
-
-#endif

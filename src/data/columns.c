@@ -134,7 +134,7 @@ bool kr_columns_read(kr_context *context, const kr_data *data, const json_t *nam
 }
 
 /* Gives every rank the 8-byte values that each has filled in for its own samples. */
-static void share_values(const kr_context *context, const kr_spread *samples, void *values) {
+static void share_values(const kr_context *context, const kr_sharded *samples, void *values) {
   for (int rank = 0; rank < context->ranks; rank++)
     kr_broadcast(context, (char *)values + 8 * samples->starts[rank],
                  8 * (size_t)(samples->starts[rank + 1] - samples->starts[rank]), rank);

@@ -1,7 +1,6 @@
 /* Finding labels, weights and features among the columns of data. A name matches exactly or, if
  * that is unambiguous, in any letter case. Results are the same on every rank. */
-#ifndef KR_DATA_COLUMNS_H
-#define KR_DATA_COLUMNS_H
+#pragma once
 
 #include "data/quantities.h"
 
@@ -88,5 +87,3 @@ int64_t kr_virial_find(const kr_data *data);
 const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length);
 /* The same if it has `length` of them; else NULL. */
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);
-
-#endif

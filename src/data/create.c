@@ -1,11 +1,12 @@
 /* Data from the caller's arrays. */
+#include "base/call.h"
 #include "base/comm.h"
 #include "base/memory.h"
 #include "data/columns.h"
 #include "data/names.h"
+#include "data/normalize.h"
 #include "data/record.h"
 #include "data/schema.h"
-#include "data/settle.h"
 
 static bool check_arrays(kr_context *context, const kr_arrays *arrays) {
   if (!arrays || arrays->count < 0 || arrays->feature_count < 0 || arrays->column_count < 0)
@@ -123,7 +124,7 @@ kr_status kr_data_create(kr_context *context, const kr_arrays *arrays, const kr_
     *data = given;
   }
   if (*data)
-    kr_settle(context, options, data);
+    kr_normalize(context, options, data);
   kr_free(starts);
   return context->status;
 }

@@ -17,7 +17,7 @@ void kr_data_destroy(kr_data **data) {
   if (!*data)
     return;
   kr_schema_release(&(*data)->schema);
-  kr_spread_release(&(*data)->samples);
+  kr_sharded_release(&(*data)->samples);
   kr_free(*data);
   *data = nullptr;
 }
@@ -102,10 +102,15 @@ static void classify_columns(kr_context *context, kr_data *data) {
   json_decref(names);
 }
 
+static void survey(const kr_context *context, kr_data *data) {
+  if (data->schema.has_structures)
+    data->composition = kr_composition_survey(context, &data->samples);
+}
+
 bool kr_data_finish(kr_context *context, kr_data **data, bool in_angstrom) {
   kr_schema *schema = &(*data)->schema;
-  kr_spread *samples = &(*data)->samples;
-  if (kr_spread_join(context, samples)) {
+  kr_sharded *samples = &(*data)->samples;
+  if (kr_sharded_join(context, samples)) {
     if (!samples->total)
       kr_fail_in(context, schema, 0, "there are no samples: the input is empty");
     schema->assumes_angstrom = !schema->length_in_angstrom;
@@ -115,6 +120,7 @@ bool kr_data_finish(kr_context *context, kr_data **data, bool in_angstrom) {
       for (int64_t i = 0; i < samples->local.count; i++)
         kr_record_scale(&samples->local, i, schema->length_in_angstrom);
     classify_columns(context, *data);
+    survey(context, *data);
   }
   return keep_if_agreed(context, data);
 }
@@ -135,13 +141,15 @@ bool kr_data_deal(kr_context *context, const kr_data *data, const int64_t *order
   int64_t first = kr_share_start(count, team->rank, team->ranks);
   int64_t end = kr_share_start(count, team->rank + 1, team->ranks);
   if (create_empty(context, &data->schema, copy) &&
-      (order ? kr_spread_fetch(context, &data->samples, order + first, end - first,
-                               &(*copy)->samples.local)
-             : kr_spread_fetch_run(context, &data->samples, first, end - first,
-                                   &(*copy)->samples.local)) &&
-      !kr_spread_join(team, &(*copy)->samples))
+      (order ? kr_sharded_fetch(context, &data->samples, order + first, end - first,
+                                &(*copy)->samples.local)
+             : kr_sharded_fetch_run(context, &data->samples, first, end - first,
+                                    &(*copy)->samples.local)) &&
+      !kr_sharded_join(team, &(*copy)->samples))
     kr_fail_as(context, team);
-  return keep_if_agreed(context, copy);
+  if (keep_if_agreed(context, copy))
+    survey(team, *copy);
+  return *copy != nullptr;
 }
 
 static uint64_t hash_sample(const kr_schema *schema, const kr_sample *sample, uint64_t hash) {
@@ -178,7 +186,7 @@ int64_t kr_data_fingerprint(const kr_context *context, const kr_data *data) {
 }
 
 int64_t *kr_data_atom_starts(kr_context *context, kr_pool *pool, const kr_data *data) {
-  const kr_spread *samples = &data->samples;
+  const kr_sharded *samples = &data->samples;
   int64_t *starts = KR_TAKE(context, pool, int64_t, samples->total + 1);
   double *counts = kr_allocate(context, samples->total, sizeof *counts);
   bool ok = kr_agree(context);
@@ -190,4 +198,43 @@ int64_t *kr_data_atom_starts(kr_context *context, kr_pool *pool, const kr_data *
     starts[i + 1] = starts[i] + (int64_t)counts[i];
   kr_free(counts);
   return ok ? starts : nullptr;
+}
+
+bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample) {
+  if (data->schema.has_structures && (sample->atom_count < 1 || sample->atom_count > KR_MAX_ATOMS))
+    return kr_fail_at(context, data, sample, "a structure has %lld atoms; it needs 1 to %d",
+                      (long long)sample->atom_count, KR_MAX_ATOMS);
+  for (int64_t i = 0; i < sample->atom_count; i++)
+    if (!kr_is_whole(sample->numbers[i], 1, KR_LAST_ELEMENT))
+      return kr_fail_at(context, data, sample,
+                        "atom %lld is an unknown element, %g: atomic numbers go from 1 to %d",
+                        (long long)i + 1, sample->numbers[i], KR_LAST_ELEMENT);
+  int64_t bad = kr_first_nonfinite(sample->positions, 3 * sample->atom_count);
+  if (bad >= 0)
+    return kr_fail_at(context, data, sample,
+                      "the position of atom %lld is NaN or infinite; correct or remove the sample",
+                      (long long)bad / 3 + 1);
+  if (sample->cell && kr_first_nonfinite(sample->cell, 9) >= 0)
+    return kr_fail_at(context, data, sample,
+                      "the cell is NaN or infinite; correct or remove the sample");
+  bad = kr_first_nonfinite(sample->features, data->schema.feature_count);
+  if (bad >= 0)
+    return kr_fail_at(context, data, sample,
+                      "feature %lld is NaN or infinite; correct or remove the sample",
+                      (long long)bad + 1);
+  return kr_sample_append(context, &data->samples.local, sample, data->schema.feature_count);
+}
+
+bool kr_fail_new_element(kr_context *context, const kr_data *data, const kr_sample *sample,
+                         int number) {
+  return kr_fail_at(context, data, sample,
+                    "element %s was not in the training data; train on structures that have it",
+                    kr_element_symbol(number));
+}
+
+bool kr_fail_coincident(kr_context *context, const kr_data *data, const kr_sample *sample,
+                        int64_t atom, int64_t other) {
+  return kr_fail_at(context, data, sample,
+                    "atoms %ld and %ld are coincident; correct or remove this structure",
+                    (long)atom + 1, (long)other + 1);
 }

@@ -1,6 +1,5 @@
 /* The periodic table. */
-#ifndef KR_DATA_ELEMENTS_H
-#define KR_DATA_ELEMENTS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -14,5 +13,3 @@ int kr_element_number(const char *symbol, size_t length);
 /* In dalton and in angstrom. */
 double kr_element_mass(int number);
 double kr_element_covalent_radius(int number);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether a label is a sum over the atoms, as an energy is, or their mean, as a band gap is.
  * Nothing here is collective. */
-#ifndef KR_DATA_EXTENSIVE_H
-#define KR_DATA_EXTENSIVE_H
+#pragma once
 
 #include "data/data.h"
 
@@ -21,5 +20,3 @@ kr_scaling kr_label_scaling(const kr_data *data, const char *label, const kr_opt
 bool kr_is_sum(const kr_data *data, const json_t *labels, int64_t label, const kr_options *options);
 
 bool kr_mixes_sums_and_means(const kr_data *data, const json_t *labels, const kr_options *options);
-
-#endif

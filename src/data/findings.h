@@ -1,7 +1,6 @@
 /* What the values of a data set tell about their meaning. Each function is collective, and fills a
  * part of the schema's kr_findings. `labels` are the names of those to learn, or NULL. */
-#ifndef KR_DATA_FINDINGS_H
-#define KR_DATA_FINDINGS_H
+#pragma once
 
 #include "data/data.h"
 
@@ -21,5 +20,3 @@ bool kr_find_outliers(kr_context *context, const json_t *labels, kr_data *data);
 
 /* Whether each label grows with the number of atoms. */
 bool kr_find_extensive(kr_context *context, const json_t *labels, kr_data *data);
-
-#endif

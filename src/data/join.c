@@ -7,8 +7,6 @@
 #include "data/schema.h"
 #include "data/units.h"
 
-#include <stdio.h>
-
 static const char *kind_of(const kr_schema *schema) {
   return schema->has_structures ? "structures" : schema->is_table ? "a table" : "a matrix";
 }
@@ -203,21 +201,21 @@ bool kr_join_part(kr_context *context, kr_joiner *self, kr_data **part) {
 }
 
 void kr_join_end(kr_context *context, kr_joiner *self) {
-  kr_spread dealt = {.local = self->records};
+  kr_sharded dealt = {.local = self->records};
   kr_pool pool = {};
   double *places = KR_TAKE(context, &pool, double, self->total);
   int64_t *order = KR_TAKE(context, &pool, int64_t, self->total);
-  if (kr_spread_join(context, &dealt)) {
+  if (kr_sharded_join(context, &dealt)) {
     for (int64_t i = 0; i < dealt.local.count; i++)
       places[(int64_t)self->indices[i]] = (double)(dealt.first + i);
     kr_sum(context, places, self->total);
     for (int64_t i = 0; i < self->total; i++)
       order[i] = (int64_t)places[i];
-    kr_spread_select(context, &dealt, order, self->total, &self->whole->samples);
+    kr_sharded_select(context, &dealt, order, self->total, &self->whole->samples);
   }
   if (self->whole->schema.assumes_angstrom)
     self->whole->schema.length_in_angstrom = 0;
-  kr_spread_release(&dealt);
+  kr_sharded_release(&dealt);
   kr_pool_release(&pool);
   kr_free(self->indices);
   json_decref(self->array_lookup);

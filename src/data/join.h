@@ -1,6 +1,5 @@
 /* One data set from several parts, whose columns and arrays are matched by name. */
-#ifndef KR_DATA_JOIN_H
-#define KR_DATA_JOIN_H
+#pragma once
 
 #include "data/data.h"
 
@@ -21,5 +20,3 @@ bool kr_join_part(kr_context *context, kr_joiner *self, kr_data **part);
 /* Deals the samples evenly, in order, for kr_data_finish with positions in angstrom. Call it also
  * after a failure. */
 void kr_join_end(kr_context *context, kr_joiner *self);
-
-#endif

@@ -1,7 +1,6 @@
 /* A sample's labels, forces and virial, less what is no measurement: placeholders, the forces on
  * frozen atoms, and what the file gives no weight. Local, unless it says otherwise. */
-#ifndef KR_DATA_MEASUREMENTS_H
-#define KR_DATA_MEASUREMENTS_H
+#pragma once
 
 #include "data/quantities.h"
 
@@ -44,5 +43,3 @@ static inline bool kr_is_free_atom(const kr_sample *sample) {
 /* Collective. Warns of what a fit to these will leave out. */
 bool kr_warn_of_omissions(kr_context *context, const kr_data *data, const json_t *labels,
                           bool forces, bool virial);
-
-#endif

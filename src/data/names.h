@@ -1,6 +1,5 @@
 /* Lists of names, as JSON arrays of strings. Nothing here is collective. */
-#ifndef KR_DATA_NAMES_H
-#define KR_DATA_NAMES_H
+#pragma once
 
 #include "base/context.h"
 
@@ -28,5 +27,3 @@ typedef struct {
   char text[400];
 } kr_names_text;
 kr_names_text kr_format_names(const json_t *names);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers as text, exactly and whatever the locale. */
-#ifndef KR_DATA_NUMBER_H
-#define KR_DATA_NUMBER_H
+#pragma once
 
 /* True if all the text is one number, with `point` as its decimal mark. The exponent may follow e,
  * d or *^; nan and inf count as numbers. The value is correctly rounded. */
@@ -11,5 +10,3 @@ typedef struct {
   char text[32];
 } kr_number_text;
 kr_number_text kr_format_number(double value);
-
-#endif

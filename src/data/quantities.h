@@ -1,8 +1,7 @@
 /* What the name of a column or array says: which quantity it holds, and from which method. Names
  * only pair labels up; see data/findings.h for what the values decide. Nothing here is collective.
  */
-#ifndef KR_DATA_QUANTITIES_H
-#define KR_DATA_QUANTITIES_H
+#pragma once
 
 #include "data/data.h"
 
@@ -56,5 +55,3 @@ bool kr_belongs_elsewhere(const kr_data *data, const char *label, int64_t array)
  * `may_borrow`, those that belong elsewhere do not count. `label` may be NULL. */
 int64_t kr_likeliest_array(const kr_data *data, const char *label, kr_quantity quantity,
                            bool may_borrow);
-
-#endif

@@ -1,7 +1,6 @@
 #include "data/record.h"
 
 #include "base/memory.h"
-#include "data/elements.h"
 
 enum { PLACE, ATOM_COUNT, FLAGS, COLUMN_COUNT };
 enum { PERIODIC_FLAGS = 7, HAS_CELL = 8 };
@@ -28,7 +27,7 @@ bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *
   bool has_cell = sample->cell && (sample->periodic || kr_spanned_axes(sample->cell));
   double *record =
       kr_ragged_append(context, records,
-                       KR_RECORD_HEAD + geometry_length(sample->atom_count, has_cell) +
+                       KR_RECORD_HEADER + geometry_length(sample->atom_count, has_cell) +
                            feature_count + sample->column_count + sample->array_length);
   if (!record)
     return false;
@@ -36,7 +35,7 @@ bool kr_sample_append(kr_context *context, kr_ragged *records, const kr_sample *
   record[ATOM_COUNT] = (double)sample->atom_count;
   record[FLAGS] = has_cell ? HAS_CELL | sample->periodic : 0;
   record[COLUMN_COUNT] = (double)sample->column_count;
-  record = put(record + KR_RECORD_HEAD, sample->numbers, sample->atom_count);
+  record = put(record + KR_RECORD_HEADER, sample->numbers, sample->atom_count);
   record = put(record, sample->positions, 3 * sample->atom_count);
   record = put(record, sample->cell, has_cell ? 9 : 0);
   record = put(record, sample->features, feature_count);
@@ -50,7 +49,7 @@ kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t featur
   int flags = (int)record[FLAGS];
   kr_sample sample = {.place = (int64_t)record[PLACE],
                       .atom_count = (int64_t)record[ATOM_COUNT],
-                      .numbers = record + KR_RECORD_HEAD,
+                      .numbers = record + KR_RECORD_HEADER,
                       .periodic = flags & PERIODIC_FLAGS,
                       .column_count = (int64_t)record[COLUMN_COUNT]};
   sample.positions = sample.numbers + sample.atom_count;
@@ -67,12 +66,12 @@ bool kr_records_reserve(kr_context *context, kr_ragged *records, int64_t length)
   return records->values != nullptr;
 }
 
-bool kr_spread_fetch_run(kr_context *context, const kr_spread *spread, int64_t first, int64_t count,
-                         kr_ragged *fetched) {
+bool kr_sharded_fetch_run(kr_context *context, const kr_sharded *sharded, int64_t first,
+                          int64_t count, kr_ragged *fetched) {
   int64_t *wanted = kr_allocate(context, count, sizeof *wanted);
   for (int64_t i = 0; wanted && i < count; i++)
     wanted[i] = first + i;
-  bool ok = kr_agree(context) && kr_spread_fetch(context, spread, wanted, count, fetched);
+  bool ok = kr_agree(context) && kr_sharded_fetch(context, sharded, wanted, count, fetched);
   kr_free(wanted);
   return ok;
 }
@@ -87,11 +86,11 @@ void kr_record_scale(kr_ragged *records, int64_t index, double factor) {
 bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64_t index) {
   const double *record = kr_record(records, index);
   int64_t length = kr_record_length(records, index);
-  if (length < KR_RECORD_HEAD || !kr_is_whole(record[PLACE], 0, 0x1p53) ||
+  if (length < KR_RECORD_HEADER || !kr_is_whole(record[PLACE], 0, 0x1p53) ||
       !kr_is_whole(record[ATOM_COUNT], 0, schema->has_structures ? KR_MAX_ATOMS : 0) ||
       !kr_is_whole(record[FLAGS], 0, HAS_CELL | PERIODIC_FLAGS) ||
       !kr_is_whole(record[COLUMN_COUNT], 0, (double)json_array_size(schema->columns)) ||
-      KR_RECORD_HEAD + geometry_length((int64_t)record[ATOM_COUNT], record[FLAGS] >= HAS_CELL) +
+      KR_RECORD_HEADER + geometry_length((int64_t)record[ATOM_COUNT], record[FLAGS] >= HAS_CELL) +
               (int64_t)record[COLUMN_COUNT] >
           length)
     return false;
@@ -112,29 +111,4 @@ int64_t kr_first_nonfinite(const double *values, int64_t count) {
     if (!isfinite(values[i]))
       return i;
   return -1;
-}
-
-bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample) {
-  if (data->schema.has_structures && (sample->atom_count < 1 || sample->atom_count > KR_MAX_ATOMS))
-    return kr_fail_at(context, data, sample, "a structure has %lld atoms; it needs 1 to %d",
-                      (long long)sample->atom_count, KR_MAX_ATOMS);
-  for (int64_t i = 0; i < sample->atom_count; i++)
-    if (!kr_is_whole(sample->numbers[i], 1, KR_LAST_ELEMENT))
-      return kr_fail_at(context, data, sample,
-                        "atom %lld is an unknown element, %g: atomic numbers go from 1 to %d",
-                        (long long)i + 1, sample->numbers[i], KR_LAST_ELEMENT);
-  int64_t bad = kr_first_nonfinite(sample->positions, 3 * sample->atom_count);
-  if (bad >= 0)
-    return kr_fail_at(context, data, sample,
-                      "the position of atom %lld is NaN or infinite; correct or remove the sample",
-                      (long long)bad / 3 + 1);
-  if (sample->cell && kr_first_nonfinite(sample->cell, 9) >= 0)
-    return kr_fail_at(context, data, sample,
-                      "the cell is NaN or infinite; correct or remove the sample");
-  bad = kr_first_nonfinite(sample->features, data->schema.feature_count);
-  if (bad >= 0)
-    return kr_fail_at(context, data, sample,
-                      "feature %lld is NaN or infinite; correct or remove the sample",
-                      (long long)bad + 1);
-  return kr_sample_append(context, &data->samples.local, sample, data->schema.feature_count);
 }

@@ -3,15 +3,31 @@
  * A record is: place, atom count, flags, column count; then the numbers, positions, cell, features,
  * columns and arrays of kr_sample. Features files hold records, so a change here is a change of
  * their format. */
-#ifndef KR_DATA_RECORD_H
-#define KR_DATA_RECORD_H
+#pragma once
 
-#include "data/data.h"
+#include "data/schema.h"
+#include "data/sharded.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { KR_RECORD_HEAD = 4, KR_MAX_ATOMS = 10000000, KR_MAX_COLUMNS = 1000000 };
+enum { KR_RECORD_HEADER = 4, KR_MAX_ATOMS = 10000000, KR_MAX_COLUMNS = 1000000 };
+
+/* A view of one record. Positions and the cell are finite and in angstrom, and features are finite.
+ * Arrays keep the units of the input. */
+typedef struct {
+  int64_t place; /* from 1 */
+  int64_t atom_count;
+  const double *numbers;   /* 1 to KR_LAST_ELEMENT */
+  const double *positions; /* atom_count x 3 */
+  const double *cell;      /* three row vectors, or NULL */
+  int periodic;            /* bit i: periodic along vector i */
+  const double *features;  /* schema.feature_count */
+  int64_t column_count;    /* later columns of the schema are missing from this sample */
+  const double *columns;   /* numbers, or NaNs that stand for a missing or a text cell */
+  int64_t array_length;
+  const double *arrays; /* for each array: its index in the schema, its length, its values */
+} kr_sample;
 
 /* A cell that holds no number is a quiet NaN with a payload that arithmetic never makes: 0 for a
  * missing value, and 1 + i for text i of the schema. */
@@ -54,18 +70,15 @@ kr_sample kr_sample_view(const kr_ragged *records, int64_t index, int64_t featur
 /* Makes room for `length` values in all, so that appending copies nothing twice. */
 bool kr_records_reserve(kr_context *context, kr_ragged *records, int64_t length);
 
-/* Collective. kr_spread_fetch of the records first up to first + count. */
-bool kr_spread_fetch_run(kr_context *context, const kr_spread *spread, int64_t first, int64_t count,
-                         kr_ragged *fetched);
+/* Collective. kr_sharded_fetch of the records first up to first + count. */
+bool kr_sharded_fetch_run(kr_context *context, const kr_sharded *sharded, int64_t first,
+                          int64_t count, kr_ragged *fetched);
 
 /* Multiplies the positions and the cell. */
 void kr_record_scale(kr_ragged *records, int64_t index, double factor);
 
 /* Whether a record without features, from a file, can be viewed and fits the schema. */
 bool kr_record_is_sound(const kr_schema *schema, const kr_ragged *records, int64_t index);
-
-/* Adds a sample to this rank's, unless it breaks a promise of kr_sample. */
-bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample);
 
 static inline bool kr_is_whole(double value, double least, double most) {
   return value >= least && value <= most && value == floor(value);
@@ -74,4 +87,6 @@ static inline bool kr_is_whole(double value, double least, double most) {
 /* The index of the first value that is not finite, or -1. */
 int64_t kr_first_nonfinite(const double *values, int64_t count);
 
-#endif
+static inline bool kr_all_finite(const double *values, int64_t count) {
+  return kr_first_nonfinite(values, count) < 0;
+}

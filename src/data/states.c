@@ -90,7 +90,7 @@ static json_t *list_values(kr_context *context, const kr_data *data, int64_t col
 
 static bool check_formulas(kr_context *context, const kr_data *data, int64_t column,
                            const json_t *values) {
-  const kr_spread *samples = &data->samples;
+  const kr_sharded *samples = &data->samples;
   const char *name = kr_name_at(data->schema.columns, column);
   kr_pool pool = {};
   double *formulas = KR_TAKE(context, &pool, double, 2 * samples->total),

@@ -1,6 +1,5 @@
 /* Charge, spin and the like. A model sees only the atoms, so one formula must have one state. */
-#ifndef KR_DATA_STATES_H
-#define KR_DATA_STATES_H
+#pragma once
 
 #include "data/data.h"
 
@@ -14,5 +13,3 @@ json_t *kr_list_states(kr_context *context, const kr_data *data, const json_t *l
 
 /* Fails if a sample has a state that is not among these, which may be NULL. */
 bool kr_check_states(kr_context *context, const kr_data *data, const json_t *states);
-
-#endif

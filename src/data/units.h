@@ -1,6 +1,5 @@
 /* Units of energy and length. */
-#ifndef KR_DATA_UNITS_H
-#define KR_DATA_UNITS_H
+#pragma once
 
 #include "base/context.h"
 
@@ -29,5 +28,3 @@ json_t *kr_field_units(const char *energy_unit, double length_in_angstrom);
 
 #define KR_ENERGY_UNITS "eV, meV, hartree, rydberg, kcal/mol, kJ/mol or cm-1"
 #define KR_LENGTH_UNITS "angstrom, bohr, nm or pm"
-
-#endif

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "data/cell.h"
 #include "data/elements.h"
-#include "data/settle.h"
+#include "data/normalize.h"
 
 #include <math.h>
 #include <string.h>

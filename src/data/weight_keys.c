@@ -7,8 +7,6 @@
 #include "data/names.h"
 #include "data/record.h"
 
-#include <strings.h>
-
 /* The bits of kr_weight_key, or zero if this is no such name. */
 static unsigned weighed_by(const kr_data *data, const char *name) {
   kr_parsed_name parsed = kr_parse_name(name);

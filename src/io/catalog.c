@@ -150,7 +150,7 @@ static void read_share(kr_context *context, slab *self, int64_t total, kr_pool *
   self->columns = KR_TAKE(context, pool, double, kr_name_count(data->schema.columns));
   self->arrays = KR_TAKE(context, pool, double, width);
   kr_records_reserve(context, &data->samples.local,
-                     (int64_t)fmin((double)mine * (double)(KR_RECORD_HEAD + width), 0x1p62));
+                     (int64_t)fmin((double)mine * (double)(KR_RECORD_HEADER + width), 0x1p62));
   for (int64_t done = 0; done < most && kr_agree(context); done += step) {
     int64_t count = kr_max(0, kr_min(step, mine - done));
     bool ok = read_slab(context, self, first + done, count);

@@ -1,6 +1,5 @@
 /* A user's file of named arrays, be it npz or HDF5, and the samples that their names describe. */
-#ifndef KR_IO_CATALOG_H
-#define KR_IO_CATALOG_H
+#pragma once
 
 #include "io/formats.h"
 
@@ -86,5 +85,3 @@ void kr_check_skipped(kr_context *context, const kr_catalog *catalog, const char
 
 bool kr_entry_holds_positions(const kr_entry *entry);
 bool kr_entry_holds_cells(const kr_entry *entry);
-
-#endif

@@ -1,5 +1,4 @@
 /* Files with several sets of samples: a group for each formula, or a training and a test set. */
-#include "base/lists.h"
 #include "base/memory.h"
 #include "data/join.h"
 #include "data/names.h"

@@ -1,7 +1,6 @@
 /* What the names and shapes of a user's arrays mean. */
 #include "io/catalog.h"
 
-#include "base/memory.h"
 #include "data/columns.h"
 #include "data/names.h"
 #include "data/record.h"

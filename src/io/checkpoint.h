@@ -2,8 +2,7 @@
  * all, and is valid by itself; so a part that no longer changes is written once.
  *
  * Every function accepts NULL for the checkpoint, and then does nothing. */
-#ifndef KR_IO_CHECKPOINT_H
-#define KR_IO_CHECKPOINT_H
+#pragma once
 
 #include "data/data.h"
 #include "io/store.h"
@@ -16,7 +15,7 @@ typedef enum {
   KR_SAVED_TRIALS,
   KR_SAVED_SETTINGS,
   KR_SAVED_STRATEGY,
-  KR_SAVED_HEAD,
+  KR_SAVED_LOW_RANK,
   KR_SAVED_MATRIX,
   KR_SAVED_ITERATION,
   KR_SAVED_SOLUTION,
@@ -68,5 +67,3 @@ bool kr_measure_write_rate(kr_context *context, const char *path, double *rate);
 static inline int64_t kr_state_integer(const json_t *state, const char *key) {
   return json_integer_value(json_object_get(state, key));
 }
-
-#endif

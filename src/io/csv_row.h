@@ -1,6 +1,5 @@
 /* The cells of a table's rows, and the layout of the table that its first rows show. */
-#ifndef KR_IO_CSV_ROW_H
-#define KR_IO_CSV_ROW_H
+#pragma once
 
 #include "io/lines.h"
 
@@ -34,5 +33,3 @@ typedef struct {
 
 /* Looks at the first rows, and rewinds. */
 bool kr_csv_find_layout(kr_lines *lines, kr_csv_layout *layout);
-
-#endif

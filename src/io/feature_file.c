@@ -49,7 +49,7 @@ static bool write_features(kr_context *context, kr_store *store, const kr_data *
 /* A vector for one name, else a matrix. A cell that holds no number is NaN. */
 static bool write_columns(kr_context *context, kr_store *store, const kr_data *data,
                           const json_t *names, const char *dataset) {
-  const kr_spread *samples = &data->samples;
+  const kr_sharded *samples = &data->samples;
   int64_t width = kr_name_count(names);
   double *values = kr_allocate(context, samples->local.count * width, sizeof *values);
   for (int64_t j = 0; values && j < width; j++)

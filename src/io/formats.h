@@ -1,7 +1,6 @@
 /* The reader of each format. All are collective, fill data that kr_data_start made, and leave any
  * failure in the context. They stop at `limit` samples. */
-#ifndef KR_IO_FORMATS_H
-#define KR_IO_FORMATS_H
+#pragma once
 
 #include "data/data.h"
 #include "io/store.h"
@@ -31,5 +30,3 @@ static inline int64_t kr_slab_rows(int64_t values_in_a_row) {
 }
 
 enum { KR_BEST_COMPRESSION = 1100 }; /* beyond what deflate can reach */
-
-#endif

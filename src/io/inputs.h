@@ -1,6 +1,5 @@
 /* From the paths that users give to the files that they mean. */
-#ifndef KR_IO_INPUTS_H
-#define KR_IO_INPUTS_H
+#pragma once
 
 #include "base/context.h"
 
@@ -15,5 +14,3 @@ bool kr_is_read_by(const char *path, const char *input);
 /* The length of the file's name in "FILE" or, unless there is a file of that whole name, in
  * "FILE:PART". */
 size_t kr_file_length(const char *path);
-
-#endif

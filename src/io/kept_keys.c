@@ -2,12 +2,11 @@
 
 #include "data/columns.h"
 #include "data/names.h"
+#include "data/normalize.h"
 #include "data/number.h"
 #include "data/record.h"
-#include "data/settle.h"
 #include "data/states.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 bool kr_is_result_name(const kr_results *results, const char *name) {

@@ -1,6 +1,5 @@
 /* The keys of the input, as they are written beside results. Nothing here is collective. */
-#ifndef KR_IO_KEPT_KEYS_H
-#define KR_IO_KEPT_KEYS_H
+#pragma once
 
 #include "io/write.h"
 
@@ -31,5 +30,3 @@ void kr_put_kept_columns(FILE *file, const kr_kept_keys *self, const kr_sample *
 
 /* A blank, the key, and the sign of equality. */
 void kr_put_key(FILE *file, const char *prefix, const char *key);
-
-#endif

@@ -1,6 +1,5 @@
 /* The lines of a text file, plain or gzipped, with any kind of line end. Serial. */
-#ifndef KR_IO_LINES_H
-#define KR_IO_LINES_H
+#pragma once
 
 #include "data/data.h"
 #include "io/span.h"
@@ -34,5 +33,3 @@ void kr_lines_rewind(kr_lines *lines);
 
 /* Fails with the file and the current line. */
 bool kr_lines_fail(const kr_lines *lines, const char *format, ...) KR_PRINTF(2);
-
-#endif

@@ -1,6 +1,5 @@
 /* The header and the elements of one array in NumPy's .npy format. Serial. */
-#ifndef KR_IO_NPY_H
-#define KR_IO_NPY_H
+#pragma once
 
 #include "io/catalog.h"
 
@@ -21,5 +20,3 @@ void kr_npy_convert(const kr_npy_header *header, const unsigned char *bytes, int
 
 /* The one string of an array of kind U or S, as UTF-8. `text` needs item_size + 1 bytes. */
 void kr_npy_text(const kr_npy_header *header, const unsigned char *bytes, char *text);
-
-#endif

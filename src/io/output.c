@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "base/call.h"
 #include "base/comm.h"
 #include "base/random.h"
 #include "io/inputs.h"

@@ -1,6 +1,5 @@
 /* Output files that appear whole or not at all: written beside the target, synced, then renamed. */
-#ifndef KR_IO_OUTPUT_H
-#define KR_IO_OUTPUT_H
+#pragma once
 
 #include "base/context.h"
 
@@ -48,5 +47,3 @@ void kr_output_remove_leftovers(const char *path, bool all);
 /* Local. Adds to the end of a file that other processes may add to as well: all of it or nothing.
  */
 bool kr_append_to_file(kr_context *context, const char *path, const void *bytes, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Parsers of text formats. They are serial, and make no MPI call. */
-#ifndef KR_IO_PARSER_H
-#define KR_IO_PARSER_H
+#pragma once
 
 #include "io/lines.h"
 
@@ -18,5 +17,3 @@ extern const kr_parser kr_xyz_parser, kr_csv_parser;
 
 /* Whether the first lines are those of an XYZ frame. Rewinds. */
 bool kr_looks_like_xyz(kr_lines *lines);
-
-#endif

@@ -1,11 +1,12 @@
 /* Telling the format of a data file. */
 #include "io/read.h"
 
+#include "base/call.h"
 #include "base/comm.h"
 #include "data/join.h"
 #include "data/names.h"
+#include "data/normalize.h"
 #include "data/schema.h"
-#include "data/settle.h"
 #include "io/formats.h"
 #include "io/inputs.h"
 #include "io/write.h"
@@ -138,7 +139,7 @@ bool kr_read(kr_context *context, const char *const *paths, int64_t count,
   snprintf(title, sizeof title, count > 1 ? "%s and %ld more" : "%s", paths[0], (long)count - 1);
   bool ok = read_files(context, files, title, options, data) &&
             (!options->label_file || read_labels(context, options, data)) &&
-            kr_settle(context, options, data);
+            kr_normalize(context, options, data);
   json_decref(files);
   if (!ok)
     kr_data_destroy(data);

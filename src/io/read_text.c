@@ -40,10 +40,10 @@ static void parse_chunk(source *self, int64_t values, kr_ragged *records) {
 }
 
 /* Collective. Appends all the records of a chunk to those of rank `taker`. */
-static bool hand_over(kr_context *context, const kr_spread *chunk, int taker, kr_ragged *records) {
+static bool hand_over(kr_context *context, const kr_sharded *chunk, int taker, kr_ragged *records) {
   int64_t count = context->rank == taker ? chunk->total : 0;
   kr_ragged fetched = {};
-  if (kr_spread_fetch_run(context, chunk, 0, count, &fetched))
+  if (kr_sharded_fetch_run(context, chunk, 0, count, &fetched))
     for (int64_t i = 0; i < count && context->status == KR_OK; i++) {
       int64_t length = kr_record_length(&fetched, i);
       double *record = kr_ragged_append(context, records, length);
@@ -55,9 +55,9 @@ static bool hand_over(kr_context *context, const kr_spread *chunk, int taker, kr
 }
 
 /* Collective. Puts the dealt records back in input order, in even shares. */
-static void restore_order(kr_context *context, kr_spread *dealt, const int64_t *chunk_sizes,
-                          int64_t chunk_count, kr_spread *samples) {
-  if (!kr_spread_join(context, dealt))
+static void restore_order(kr_context *context, kr_sharded *dealt, const int64_t *chunk_sizes,
+                          int64_t chunk_count, kr_sharded *samples) {
+  if (!kr_sharded_join(context, dealt))
     return;
   int64_t *order = kr_allocate(context, dealt->total, sizeof *order);
   int64_t *taken = kr_allocate(context, context->ranks, sizeof *taken);
@@ -65,19 +65,19 @@ static void restore_order(kr_context *context, kr_spread *dealt, const int64_t *
     for (int64_t chunk = 0, sample = 0; chunk < chunk_count; chunk++)
       for (int64_t i = 0, rank = chunk % context->ranks; i < chunk_sizes[chunk]; i++)
         order[sample++] = dealt->starts[rank] + taken[rank]++;
-    kr_spread_select(context, dealt, order, dealt->total, samples);
+    kr_sharded_select(context, dealt, order, dealt->total, samples);
   }
   kr_free(taken);
   kr_free(order);
 }
 
-static void deal(kr_context *context, source *self, kr_spread *samples) {
-  kr_spread chunk = {}, dealt = {};
+static void deal(kr_context *context, source *self, kr_sharded *samples) {
+  kr_sharded chunk = {}, dealt = {};
   int64_t *chunk_sizes = nullptr, chunk_count = 0;
   for (;; chunk_count++) {
     parse_chunk(self, CHUNK_VALUES, &chunk.local);
     chunk_sizes = kr_grow(context, chunk_sizes, chunk_count + 1, sizeof *chunk_sizes);
-    if (!kr_spread_join(context, &chunk) || !chunk.total ||
+    if (!kr_sharded_join(context, &chunk) || !chunk.total ||
         !hand_over(context, &chunk, (int)(chunk_count % context->ranks), &dealt.local))
       break;
     chunk_sizes[chunk_count] = chunk.total;
@@ -85,8 +85,8 @@ static void deal(kr_context *context, source *self, kr_spread *samples) {
   if (context->status == KR_OK && chunk_count)
     restore_order(context, &dealt, chunk_sizes, chunk_count, samples);
   kr_free(chunk_sizes);
-  kr_spread_release(&dealt);
-  kr_spread_release(&chunk);
+  kr_sharded_release(&dealt);
+  kr_sharded_release(&chunk);
 }
 
 static void share_schema(kr_context *context, kr_schema *schema) {

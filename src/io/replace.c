@@ -1,5 +1,6 @@
 #include "io/replace.h"
 
+#include "base/call.h"
 #include "base/memory.h"
 #include "data/names.h"
 #include "io/read.h"

@@ -1,6 +1,5 @@
 /* Which existing files an output may take the place of. */
-#ifndef KR_IO_REPLACE_H
-#define KR_IO_REPLACE_H
+#pragma once
 
 #include "base/context.h"
 
@@ -10,5 +9,3 @@ bool kr_may_replace(kr_context *context, const char *path, const char *kind);
 
 /* Whether a store of this kind holds results for each sample, which are for other programs. */
 bool kr_is_results_kind(const char *kind);
-
-#endif

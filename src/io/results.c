@@ -32,7 +32,7 @@ static bool write_shared(kr_context *context, kr_store *store, const char *name,
 }
 
 bool kr_write_atom_counts(kr_context *context, kr_store *store, const kr_data *data) {
-  const kr_spread *samples = &data->samples;
+  const kr_sharded *samples = &data->samples;
   int64_t *counts = kr_allocate(context, samples->local.count, sizeof *counts);
   for (int64_t i = 0; counts && i < samples->local.count; i++)
     counts[i] = kr_data_sample(data, i).atom_count;

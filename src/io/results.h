@@ -1,6 +1,5 @@
 /* The writer of each format of results. Collective. */
-#ifndef KR_IO_RESULTS_H
-#define KR_IO_RESULTS_H
+#pragma once
 
 #include "io/write.h"
 
@@ -8,5 +7,3 @@ bool kr_write_results_csv(kr_context *context, const kr_data *data, const kr_res
                           const char *path);
 bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_results *results,
                           const char *path);
-
-#endif

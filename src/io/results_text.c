@@ -183,7 +183,7 @@ bool kr_write_results_xyz(kr_context *context, const kr_data *data, const kr_res
   int64_t step = kr_slab_rows(kr_largest(context, longest));
   for (int64_t first = 0; ok && first < total; first += step) {
     int64_t count = text.stream ? kr_min(step, total - first) : 0;
-    ok = kr_spread_fetch_run(context, &data->samples, first, count, &chunk);
+    ok = kr_sharded_fetch_run(context, &data->samples, first, count, &chunk);
     for (int64_t i = 0; ok && i < count && !ferror(text.stream); i++) {
       kr_sample sample = kr_sample_view(&chunk, i, data->schema.feature_count);
       put_frame(&writer, &sample, first + i);

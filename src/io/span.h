@@ -1,6 +1,5 @@
 /* Pieces of text that are not copied and not terminated. */
-#ifndef KR_IO_SPAN_H
-#define KR_IO_SPAN_H
+#pragma once
 
 #include "data/number.h"
 
@@ -60,5 +59,3 @@ static inline bool kr_span_number(kr_span span, double *value) {
 static inline kr_span kr_span_of(const char *text) {
   return (kr_span){text, text + strlen(text)};
 }
-
-#endif

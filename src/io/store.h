@@ -1,8 +1,7 @@
 /* Named arrays in an HDF5 file. Every call is collective. A name may have a group, as in "a/b",
  * which is made as needed. A dataset is written with a checksum, which is compared when it is first
  * read. */
-#ifndef KR_IO_STORE_H
-#define KR_IO_STORE_H
+#pragma once
 
 #include "base/context.h"
 
@@ -63,4 +62,5 @@ bool kr_store_read_whole(kr_context *context, kr_store *store, const char *name,
 bool kr_store_has_shape(kr_context *context, kr_store *store, const char *name, int64_t rows,
                         int64_t columns);
 
-#endif
+/* Collective. False for a missing file too. Never fails. */
+bool kr_is_hdf5(kr_context *context, const char *path);

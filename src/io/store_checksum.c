@@ -4,7 +4,7 @@
 
 #include "base/comm.h"
 #include "base/memory.h"
-#include "data/spread.h"
+#include "data/sharded.h"
 
 #include <zlib.h>
 

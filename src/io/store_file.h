@@ -1,6 +1,5 @@
 /* What the store's own source files share. HDF5 is called only under KR_LOCK_BLOCK. */
-#ifndef KR_IO_STORE_FILE_H
-#define KR_IO_STORE_FILE_H
+#pragma once
 
 #include "base/process.h"
 #include "io/output.h"
@@ -83,5 +82,3 @@ char *kr_hdf5_attribute_text(kr_context *context, hid_t object, const char *name
 
 /* False unless the object has such an attribute of one number. */
 bool kr_hdf5_attribute_number(hid_t object, const char *name, hid_t type, void *value);
-
-#endif

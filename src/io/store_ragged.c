@@ -17,7 +17,7 @@ static dataset_names names_in(const char *group) {
 }
 
 bool kr_store_write_ragged(kr_context *context, kr_store *store, const char *group,
-                           const kr_spread *layout, const kr_ragged *records) {
+                           const kr_sharded *layout, const kr_ragged *records) {
   dataset_names names = names_in(group);
   kr_pool pool = {};
   int64_t *starts = KR_TAKE(context, &pool, int64_t, context->ranks + 1);

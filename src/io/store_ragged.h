@@ -1,18 +1,15 @@
 /* Records of any length in a store: GROUP/records has them one after another, and GROUP/ends where
  * each ends. Collective. */
-#ifndef KR_IO_STORE_RAGGED_H
-#define KR_IO_STORE_RAGGED_H
+#pragma once
 
-#include "data/spread.h"
+#include "data/sharded.h"
 #include "io/store.h"
 
 /* `records` are this rank's, dealt as `layout`'s are. */
 bool kr_store_write_ragged(kr_context *context, kr_store *store, const char *group,
-                           const kr_spread *layout, const kr_ragged *records);
+                           const kr_sharded *layout, const kr_ragged *records);
 
 /* The records first up to first + count. If the ends make no sense, there are none, and `*is_sound`
  * becomes false. */
 bool kr_store_read_ragged(kr_context *context, kr_store *store, const char *group, int64_t first,
                           int64_t count, kr_ragged *records, bool *is_sound);
-
-#endif

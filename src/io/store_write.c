@@ -7,7 +7,7 @@
 
 #include "base/comm.h"
 #include "base/memory.h"
-#include "data/spread.h"
+#include "data/sharded.h"
 #include "io/replace.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* Writing samples back, with their features or predictions. Collective; whole or not at all. */
-#ifndef KR_IO_WRITE_H
-#define KR_IO_WRITE_H
+#pragma once
 
 #include "data/data.h"
 #include "io/store.h"
@@ -47,5 +46,3 @@ bool kr_write_atom_counts(kr_context *context, kr_store *store, const kr_data *d
 /* Local. Adds a frame to an extended XYZ file. */
 bool kr_append_frame(kr_context *context, const char *path, const kr_sample *frame,
                      double extrapolation);
-
-#endif

@@ -3,9 +3,9 @@
 #include "data/columns.h"
 #include "data/elements.h"
 #include "data/names.h"
+#include "data/normalize.h"
 #include "data/record.h"
 #include "data/schema.h"
-#include "data/settle.h"
 #include "io/parser.h"
 #include "io/xyz_comment.h"
 

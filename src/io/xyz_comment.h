@@ -1,6 +1,5 @@
 /* The second line of an XYZ frame: key=value pairs, or free text with numbers in it. */
-#ifndef KR_IO_XYZ_COMMENT_H
-#define KR_IO_XYZ_COMMENT_H
+#pragma once
 
 #include "data/schema.h"
 #include "io/lines.h"
@@ -25,5 +24,3 @@ int64_t kr_xyz_array_index(kr_xyz_comment *comment, kr_lines *lines, kr_span nam
 bool kr_xyz_text_cell(kr_xyz_comment *comment, kr_lines *lines, kr_span text, double *cell);
 /* Adds an array to the frame, for the caller to fill. NULL after a failure. */
 double *kr_xyz_add_array(kr_xyz_comment *comment, kr_lines *lines, int64_t index, int64_t length);
-
-#endif

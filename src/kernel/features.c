@@ -59,7 +59,7 @@ static int64_t count_nonzero(const double *record, int64_t length) {
 }
 
 kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feature_maps maps,
-                                  const kr_spread *training) {
+                                  const kr_sharded *training) {
   features_operator *self = kr_allocate(context, 2, sizeof *self); /* and its rough twin */
   if (!kr_agree(context)) {
     kr_free(self);
@@ -94,7 +94,7 @@ kr_operator *kr_features_operator(kr_context *context, kr_kernel kernel, kr_feat
                .fill = fill,
                .is_euclidean = metric == KR_SQUARED_EUCLIDEAN && maps.count == 1,
                .has_unit_diagonal = maps.count == 1 && !kr_is_distance(kernel.function->radial),
-               .tiles = kr_tiles_best(),
+               .tiles = kr_tiles_for(kr_simd_level()),
                .kernel = kernel,
                .cost = kr_features_cost(length, shared)},
       .packing = {metric, expanded, width, 0},
@@ -117,4 +117,35 @@ double kr_features_sort_key(const double *record, int64_t length) {
     if ((record[j] == 0) != (record[j - 1] == 0))
       edges = kr_hash(edges, (uint64_t)j);
   return (double)count_nonzero(record, length) + kr_uniform(edges, 0);
+}
+
+void kr_measure_features(const kr_context *context, const kr_sharded *records, int64_t width,
+                         double *moments) {
+  double *means = moments, *variances = means + width, *lows = variances + width;
+  double share = 1 / (double)records->total;
+  int64_t shortest = width;
+  for (int64_t j = 0; j < width; j++)
+    lows[j] = -INFINITY;
+  for (int64_t i = 0; i < records->local.count; i++) {
+    const double *record = kr_record(&records->local, i);
+    int64_t length = kr_record_length(&records->local, i);
+    shortest = kr_min(shortest, length);
+    for (int64_t j = 0; j < length; j++) {
+      means[j] += share * record[j];
+      lows[j] = -record[j] > lows[j] ? -record[j] : lows[j];
+    }
+  }
+  for (int64_t j = shortest; j < width; j++)
+    lows[j] = fmax(lows[j], 0);
+  kr_sum(context, means, width);
+  kr_maximize(context, lows, width);
+  for (int64_t i = 0; i < records->local.count; i++) {
+    const double *record = kr_record(&records->local, i);
+    int64_t length = kr_record_length(&records->local, i);
+    for (int64_t j = 0; j < width; j++) {
+      double deviation = (j < length ? record[j] : 0) - means[j];
+      variances[j] += share * deviation * deviation;
+    }
+  }
+  kr_sum(context, variances, width);
 }

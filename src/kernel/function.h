@@ -1,6 +1,5 @@
 /* Kernel functions: a metric, and a radial function of it. */
-#ifndef KR_KERNEL_FUNCTION_H
-#define KR_KERNEL_FUNCTION_H
+#pragma once
 
 #include "base/context.h"
 
@@ -36,5 +35,3 @@ kr_kernel kr_distance_kernel(kr_metric metric);
 
 double kr_kernel_rate(kr_kernel kernel);
 double kr_sigma_from_gamma(const kr_function *function, double gamma);
-
-#endif

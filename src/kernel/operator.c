@@ -5,8 +5,8 @@
 #include <omp.h>
 #include <string.h>
 
-bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const kr_spread *records,
-                kr_rows *rows) {
+bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op,
+                const kr_sharded *records, kr_rows *rows) {
   *rows = kr_value_rows(records);
   if (!op->row_count)
     return true;
@@ -69,7 +69,7 @@ bool kr_strip_load(kr_context *context, const kr_operator *op, kr_rows rows, int
   bool ok = kr_agree(context);
   if (ok)
     count = cut_pieces(rows, block, pieces, samples, starts);
-  ok = ok && kr_spread_fetch(context, rows.records, samples, count, &strip->records);
+  ok = ok && kr_sharded_fetch(context, rows.records, samples, count, &strip->records);
   if (ok) {
     for (int64_t i = 0; i < count; i++) {
       pieces[i].record = kr_record(&strip->records, i);

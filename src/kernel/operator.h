@@ -3,12 +3,11 @@
  * A sample is a record of doubles that only its operator understands, and owns some rows of K. An
  * operator packs rows into blocks, and works on pairs of blocks on one thread, without allocating.
  */
-#ifndef KR_KERNEL_OPERATOR_H
-#define KR_KERNEL_OPERATOR_H
+#pragma once
 
 #include "base/memory.h"
 #include "base/sort.h"
-#include "data/spread.h"
+#include "data/sharded.h"
 #include "kernel/tiles.h"
 
 /* As `first_row`: the row of the sample's value, whichever rows it owns. */
@@ -33,7 +32,7 @@ typedef struct {
 
 /* The rows of a set of samples, or a selection from them. A view: it owns nothing. */
 typedef struct {
-  const kr_spread *records;
+  const kr_sharded *records;
   const int64_t *starts; /* the first row of every sample, and the total; NULL for values alone */
   const int64_t *list;   /* NULL for all the rows in order */
   int64_t count;
@@ -72,14 +71,14 @@ struct kr_operator {
 };
 
 /* Collective. All the rows of these samples, with `starts` in the pool. */
-bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op, const kr_spread *records,
-                kr_rows *rows);
+bool kr_rows_of(kr_context *context, kr_pool *pool, const kr_operator *op,
+                const kr_sharded *records, kr_rows *rows);
 
 static inline kr_rows kr_rows_select(kr_rows rows, const int64_t *list, int64_t count) {
   return (kr_rows){rows.records, rows.starts, list, count};
 }
 
-static inline kr_rows kr_value_rows(const kr_spread *records) {
+static inline kr_rows kr_value_rows(const kr_sharded *records) {
   return (kr_rows){.records = records, .count = records->total};
 }
 
@@ -115,5 +114,3 @@ double *kr_operator_scratch(kr_context *context, kr_pool *pool, const kr_operato
 
 /* Collective. The diagonal of K for all rows, on every rank. */
 bool kr_diagonal(kr_context *context, const kr_operator *op, kr_rows rows, double *diagonal);
-
-#endif

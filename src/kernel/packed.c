@@ -13,7 +13,7 @@ double kr_norm(kr_metric metric, const double *features, int64_t length) {
   return norm;
 }
 
-static kr_packed head_for(kr_packing packing, int64_t count, int64_t length) {
+static kr_packed header_for(kr_packing packing, int64_t count, int64_t length) {
   if (!packing.expanded)
     return (kr_packed){.count = count, .length = packing.width};
   int64_t groups = kr_divide_up(kr_min(length, packing.width), KR_FEATURE_GROUP);
@@ -23,14 +23,14 @@ static kr_packed head_for(kr_packing packing, int64_t count, int64_t length) {
 }
 
 int64_t kr_packed_size(kr_packing packing, int64_t count, int64_t length) {
-  kr_packed head = head_for(packing, count, length);
-  return (int64_t)(sizeof head / sizeof(double)) +
-         kr_divide_up(count, KR_PANEL) * kr_panel_size(&head);
+  kr_packed header = header_for(packing, count, length);
+  return (int64_t)(sizeof header / sizeof(double)) +
+         kr_divide_up(count, KR_PANEL) * kr_panel_size(&header);
 }
 
 kr_packed *kr_packed_start(kr_packing packing, int64_t count, int64_t length, double *memory) {
   kr_packed *packed = memset(memory, 0, (size_t)kr_packed_size(packing, count, length) * 8);
-  *packed = head_for(packing, count, length);
+  *packed = header_for(packing, count, length);
   return packed;
 }
 

@@ -1,6 +1,5 @@
 /* Feature vectors laid out for the tiles: panels of 16 samples, interleaved feature by feature. */
-#ifndef KR_KERNEL_PACKED_H
-#define KR_KERNEL_PACKED_H
+#pragma once
 
 #include "kernel/function.h"
 
@@ -18,7 +17,7 @@ typedef struct {
   double quantum;
 } kr_packing;
 
-/* The head of a flat block of doubles. Each panel has 16 norms, `mask_words` words with a bit for
+/* The header of a flat block of doubles. Each panel has 16 norms, `mask_words` words with a bit for
  * each group of features that is not all zero, and `length` x 16 features. */
 typedef struct {
   alignas(64) int64_t count;
@@ -56,4 +55,8 @@ static inline const uint64_t *kr_packed_masks(const kr_packed *packed, int64_t i
   return (const uint64_t *)(kr_packed_norm(packed, index - index % KR_PANEL) + KR_PANEL);
 }
 
-#endif
+/* Permutations of features, the identity first: the kernel is the mean over them. */
+typedef struct {
+  int64_t count, width; /* each has `width` entries, a multiple of KR_FEATURE_GROUP */
+  const int32_t *maps;
+} kr_feature_maps;

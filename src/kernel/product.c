@@ -154,7 +154,7 @@ static void apply_block_column(const kr_tiles *tiles, const kr_triangle *matrix,
 bool kr_stored_product(kr_context *context, const kr_triangle *matrix, const double *x,
                        int64_t count, double *y) {
   const kr_triangle_shape *shape = kr_triangle_shape_of(matrix);
-  const kr_tiles *tiles = kr_tiles_best();
+  const kr_tiles *tiles = kr_tiles_for(kr_simd_level());
   kr_grid grid = shape->grid;
   int64_t order = shape->order, rows = kr_axis_count(grid.rows, order), size = rows * count;
   double *local = kr_allocate(context, size * (1 + context->threads), sizeof *local);

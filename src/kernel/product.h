@@ -1,6 +1,5 @@
 /* Products with K. Collective. Vectors are columns, and every rank holds them whole. */
-#ifndef KR_KERNEL_PRODUCT_H
-#define KR_KERNEL_PRODUCT_H
+#pragma once
 
 #include "kernel/operator.h"
 #include "linalg/triangle.h"
@@ -20,5 +19,3 @@ bool kr_kernel_block(kr_context *context, const kr_operator *op, kr_rows rows, k
 /* y = A x for a stored fp64 matrix. */
 bool kr_stored_product(kr_context *context, const kr_triangle *matrix, const double *x,
                        int64_t count, double *y);
-
-#endif

@@ -1,6 +1,5 @@
 /* Screening in single precision for pairs of points that may be near. */
-#ifndef KR_KERNEL_SCREEN_H
-#define KR_KERNEL_SCREEN_H
+#pragma once
 
 #include <stdint.h>
 
@@ -22,5 +21,3 @@ typedef struct {
 /* With hnswlib's signature: two padded vectors of floats, and the address of their length as a
  * size_t. */
 typedef float (*kr_float_metric)(const void *a, const void *b, const void *length);
-
-#endif

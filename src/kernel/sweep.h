@@ -1,7 +1,6 @@
 /* Visiting this rank's block-cyclic tiles of K. Samples stream through in strips, so that a rank
  * never holds more than its share of them and two strips. */
-#ifndef KR_KERNEL_SWEEP_H
-#define KR_KERNEL_SWEEP_H
+#pragma once
 
 #include "kernel/operator.h"
 #include "linalg/grid.h"
@@ -50,5 +49,3 @@ double kr_sweep_bytes(kr_operator_cost cost, double extra_row_size, int64_t rows
 static inline void kr_tile_fill(const kr_tile *tile, double *values, int64_t stride) {
   tile->op->fill(tile->op, tile->rows.block, tile->columns.block, values, stride, tile->scratch);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A symmetric matrix on one rank as Q B Q^T, with Q orthogonal and B banded. That takes four times
  * as long as a factorisation with its inverse; each shift of the diagonal is then nearly free. */
-#ifndef KR_LINALG_BAND_H
-#define KR_LINALG_BAND_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -28,5 +27,3 @@ double kr_band_factor(const kr_band *band, double shift, double *factor);
 /* X = op(L)^-1 X for `count` columns, with `op` 'N' or 'T'. */
 void kr_band_solve(const kr_band *band, const double *factor, char op, int64_t count, double *x,
                    int64_t stride);
-
-#endif

@@ -34,6 +34,28 @@ bool kr_cholesky(int64_t n, double *a, int64_t lda) {
   return info == 0 && (n == 0 || a[(n - 1) * (lda + 1)] > 0); /* a NaN reaches the last pivot */
 }
 
+bool kr_cholesky_with_jitter(int64_t n, double *a, int64_t lda, kr_jitter jitter, double *work) {
+  /* A failed attempt destroys the lower triangle, so keep a copy in the upper one. */
+  enum { STEP = 32 };
+  for (int64_t start = 0; start < n; start += STEP)
+    for (int64_t i = start; i < n; i++)
+      for (int64_t j = start; j < kr_min(i, start + STEP); j++)
+        a[j + i * lda] = a[i + j * lda];
+  for (int64_t i = 0; i < n; i++)
+    work[i] = a[i * (lda + 1)];
+  double share = jitter.first;
+  for (int attempt = 0; attempt < jitter.attempts; attempt++, share *= jitter.growth) {
+    for (int64_t j = 0; j < n; j++) {
+      a[j * (lda + 1)] = work[j] + share * (jitter.scale ? jitter.scale : work)[j];
+      for (int64_t i = j + 1; attempt && i < n; i++)
+        a[i + j * lda] = a[j + i * lda];
+    }
+    if (kr_cholesky(n, a, lda))
+      return true;
+  }
+  return false;
+}
+
 void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
                     int64_t ldb) {
   if (count == 1)

@@ -1,6 +1,5 @@
 /* Dense linear algebra on one rank. Matrices are column-major. */
-#ifndef KR_LINALG_DENSE_H
-#define KR_LINALG_DENSE_H
+#pragma once
 
 #include "base/context.h"
 
@@ -16,6 +15,18 @@ void kr_symmetric_times(int64_t n, const double *a, int64_t lda, const double *x
 
 /* The lower Cholesky factor, in place. False if the matrix is not positive definite. */
 bool kr_cholesky(int64_t n, double *a, int64_t lda);
+
+/* Shares of `scale` to add to a diagonal: `first`, and then `growth` times as much in each further
+ * attempt. */
+typedef struct {
+  double first, growth;
+  int attempts;
+  const double *scale; /* one for each row; NULL stands for the diagonal itself */
+} kr_jitter;
+
+/* The same for a matrix that rounding may have made indefinite. It destroys the upper triangle,
+ * and `work` has room for n doubles. False if even the largest jitter does not help. */
+bool kr_cholesky_with_jitter(int64_t n, double *a, int64_t lda, kr_jitter jitter, double *work);
 
 /* B = op(L)^-1 B, with B n x count and `op` 'N' or 'T'. */
 void kr_solve_lower(char op, int64_t n, int64_t count, const double *l, int64_t ldl, double *b,
@@ -59,5 +70,3 @@ void kr_blas_use_threads(const kr_context *context);
 /* Makes this rank's threads treat subnormal numbers as zero, or restores that: they slow some
  * processors a hundredfold. Returns the earlier setting. */
 bool kr_flush_subnormals(bool flush);
-
-#endif

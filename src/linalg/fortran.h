@@ -1,7 +1,6 @@
 /* BLAS, LAPACK, BLACS and ScaLAPACK, which ship no common C header. For src/linalg alone. Only the
  * first letter of a character argument is read, so its hidden length is left out. */
-#ifndef KR_LINALG_FORTRAN_H
-#define KR_LINALG_FORTRAN_H
+#pragma once
 
 #include <mpi.h>
 
@@ -73,5 +72,3 @@ void Cblacs_gridexit(int context);
 /* NULL with any other BLAS. */
 __attribute__((weak)) char *openblas_get_config(void);
 __attribute__((weak)) void openblas_set_num_threads(int threads);
-
-#endif

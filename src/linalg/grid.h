@@ -1,6 +1,5 @@
 /* The grid of ranks, and block-cyclic indices. */
-#ifndef KR_LINALG_GRID_H
-#define KR_LINALG_GRID_H
+#pragma once
 
 #include "base/context.h"
 
@@ -38,5 +37,3 @@ static inline bool kr_holds_diagonal(kr_grid grid, int64_t index) {
   return kr_axis_owner(grid.rows, index) == grid.rows.rank &&
          kr_axis_owner(grid.columns, index) == grid.columns.rank;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* How a triangle is stored. For src/linalg alone. */
-#ifndef KR_LINALG_PANELS_H
-#define KR_LINALG_PANELS_H
+#pragma once
 
 #include "base/memory.h"
 #include "linalg/pblas.h"
@@ -27,5 +26,3 @@ static inline kr_part kr_panel_at(const kr_triangle *triangle, int64_t column) {
 static inline size_t kr_element_size(const kr_triangle_shape *shape) {
   return shape->single ? sizeof(float) : sizeof(double);
 }
-
-#endif

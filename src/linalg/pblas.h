@@ -1,7 +1,6 @@
 /* The steps of a factorisation and of its solves, on parts of block-cyclic matrices of either
  * precision: ScaLAPACK's, or without MPI the same steps in BLAS. For src/linalg alone. */
-#ifndef KR_LINALG_PBLAS_H
-#define KR_LINALG_PBLAS_H
+#pragma once
 
 #include "linalg/grid.h"
 
@@ -41,5 +40,3 @@ void kr_part_subtract_product(const char *ops, int64_t m, int64_t n, int64_t k, 
 
 /* The columns by which PBLAS steps; its work panels are this wide. */
 enum { KR_PBLAS_STEP = 256 };
-
-#endif

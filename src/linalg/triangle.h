@@ -1,8 +1,7 @@
 /* The lower triangle of a symmetric matrix, block-cyclic, in fp64 or fp32, and its Cholesky factor.
  * It is stored as trapezoidal column panels, each an ordinary ScaLAPACK matrix; one panel is full
  * storage. Diagonal blocks are stored whole. */
-#ifndef KR_LINALG_TRIANGLE_H
-#define KR_LINALG_TRIANGLE_H
+#pragma once
 
 #include "linalg/grid.h"
 
@@ -56,5 +55,3 @@ bool kr_triangle_invert(kr_context *context, kr_triangle *triangle);
 /* Diagonal blocks of M^T M, the inverse matrix, on every rank and as kr_add_grams lays them out. */
 bool kr_triangle_grams(kr_context *context, const kr_triangle *triangle, const int64_t *starts,
                        int64_t count, double *grams);
-
-#endif

@@ -2,11 +2,11 @@
 #include "base/comm.h"
 #include "base/random.h"
 #include "kernel/features.h"
-#include "model/model.h"
+#include "model/records.h"
 
 static kr_operator *distances_under(kr_context *context, const kr_model *model,
                                     kr_feature_maps maps) {
-  if (model->encoder.metric != KR_PRECOMPUTED)
+  if (kr_has_distances(model))
     return kr_features_operator(context, kr_distance_kernel(model->encoder.metric), maps,
                                 &model->records);
   kr_fail(context, KR_ERROR_INPUT, "a precomputed kernel gives no distances between samples");
@@ -19,8 +19,8 @@ kr_operator *kr_model_distances(kr_context *context, const kr_model *model) {
 
 bool kr_typical_distance(kr_context *context, const kr_model *model, double *distance) {
   enum { SAMPLES = 64 };
-  if (kr_is_atomic(model)) {
-    *distance = model->encoder.basis.spread;
+  if (kr_kind_of(model)->typical_distance) {
+    *distance = kr_kind_of(model)->typical_distance(model);
     return true;
   }
   int64_t count = kr_min(SAMPLES, model->records.total), chosen[SAMPLES], order[SAMPLES * SAMPLES];

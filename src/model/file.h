@@ -1,6 +1,5 @@
 /* Models on disk. docs/input.md has the layout. */
-#ifndef KR_MODEL_FILE_H
-#define KR_MODEL_FILE_H
+#pragma once
 
 #include "model/model.h"
 
@@ -9,5 +8,3 @@ bool kr_model_read(kr_context *context, const char *path, kr_model **model);
 
 /* What `train` and `info` print of a model: its settings and how it was made. */
 json_t *kr_model_summary(const kr_model *model);
-
-#endif

@@ -1,29 +1,21 @@
 #include "model/model.h"
 
+#include "base/call.h"
 #include "base/comm.h"
-#include "kernel/atomic.h"
-#include "kernel/features.h"
-#include "kernel/forces.h"
-#include "kernel/precomputed.h"
+#include "interface/baseline.h"
 #include "kernel/product.h"
-#include "model/atomic_surface.h"
-#include "model/baseline.h"
+#include "model/forms.h"
 #include "model/labels.h"
 #include "model/landmarks.h"
-#include "model/potential.h"
-#include "solve/plan.h"
+#include "model/representation.h"
 
 #include <math.h>
-
-int64_t kr_model_label_count(const kr_model *model) {
-  return (int64_t)json_array_size(model->labels);
-}
 
 kr_status kr_model_coefficients(kr_context *context, const kr_model *model, double *coefficients) {
   int64_t samples = model->records.total, labels = kr_model_label_count(model);
   if (!kr_begin(context, nullptr))
     return context->status;
-  bool is_whole = !kr_fits_slopes(model) && !model->approximation;
+  bool is_whole = !kr_fits_gradients(model) && !model->form->approximation;
   for (int64_t i = 0; i < samples; i++) /* `ablate` leaves gaps */
     is_whole &= model->ids[i] >= 0 && model->ids[i] < samples;
   if (!is_whole)
@@ -38,44 +30,21 @@ void kr_model_destroy(kr_model **model) {
   kr_model *self = *model;
   if (!self)
     return;
-  kr_encoder_release(&self->encoder);
+  kr_representation_release(&self->encoder.representation);
+  kr_pool_release(&self->encoder.pool);
   json_decref(self->labels);
   json_decref(self->baselines);
   json_decref(self->history);
   json_decref(self->states);
   json_decref(self->calibration);
-  kr_spread_release(&self->records);
-  kr_spread_release(&self->geometry);
+  kr_sharded_release(&self->records);
+  kr_sharded_release(&self->structures);
   kr_graph_destroy(self->graph);
   kr_free(self->op);
   kr_free(self->distances);
   kr_pool_release(&self->pool);
   kr_free(self);
   *model = nullptr;
-}
-
-bool kr_model_set_kernel(kr_context *context, kr_model *model, kr_kernel kernel) {
-  double rate = kr_kernel_rate(kernel);
-  if (!(rate > 1e-150 && rate < 1e150))
-    return kr_fail(context, KR_ERROR_ARGUMENT, "a sigma of %g is out of range", kernel.sigma);
-  kr_free(model->op);
-  model->kernel = kernel;
-  const kr_encoder *encoder = &model->encoder;
-  const kr_spread *records = model->geometry.total ? &model->geometry : &model->records;
-  if (kr_is_distance(kernel.function->radial)) /* between whole structures */
-    records = &model->records;
-  if (kr_is_atomic(model) && records == &model->geometry)
-    model->op =
-        kr_atomic_operator(context, kernel, &encoder->basis, records, kr_fits_slopes(model));
-  else if (records == &model->geometry)
-    model->op = kr_forces_operator(context, kernel, encoder->representation.molecule.atoms,
-                                   encoder->scale, encoder->maps);
-  else if (encoder->metric == KR_PRECOMPUTED)
-    model->op = kr_precomputed_operator(context, kernel, encoder->representation.width);
-  else
-    model->op = kr_features_operator(context, kernel, encoder->maps, records);
-  return kr_agree(context) && (model->rows.records == records ||
-                               kr_rows_of(context, &model->pool, model->op, records, &model->rows));
 }
 
 static bool start_model(kr_context *context, const kr_data *data, const json_t *labels,
@@ -87,36 +56,61 @@ static bool start_model(kr_context *context, const kr_data *data, const json_t *
     self->energy_unit = data->schema.energy_unit;
     self->length_in_angstrom = data->schema.length_in_angstrom;
     self->encoder.metric = metric;
+    self->encoder.maps.count = 1;
+    self->form = kr_form_for(KR_AUTO);
   }
   return kr_agree(context) && self;
 }
 
-bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_options *options,
+/* Gives an encoder that has its representation the origin and the scale of `original`; or, if that
+ * is NULL, those that change nothing. */
+static bool start_scaling(kr_context *context, const kr_encoder *original, kr_encoder *encoder) {
+  int64_t width = encoder->representation.width;
+  encoder->origin = KR_TAKE(context, &encoder->pool, double, width);
+  encoder->scale = KR_TAKE(context, &encoder->pool, double, width);
+  for (int64_t j = 0; encoder->origin && encoder->scale && j < width; j++) {
+    encoder->origin[j] = original ? original->origin[j] : 0;
+    encoder->scale[j] = original ? original->scale[j] : 1;
+  }
+  return kr_agree(context);
+}
+
+static bool copy_encoder(kr_context *context, const kr_encoder *original, const bool *muted,
+                         kr_encoder *copy) {
+  json_t *description = kr_representation_to_json(&original->representation);
+  if (!kr_representation_from_json(context, description, &copy->representation))
+    kr_fail(context, KR_ERROR_MEMORY, "out of memory for a copy of the representation");
+  json_decref(description);
+  copy->representation.composition = original->representation.composition;
+  return kr_agree(context) && start_scaling(context, original, copy) &&
+         original->representation.kind->copy_encoder(context, original, muted, copy);
+}
+
+bool kr_model_prepare(kr_context *context, const kr_data *data, const kr_spec *spec,
                       const json_t *labels, kr_settings settings, kr_model **model,
                       kr_targets *targets) {
   if (!start_model(context, data, labels, settings.kernel.function->metric, model))
     return false;
   kr_model *self = *model;
-  int solver = targets ? kr_solver_of(context, options) : KR_AUTO;
   self->energy_row_weight = settings.energy_row_weight != 0 ? settings.energy_row_weight : 1;
   self->virial_order = settings.virial_order;
-  self->approximation = solver > KR_CG ? (kr_solver)solver : KR_AUTO;
-  if (self->approximation && self->encoder.metric == KR_PRECOMPUTED)
+  self->form = kr_form_for(targets ? spec->solving.solver : KR_AUTO);
+  if (self->form->approximation && !kr_has_distances(self))
     kr_fail(context, KR_ERROR_ARGUMENT, "a precomputed kernel takes the exact solvers");
   if (context->status)
     return false;
-  return kr_representation_fit(context, data, settings.representation, labels, options,
+  return kr_representation_fit(context, data, settings.representation, labels, spec,
                                &self->encoder.representation) &&
-         kr_encoder_fit(context, &self->encoder, data, settings.standardize, &self->records,
-                        &self->geometry) &&
-         kr_order_records(context, &self->encoder, &self->records, self->ids) &&
+         start_scaling(context, nullptr, &self->encoder) &&
+         kr_kind_of(self)->encode_training(context, data, settings.standardize, self) &&
+         kr_order_records(context, self, &self->records, self->ids) &&
          kr_model_set_kernel(context, self, settings.kernel) &&
-         (!targets || (kr_choose_fit(context, data, options, self) &&
-                       kr_collect_targets(context, self, data, options, targets)));
+         (!targets || (kr_choose_fit(context, data, spec, self) &&
+                       kr_collect_targets(context, self, data, spec, targets)));
 }
 
 bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data *data,
-                     const kr_options *options, const bool *muted, kr_model **model,
+                     const kr_spec *spec, const bool *muted, kr_model **model,
                      kr_targets *targets) {
   if (!start_model(context, data, parent->labels, parent->encoder.metric, model))
     return false;
@@ -129,13 +123,12 @@ bool kr_model_derive(kr_context *context, const kr_model *parent, const kr_data 
   self->fits_energy = parent->fits_energy;
   self->fits_forces = parent->fits_forces;
   self->fits_virial = parent->fits_virial;
-  bool ok = kr_encoder_copy(context, &parent->encoder, muted, &self->encoder) &&
-            (kr_is_atomic(self)
-                 ? kr_encode_atoms(context, &self->encoder, data, &self->records, &self->geometry)
-                 : kr_encode(context, &self->encoder, data, &self->records)) &&
-            kr_order_records(context, &self->encoder, &self->records, self->ids) &&
+  bool ok = copy_encoder(context, &parent->encoder, muted, &self->encoder) &&
+            kr_kind_of(self)->encode(context, self, data, &self->records,
+                                     kr_pools_atoms(self) ? &self->structures : nullptr) &&
+            kr_order_records(context, self, &self->records, self->ids) &&
             kr_model_set_kernel(context, self, parent->kernel) &&
-            kr_collect_targets(context, self, data, options, targets);
+            kr_collect_targets(context, self, data, spec, targets);
   /* An element that these data lack keeps its value, so that all the parent's have a prediction. */
   for (size_t label = 0; ok && label < json_array_size(self->baselines); label++)
     json_object_update_missing(
@@ -159,7 +152,7 @@ bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
     return true;
   int64_t samples = model->records.total, first = data->samples.first, known = 0;
   double *errors = kr_allocate(context, 2 * samples, sizeof *errors), *weights = errors + samples;
-  bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->geometry),
+  bool ok = kr_agree(context) && kr_product(context, model->op, kr_value_rows(&model->structures),
                                             columns, coefficients, 1, errors, nullptr);
   for (int64_t i = 0; ok && i < samples; i++) {
     bool has_energy = !isnan(targets->energies[i]);
@@ -167,35 +160,15 @@ bool kr_fit_offset(kr_context *context, kr_model *model, const kr_data *data,
     weights[i] = has_energy ? targets->sample_weights[i] : 0;
     known += has_energy;
   }
-  json_t *offset = known ? kr_baseline_fit(context, data, kr_is_atomic(model) ? "elements" : "mean",
-                                           nullptr, errors + first, weights + first)
-                         : nullptr;
+  json_t *offset = known
+                       ? kr_baseline_fit(context, data, kr_pools_atoms(model) ? "elements" : "mean",
+                                         nullptr, errors + first, weights + first)
+                       : nullptr;
   if (offset)
     kr_baseline_join(context, json_array_get(model->baselines, 0), offset);
   json_decref(offset);
   kr_free(errors);
   return kr_agree(context);
-}
-
-bool kr_model_fold(kr_context *context, kr_model *model) {
-  const kr_spread *geometry = &model->geometry;
-  int64_t samples = geometry->total, width = model->encoder.representation.width;
-  double *folded = KR_TAKE(context, &model->pool, double, samples * (1 + width));
-  double *work = kr_allocate(
-      context, 2 * width + KR_FOLDING_SCRATCH * model->encoder.representation.molecule.atoms,
-      sizeof *work);
-  bool ok = kr_agree(context);
-  for (int64_t i = 0, sample = geometry->first; ok && i < geometry->local.count; i++, sample++)
-    folded[sample] = kr_forces_fold(model->op, kr_record(&geometry->local, i),
-                                    model->coefficients + model->rows.starts[sample], work,
-                                    folded + samples + sample * width, work + width);
-  kr_free(work);
-  if (!ok)
-    return false;
-  kr_sum(context, folded, samples * (1 + width));
-  model->folded = folded;
-  model->slopes = folded + samples;
-  return true;
 }
 
 bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
@@ -204,23 +177,7 @@ bool kr_model_finish(kr_context *context, kr_model *model, const kr_data *data,
     return false;
   if (kr_lacks_forces(model))
     return kr_measure_landmark_reach(context, model);
-  if (kr_is_atomic(model))
-    return kr_measure_atomic_reach(context, model);
-  return (!model->fits_forces || kr_model_fold(context, model)) && kr_measure_reach(context, model);
-}
-
-const char *kr_lacks_forces(const kr_model *model) {
-  if (model->approximation == KR_LOCAL)
-    return "the solver local jumps wherever its neighbours change; nystrom is smooth";
-  if (!kr_is_surface(&model->encoder.representation) && !kr_is_atomic(model))
-    return "only the representations inverse-distance and fchl19 have continuous forces";
-  if (model->encoder.basis.settings.mean != 0)
-    return "the label is a mean over the atoms (fchl19:mean=0 makes it their sum)";
-  if (model->kernel.function->metric == KR_MANHATTAN)
-    return "the laplacian kernel has no continuous forces";
-  if (kr_model_label_count(model) > 1)
-    return "forces go with one label, the energy";
-  if (!model->learns_energy)
-    return "the label is not known to be an energy (--energy-unit says that it is)";
-  return model->has_key_baseline ? "a baseline from a key has no forces" : nullptr;
+  const kr_kind *kind = kr_kind_of(model);
+  return (!kind->take_coefficients || kind->take_coefficients(context, model)) &&
+         kind->measure_reach(context, model);
 }

@@ -1,18 +1,17 @@
 #include "model/predict.h"
 
+#include "base/call.h"
 #include "base/comm.h"
 #include "data/columns.h"
+#include "data/measurements.h"
 #include "data/names.h"
-#include "data/schema.h"
 #include "data/states.h"
 #include "data/units.h"
+#include "interface/baseline.h"
 #include "io/write.h"
-#include "kernel/product.h"
-#include "model/baseline.h"
 #include "model/landmarks.h"
-#include "model/local.h"
-#include "solve/plan.h"
 
+#include <math.h>
 #include <string.h>
 
 double kr_label_factor(const kr_model *model, int64_t label, const char *from, const char *to) {
@@ -22,15 +21,15 @@ double kr_label_factor(const kr_model *model, int64_t label, const char *from, c
 }
 
 bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data) {
-  return !kr_describes_structures(&model->encoder.representation) ||
-         model->length_in_angstrom == 1 || !data->schema.assumes_angstrom ||
+  return !kr_kind_of(model)->needs_structures || model->length_in_angstrom == 1 ||
+         !data->schema.assumes_angstrom ||
          kr_fail(context, KR_ERROR_INPUT,
                  "the model was trained on lengths in %s, and %s states no unit; give it with "
                  "--length-unit",
                  kr_length_unit_name(model->length_in_angstrom), data->schema.source);
 }
 
-bool kr_wants_forces(const kr_options *options, const kr_data *data) {
+static bool wants_forces(const kr_options *options, const kr_data *data) {
   return options->hessian || !options->skip_forces || kr_forces_find(data) >= 0 ||
          kr_virial_find(data) >= 0;
 }
@@ -76,22 +75,18 @@ static bool sum_kernels(kr_context *context, kr_predictions *self, int64_t *ids,
   int64_t samples = self->data->samples.total;
   if (model->reach > 0)
     self->extrapolation = KR_TAKE(context, &self->pool, double, samples);
-  if (model->neighbors)
+  if (model->form->leave_out)
     self->variances = KR_TAKE(context, &self->pool, double, samples);
   for (int64_t i = 0; i < samples; i++)
     ids[i] = i;
-  kr_spread records = {};
-  bool ok = kr_agree(context) && kr_model_queries(context, model, self->data, &records) &&
-            (!self->extrapolation ||
-             kr_landmark_extrapolation(context, model, &records, self->extrapolation));
-  if (model->neighbors)
-    ok = ok && kr_predict_locally(context, model, self->data,
-                                  (kr_local_results){learnt, self->variances, nullptr});
-  else
-    ok = ok && kr_order_records(context, &model->encoder, &records, ids) &&
-         kr_product(context, model->op, kr_value_rows(&records), model->rows, model->coefficients,
-                    kr_model_label_count(model), learnt, "predicting");
-  kr_spread_release(&records);
+  kr_sharded queries = {};
+  bool ok =
+      kr_agree(context) && kr_model_queries(context, model, self->data, &queries) &&
+      (!self->extrapolation ||
+       kr_landmark_extrapolation(context, model, &queries, self->extrapolation)) &&
+      model->form->sum_kernels(
+          context, model, &(kr_kernel_sums){self->data, &queries, ids, learnt, self->variances});
+  kr_sharded_release(&queries);
   return ok;
 }
 
@@ -115,6 +110,85 @@ static bool predict_values(kr_context *context, kr_predictions *self) {
   return ok;
 }
 
+bool kr_add_stresses(kr_context *context, kr_predictions *self, const double *virials) {
+  const kr_data *data = self->data;
+  if (!data->composition.periodic)
+    return true;
+  double *stresses = kr_add_extra(context, self, "stress", 9),
+         *all = kr_add_extra(context, self, "virial", 9);
+  if (!kr_agree(context))
+    return false;
+  for (int64_t i = 0, at = 9 * data->samples.first; i < data->samples.local.count; i++) {
+    kr_sample sample = kr_data_sample(data, i);
+    double volume = kr_sample_volume(data, &sample);
+    for (int k = 0; k < 9; k++, at++) {
+      all[at] = virials[at];
+      stresses[at] = volume > 0 ? -virials[at] / volume : NAN;
+    }
+  }
+  kr_sum(context, stresses, 9 * data->samples.total);
+  kr_sum(context, all, 9 * data->samples.total);
+  return true;
+}
+
+/* Takes the arrays of the outputs from one, so that one sum joins the ranks' parts. Returns its
+ * size. */
+static int64_t lay_out(kr_context *context, bool has_core, bool forces, kr_predictions *self) {
+  int64_t samples = self->data->samples.total,
+          atoms = self->atom_starts ? self->atom_starts[samples] : 0, size = 0;
+  const struct {
+    double **array;
+    int64_t size;
+  } parts[] = {{&self->values, samples},
+               {&self->extrapolation, samples},
+               {&self->core_energies, has_core * samples},
+               {&self->atom_energies, kr_pools_atoms(self->model) * atoms},
+               {&self->forces, forces ? 3 * atoms : 0}};
+  for (int i = 0; i < KR_COUNT(parts); i++)
+    size += parts[i].size;
+  double *rest = KR_TAKE(context, &self->pool, double, size);
+  for (int i = 0; rest && i < KR_COUNT(parts); rest += parts[i++].size)
+    *parts[i].array = parts[i].size ? rest : nullptr;
+  return size;
+}
+
+bool kr_predict_surface(kr_context *context, bool forces, kr_predictions *self) {
+  const kr_model *model = self->model;
+  const kr_data *data = self->data;
+  if ((forces || kr_pools_atoms(model)) &&
+      !(self->atom_starts = kr_data_atom_starts(context, &self->pool, data)))
+    return false;
+  kr_evaluator *evaluator = kr_kind_of(model)->make_evaluator(context, model, true);
+  if (!evaluator)
+    return false;
+  int64_t size = lay_out(context, evaluator->has_core, forces, self),
+          count = data->samples.local.count;
+  kr_batch_outputs outputs = {.model = model,
+                              .data = data,
+                              .factor = kr_label_factor(model, 0, nullptr, self->energy_unit),
+                              .energies = self->values,
+                              .extrapolation = self->extrapolation,
+                              .atom_starts = self->atom_starts,
+                              .forces = self->forces,
+                              .atom_energies = self->atom_energies,
+                              .core_energies = self->core_energies};
+  if (forces && data->composition.periodic)
+    outputs.virials = KR_TAKE(context, &evaluator->pool, double, 9 * data->samples.total);
+  for (int64_t done = 0; kr_agree(context) && kr_largest(context, count - done);) {
+    kr_progress(context, "predicting", (double)done / (double)kr_max(count, 1));
+    done = evaluator->evaluate_batch(context, evaluator, &outputs, done);
+  }
+  kr_progress(context, "predicting", 1);
+  bool ok = context->status == KR_OK;
+  if (ok) {
+    kr_sum(context, self->values, size);
+    self->extras[self->extra_count++] = (kr_extra){"extrapolation", 1, self->extrapolation};
+  }
+  ok = ok && (!outputs.virials || kr_add_stresses(context, self, outputs.virials));
+  kr_evaluator_destroy(evaluator);
+  return ok;
+}
+
 static bool predict(kr_context *context, const kr_options *options, kr_predictions *self) {
   const char *lack = kr_lacks_forces(self->model);
   if (lack && options->hessian)
@@ -123,8 +197,7 @@ static bool predict(kr_context *context, const kr_options *options, kr_predictio
          kr_check_length_unit(context, self->model, self->data) &&
          kr_check_states(context, self->data, self->model->states) &&
          (lack ? predict_values(context, self)
-               : (kr_is_atomic(self->model) ? kr_predict_atoms
-                                            : kr_predict_surface)(context, options, self)) &&
+               : kr_predict_surface(context, wants_forces(options, self->data), self)) &&
          (!options->hessian || kr_predict_vibrations(context, self));
 }
 
@@ -154,8 +227,7 @@ kr_status kr_predict(kr_context *context, const kr_model *model, const kr_data *
   if (beyond)
     kr_report(context, "first_extrapolated", json_integer(first));
   kr_report_all(context,
-                json_pack("{ss* so* sI ss* sf}", "approximation",
-                          model->approximation ? kr_solver_name(model->approximation) : nullptr,
+                json_pack("{ss* so* sI ss* sf}", "approximation", model->form->approximation,
                           "extrapolated", extrapolation ? json_integer(beyond) : nullptr, "samples",
                           (json_int_t)data->samples.total, "energy_unit",
                           (*predictions)->energy_unit, "predict_seconds", kr_now() - start));

@@ -1,6 +1,5 @@
 /* Predictions for a data set. */
-#ifndef KR_MODEL_PREDICT_H
-#define KR_MODEL_PREDICT_H
+#pragma once
 
 #include "io/write.h"
 #include "model/model.h"
@@ -16,7 +15,7 @@ struct kr_predictions {
   double *values;          /* samples x labels, row-major */
                            /* If the model has forces, else NULL; in the length unit of the data. */
   double *forces, *extrapolation;
-  double *atom_energies, *core_energies; /* of a sum over atoms */
+  double *atom_energies, *core_energies; /* where the model has them, else NULL */
   int64_t *atom_starts;                  /* wherever there are numbers for atoms */
   double *variances;                     /* of a local model, in the kernel's units */
   int extra_count;
@@ -39,12 +38,9 @@ double kr_label_factor(const kr_model *model, int64_t label, const char *from, c
 /* Fails where it is doubtful that the data are in angstrom. */
 bool kr_check_length_unit(kr_context *context, const kr_model *model, const kr_data *data);
 
-bool kr_wants_forces(const kr_options *options, const kr_data *data);
-
-/* Collective. For a model that has forces; the model, the data and the unit are set. */
-bool kr_predict_surface(kr_context *context, const kr_options *options, kr_predictions *self);
-/* The same for a sum over atoms. */
-bool kr_predict_atoms(kr_context *context, const kr_options *options, kr_predictions *self);
+/* Collective. Takes the data through the evaluator of a model that does not lack forces. `self` has
+ * the model, the data and the unit. */
+bool kr_predict_surface(kr_context *context, bool forces, kr_predictions *self);
 
 /* Collective. Adds the extras "hessian" and "frequencies" to those. */
 bool kr_predict_vibrations(kr_context *context, kr_predictions *self);
@@ -52,5 +48,3 @@ bool kr_predict_vibrations(kr_context *context, kr_predictions *self);
 /* Collective. Adds the extras "virial" and "stress", if a structure is periodic. Each rank has put
  * the virials of its own samples among zeros. */
 bool kr_add_stresses(kr_context *context, kr_predictions *self, const double *virials);
-
-#endif

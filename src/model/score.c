@@ -1,12 +1,12 @@
 /* The errors of predictions against the labels of their data. */
 #include "model/score.h"
 
+#include "base/call.h"
 #include "base/comm.h"
 #include "data/columns.h"
 #include "data/measurements.h"
 #include "data/names.h"
 #include "data/units.h"
-#include "model/labels.h"
 
 #include <math.h>
 
@@ -75,7 +75,7 @@ static void read_forces(kr_context *context, const kr_predictions *predictions,
 
 bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
                     const kr_options *options, double *forces) {
-  const kr_spread *samples = &predictions->data->samples;
+  const kr_sharded *samples = &predictions->data->samples;
   for (int64_t i = 0; i < samples->local.count; i++)
     read_forces(context, predictions, options, i,
                 forces + 3 * predictions->atom_starts[samples->first + i]);
@@ -123,8 +123,8 @@ static void compare_stress(kr_context *context, const kr_predictions *self, int6
                                                  kr_sample_volume(self->data, &sample));
 }
 
-static bool compare_slopes(kr_context *context, const kr_predictions *self,
-                           const kr_options *options, errors *each) {
+static bool compare_gradients(kr_context *context, const kr_predictions *self,
+                              const kr_options *options, errors *each) {
   const kr_data *data = self->data;
   const double *stresses = kr_predictions_extra(self, "stress", nullptr);
   bool has_forces = kr_compared_forces(self) > 0;
@@ -219,12 +219,12 @@ json_t *kr_score(kr_context *context, const kr_predictions *predictions, const k
   int64_t *groups = KR_TAKE(context, &pool, int64_t, samples);
   json_t *all = json_array(), *report = json_object();
   bool ok = kr_agree(context) &&
-            (!predictions->forces || compare_slopes(context, predictions, options, each));
+            (!predictions->forces || compare_gradients(context, predictions, options, each));
   for (int64_t label = 0; ok && label < labels; label++) {
     const char *name = kr_name_at(model->labels, label);
     ok = kr_true_labels(context, predictions, label, has_forces, truth);
     for (int64_t i = 0; ok && i < samples; i++) {
-      const int64_t *starts = kr_is_atomic(model) ? predictions->atom_starts : nullptr;
+      const int64_t *starts = kr_pools_atoms(model) ? predictions->atom_starts : nullptr;
       double error = predictions->values[i * labels + label] - truth[i];
       each[i].label = (kr_error_sums){};
       kr_add_error(&each[i].label, error);

@@ -1,6 +1,5 @@
 /* What predictions are compared with: the data's values, in the units of the predictions. */
-#ifndef KR_MODEL_SCORE_H
-#define KR_MODEL_SCORE_H
+#pragma once
 
 #include "model/predict.h"
 
@@ -34,5 +33,3 @@ bool kr_true_forces(kr_context *context, const kr_predictions *predictions,
  * failure. */
 json_t *kr_score(kr_context *context, const kr_predictions *predictions, const kr_options *options,
                  bool in_detail);
-
-#endif

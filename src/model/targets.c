@@ -3,8 +3,7 @@
 #include "data/columns.h"
 #include "data/measurements.h"
 #include "data/names.h"
-#include "model/baseline.h"
-#include "model/geometry.h"
+#include "interface/baseline.h"
 #include "model/labels.h"
 #include "model/weights.h"
 
@@ -40,12 +39,10 @@ static bool remove_baseline(kr_context *context, kr_model *model, const kr_data 
       known++;
     }
   known = kr_total(context, known);
-  json_t *baseline =
-      kr_agree(context)
-          ? kr_baseline_fit(context, data, known ? kind : "none",
-                            kr_is_atomic(model) ? &model->encoder.basis.settings : nullptr, work,
-                            work + count)
-          : nullptr;
+  json_t *baseline = kr_agree(context)
+                         ? kr_baseline_fit(context, data, known ? kind : "none",
+                                           &model->encoder.representation, work, work + count)
+                         : nullptr;
   kr_free(work);
   json_array_append_new(model->baselines, baseline);
   if (!baseline || !kr_baseline_add(context, baseline, data, -1, 1, values + first))
@@ -58,7 +55,7 @@ static bool remove_baseline(kr_context *context, kr_model *model, const kr_data 
 
 /* The labels share their rows, so one that is no measurement leaves out the others too. */
 static bool weigh(kr_context *context, const kr_model *model, const kr_data *data,
-                  const kr_options *options, labelling self) {
+                  const kr_spec *spec, labelling self) {
   int64_t samples = data->samples.total;
   double *work = kr_allocate(context, samples, sizeof *work), total = 0;
   if (!kr_agree(context)) {
@@ -72,33 +69,33 @@ static bool weigh(kr_context *context, const kr_model *model, const kr_data *dat
   }
   for (int64_t i = 0; i < samples; i++)
     work[i] = self.label_weights[i] > 0 ? self.values[i] : NAN;
-  bool ok = kr_read_weights(context, data, options, work, self.weights);
+  bool ok = kr_read_weights(context, data, &spec->options, work, self.weights);
   for (int64_t i = 0; i < samples; i++)
     total += self.label_weights[i] * self.weights[i];
   kr_free(work);
-  return ok && (total > 0 || kr_fits_slopes(model) ||
+  return ok && (total > 0 || kr_fits_gradients(model) ||
                 kr_fail(context, KR_ERROR_INPUT, "%s gives no label a weight above zero",
                         data->schema.source));
 }
 
 static bool read_labels(kr_context *context, kr_model *model, const kr_data *data,
-                        const kr_options *options, labelling self) {
+                        const kr_spec *spec, labelling self) {
   int64_t samples = data->samples.total, labels = kr_model_label_count(model);
-  if (options->baselines.count > 1 && options->baselines.count != labels)
+  if (spec->options.baselines.count > 1 && spec->options.baselines.count != labels)
     return kr_fail(context, KR_ERROR_ARGUMENT,
                    "%d baselines for %ld labels; give --baseline once, or once for each label",
-                   options->baselines.count, (long)labels);
+                   spec->options.baselines.count, (long)labels);
   model->baselines = json_array();
   bool ok = true;
   for (int64_t label = 0; ok && label < labels; label++) {
     double *column = self.values + label * samples;
-    ok = (kr_fits_slopes(model)
+    ok = (kr_fits_gradients(model)
               ? gather_energies(context, model, data, column)
               : kr_column_gather(context, data, kr_name_at(model->labels, label), false, column)) &&
-         (label || weigh(context, model, data, options, self));
-    for (int64_t i = 0; ok && kr_fits_slopes(model) && i < samples; i++)
+         (label || weigh(context, model, data, spec, self));
+    for (int64_t i = 0; ok && kr_fits_gradients(model) && i < samples; i++)
       column[i] = self.label_weights[i] > 0 ? column[i] : NAN;
-    ok = ok && remove_baseline(context, model, data, kr_baseline_kind(model, data, options, label),
+    ok = ok && remove_baseline(context, model, data, kr_baseline_kind(model, data, spec, label),
                                self, column);
   }
   return ok;
@@ -136,7 +133,7 @@ static void put_in_order(kr_tensor_order order, double *virial) {
 
 /* Appends the record of this rank's sample `index`, and the values of its force and virial rows. */
 static row_factors append_labelled(kr_context *context, const kr_model *model, const kr_data *data,
-                                   const kr_options *options, int64_t index, labelling self,
+                                   const kr_spec *spec, int64_t index, labelling self,
                                    kr_ragged *records, kr_ragged *gradients) {
   kr_sample sample = kr_data_sample(data, index);
   double *forces = kr_allocate(context, 3 * sample.atom_count, sizeof *forces), virial[9] = {};
@@ -146,14 +143,14 @@ static row_factors append_labelled(kr_context *context, const kr_model *model, c
           ? self.label_weights[at] * model->energy_row_weight
           : 0,
       forces && model->fits_forces
-          ? kr_read_forces(context, data, &sample, options->force_scale, KR_TO_FIT, forces)
+          ? kr_read_forces(context, data, &sample, spec->options.force_scale, KR_TO_FIT, forces)
           : 0,
       model->fits_virial ? kr_read_virial(context, data, &sample, KR_TO_FIT, virial) : 0};
   if (factors.virial > 0)
     put_in_order(model->virial_order, virial);
   /* An isolated atom feels no force, whether or not the file says so. */
-  if (forces && factors.energy + factors.forces == 0 && kr_is_atomic(model) &&
-      kr_is_isolated_atom(&model->encoder.basis.settings, &sample)) {
+  if (forces && factors.energy + factors.forces == 0 &&
+      kr_is_isolated_atom(&model->encoder.representation, &sample)) {
     memset(forces, 0, 3 * sizeof *forces);
     factors.forces = 1;
   }
@@ -165,36 +162,50 @@ static row_factors append_labelled(kr_context *context, const kr_model *model, c
     kr_fail_at(context, data, &sample, "the structure has no %s%s; remove it%s",
                model->fits_forces ? "forces" : "virial", model->fits_energy ? " and no energy" : "",
                model->fits_energy ? "" : ", or fit energies too");
-  kr_append_geometry(context, model, data, index, factors.energy > 0 || is_empty,
-                     factors.forces > 0 ? forces : nullptr, factors.virial > 0 ? virial : nullptr,
-                     records, gradients);
+  kr_labelled labels = {factors.energy > 0 || is_empty, factors.forces > 0 ? forces : nullptr,
+                        factors.virial > 0 ? virial : nullptr};
+  kr_kind_of(model)->append_structure(context, model, data, index, labels, records, gradients);
   kr_free(forces);
   return factors;
 }
 
 /* A cell's energy is one row among hundreds, and would be neglected. `kind` is as in
  * kr_targets.components. */
-static double row_weight(const kr_options *options, bool is_cell, double kind) {
+static double row_weight(const kr_spec *spec, bool is_cell, double kind) {
   enum { CELL_ENERGY_WEIGHT = 100 };
-  double force = options->force_lambda != 0 ? options->lambda / options->force_lambda : 1;
+  double force =
+      spec->options.force_lambda != 0 ? spec->options.lambda / spec->options.force_lambda : 1;
   if (kind == 0)
-    return is_cell && options->force_lambda == 0 ? CELL_ENERGY_WEIGHT : 1;
-  return kind < 0 && options->virial_lambda != 0 ? options->lambda / options->virial_lambda : force;
+    return is_cell && spec->options.force_lambda == 0 ? CELL_ENERGY_WEIGHT : 1;
+  return kind < 0 && spec->options.virial_lambda != 0
+             ? spec->options.lambda / spec->options.virial_lambda
+             : force;
+}
+
+void kr_count_components(const kr_context *context, const kr_model *model, double *components) {
+  const kr_sharded *structures = &model->structures;
+  for (int64_t i = 0; kr_fits_gradients(model) && i < structures->local.count; i++) {
+    const double *record = kr_record(&structures->local, i);
+    double atoms = (double)kr_kind_of(model)->atom_count(model, record);
+    const int64_t *starts = model->rows.starts + structures->first + i;
+    int64_t first = starts[0] + (int64_t)record[KR_ENERGY_ROWS];
+    for (int64_t row = first; row < starts[1]; row++)
+      components[row] =
+          row < first + (int64_t)record[KR_FORCE_ROWS] ? 3 * atoms / record[KR_FORCE_ROWS] : -1;
+  }
+  kr_sum(context, components, model->rows.count);
 }
 
 /* Samples with forces keep the order of the data. */
 static bool collect_force_rows(kr_context *context, kr_model *model, const kr_data *data,
-                               const kr_options *options, labelling self, kr_targets *targets) {
+                               const kr_spec *spec, labelling self, kr_targets *targets) {
   int64_t first = data->samples.first;
-  kr_ragged gradients = {}, bare = {};
+  kr_ragged gradients = {}, records = {};
   row_factors *factors = kr_allocate(context, data->samples.local.count, sizeof *factors);
   for (int64_t i = 0; !context->status && i < data->samples.local.count; i++)
-    factors[i] = append_labelled(context, model, data, options, i, self,
-                                 kr_is_atomic(model) ? &bare : &model->geometry.local, &gradients);
+    factors[i] = append_labelled(context, model, data, spec, i, self, &records, &gradients);
   model->rows = (kr_rows){};
-  bool ok = (kr_is_atomic(model)
-                 ? kr_encode_bare(context, &model->encoder, &bare, nullptr, &model->geometry)
-                 : kr_spread_join(context, &model->geometry)) &&
+  bool ok = kr_kind_of(model)->keep_structures(context, &records, model) &&
             kr_model_set_kernel(context, model, model->kernel) &&
             allocate_targets(context, model, targets);
   if (ok)
@@ -208,7 +219,7 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
                       : kind == 0  ? factors[i].energy
                       : kind > 0   ? factors[i].forces
                                    : factors[i].virial;
-      targets->weights[row] = self.weights[sample] * factor * row_weight(options, is_cell, kind);
+      targets->weights[row] = self.weights[sample] * factor * row_weight(spec, is_cell, kind);
       targets->values[row] = factor > 0 ? value : 0;
     }
   }
@@ -217,7 +228,7 @@ static bool collect_force_rows(kr_context *context, kr_model *model, const kr_da
     kr_sum(context, targets->values, model->rows.count);
     kr_sum(context, targets->weights, model->rows.count);
   }
-  kr_ragged_release(&bare);
+  kr_ragged_release(&records);
   kr_ragged_release(&gradients);
   return ok;
 }
@@ -241,21 +252,22 @@ static bool collect_label_rows(kr_context *context, kr_model *model, labelling s
 }
 
 bool kr_collect_targets(kr_context *context, kr_model *model, const kr_data *data,
-                        const kr_options *options, kr_targets *targets) {
+                        const kr_spec *spec, kr_targets *targets) {
   int64_t samples = data->samples.total;
   kr_pool pool = {};
-  kr_pool *owner = kr_fits_slopes(model) ? &targets->pool : &pool;
+  kr_pool *owner = kr_fits_gradients(model) ? &targets->pool : &pool;
   labelling self = {KR_TAKE(context, owner, double, samples *kr_model_label_count(model)),
                     KR_TAKE(context, &pool, double, samples),
                     KR_TAKE(context, owner, double, samples)};
-  if ((options->force_lambda != 0 || options->virial_lambda != 0) && options->lambda == 0)
+  if ((spec->options.force_lambda != 0 || spec->options.virial_lambda != 0) &&
+      spec->options.lambda == 0)
     kr_fail(context, KR_ERROR_ARGUMENT, "--%s-lambda needs --lambda, which is for the energies",
-            options->force_lambda != 0 ? "force" : "virial");
+            spec->options.force_lambda != 0 ? "force" : "virial");
   bool ok =
-      kr_agree(context) && read_labels(context, model, data, options, self) &&
-      (kr_fits_slopes(model) ? collect_force_rows(context, model, data, options, self, targets)
-                             : collect_label_rows(context, model, self, targets));
-  if (ok && kr_fits_slopes(model)) {
+      kr_agree(context) && read_labels(context, model, data, spec, self) &&
+      (kr_fits_gradients(model) ? collect_force_rows(context, model, data, spec, self, targets)
+                                : collect_label_rows(context, model, self, targets));
+  if (ok && kr_fits_gradients(model)) {
     targets->energies = self.values;
     targets->sample_weights = self.label_weights;
     for (int64_t i = 0; i < samples; i++)

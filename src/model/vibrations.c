@@ -1,12 +1,11 @@
 /* Second derivatives of a potential, and harmonic frequencies. */
 #include "base/comm.h"
 #include "data/units.h"
-#include "model/potential.h"
 #include "model/predict.h"
 
 #include "data/columns.h"
+#include "data/rigid.h"
 #include "linalg/dense.h"
-#include "represent/rigid.h"
 
 #include <math.h>
 #include <omp.h>
@@ -19,17 +18,19 @@ constexpr double STEP = 2e-3;
 constexpr double PER_CENTIMETRE = 521.470898;
 
 /* In the model's energy unit per square angstrom, from the forces at displaced positions. */
-static void find_hessian(const kr_potential *potential, const int32_t *order,
-                         const double *positions, double *work, double *hessian) {
+static void find_hessian(const kr_evaluator *evaluator, const int32_t *order, kr_sample structure,
+                         double *work, double *hessian) {
+  const double *positions = structure.positions;
   static const double offsets[] = {-2, -1, 1, 2}, weights[] = {1, -8, 8, -1};
-  int64_t length = 3 * potential->atoms;
-  double *moved = memcpy(work, positions, (size_t)length * sizeof *work), *forces = moved + length,
-         distance;
+  int64_t length = 3 * structure.atom_count;
+  double *moved = memcpy(work, positions, (size_t)length * sizeof *work), *forces = moved + length;
+  structure.positions = moved;
   memset(hessian, 0, (size_t)(length * length) * sizeof *hessian);
   for (int64_t j = 0; j < length; j++) {
     for (int point = 0; point < KR_COUNT(offsets); point++) {
       moved[j] = positions[j] + offsets[point] * STEP;
-      kr_potential_energy(potential, order, moved, forces + length, forces, &distance);
+      evaluator->evaluate(evaluator, &structure, order, 1, forces + length,
+                          (kr_outputs){.forces = forces});
       for (int64_t i = 0; i < length; i++) {
         double half = -0.5 * weights[point] * forces[i] / (12 * STEP);
         hessian[i + j * length] += half;
@@ -73,16 +74,15 @@ static const double *masses_of(const kr_data *data, const kr_sample *sample) {
   return kr_sample_array(sample, kr_array_find(data, KR_MASSES), sample->atom_count);
 }
 
-static void add_vibrations(kr_potential potential, const int32_t *order, int64_t local,
+static void add_vibrations(const kr_evaluator *evaluator, const int32_t *order, int64_t local,
                            double *work, const kr_predictions *self, double *hessians,
                            double *frequencies) {
-  kr_sample sample = potential.structure = kr_data_sample(self->data, local);
+  kr_sample sample = kr_data_sample(self->data, local);
   int64_t index = self->data->samples.first + local, length = 3 * sample.atom_count;
   double *hessian = hessians + index * length * length;
   double factor = kr_label_factor(self->model, 0, nullptr, self->energy_unit) *
                   pow(self->data->schema.length_in_angstrom, 2);
-  potential.atoms = sample.atom_count;
-  find_hessian(&potential, order, sample.positions, work, hessian);
+  find_hessian(evaluator, order, sample, work, hessian);
   find_frequencies(&sample, masses_of(self->data, &sample), hessian,
                    kr_energy_factor(self->model->energy_unit, kr_energy_unit("eV")), work,
                    frequencies + index * length);
@@ -91,11 +91,11 @@ static void add_vibrations(kr_potential potential, const int32_t *order, int64_t
 }
 
 /* Fills each structure's order, and returns the doubles of work space that a thread needs. */
-static int64_t admit(kr_context *context, const kr_predictions *self, kr_potential *potential,
+static int64_t admit(kr_context *context, const kr_predictions *self, const kr_evaluator *evaluator,
                      int64_t atoms, int32_t *orders) {
   int64_t size = 0;
   for (int64_t i = 0; i < self->data->samples.local.count && !context->status; i++) {
-    kr_sample sample = potential->structure = kr_data_sample(self->data, i);
+    kr_sample sample = kr_data_sample(self->data, i);
     if (sample.periodic || sample.atom_count != atoms || atoms > KR_MOST_ATOMS)
       kr_fail_at(
           context, self->data, &sample,
@@ -109,7 +109,7 @@ static int64_t admit(kr_context *context, const kr_predictions *self, kr_potenti
       if (!(masses[atom] > 0 && isfinite(masses[atom])))
         kr_fail_at(context, self->data, &sample,
                    "the mass of atom %ld is not above zero; correct it", (long)atom + 1);
-    size = kr_max(size, kr_potential_work_size(potential));
+    size = kr_max(size, context->status ? 0 : evaluator->work_size(evaluator, &sample));
   }
   return size + 3 * atoms * (3 * atoms + KR_RIGID_MOTIONS + 4);
 }
@@ -118,25 +118,25 @@ bool kr_predict_vibrations(kr_context *context, kr_predictions *self) {
   if (!self->model->energy_unit)
     return kr_fail(context, KR_ERROR_INPUT,
                    "frequencies need the model's energy unit; train it with --energy-unit");
-  kr_potential *potential = kr_potential_of(context, self->model);
-  if (!potential)
+  kr_evaluator *evaluator = kr_kind_of(self->model)->make_evaluator(context, self->model, false);
+  if (!evaluator)
     return false;
-  const kr_spread *samples = &self->data->samples;
+  const kr_sharded *samples = &self->data->samples;
   int64_t atoms = self->atom_starts[1], length = 3 * atoms;
-  int32_t *orders = KR_TAKE(context, &potential->pool, int32_t, samples->local.count *atoms);
-  int64_t step = admit(context, self, potential, atoms, orders);
+  int32_t *orders = KR_TAKE(context, &evaluator->pool, int32_t, samples->local.count *atoms);
+  int64_t step = admit(context, self, evaluator, atoms, orders);
   bool ok = kr_agree(context);
-  double *work = ok ? KR_TAKE(context, &potential->pool, double, step * context->threads) : nullptr;
+  double *work = ok ? KR_TAKE(context, &evaluator->pool, double, step * context->threads) : nullptr;
   double *frequencies = ok ? kr_add_extra(context, self, "frequencies", length) : nullptr;
   double *hessians = ok ? kr_add_extra(context, self, "hessian", length * length) : nullptr;
   if (kr_agree(context) && work && hessians && frequencies) {
 #pragma omp parallel for schedule(dynamic)
     for (int64_t i = 0; i < samples->local.count; i++)
-      add_vibrations(*potential, orders + i * atoms, i, work + step * omp_get_thread_num(), self,
+      add_vibrations(evaluator, orders + i * atoms, i, work + step * omp_get_thread_num(), self,
                      hessians, frequencies);
     kr_sum(context, frequencies, samples->total * length);
     kr_sum(context, hessians, samples->total * length * length);
   }
-  kr_potential_destroy(&potential);
+  kr_evaluator_destroy(evaluator);
   return context->status == KR_OK;
 }

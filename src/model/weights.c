@@ -6,7 +6,6 @@
 #include "data/names.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool read_column(kr_context *context, const kr_data *data, const char *name,

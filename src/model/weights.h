@@ -1,6 +1,5 @@
 /* How much each training sample counts. */
-#ifndef KR_MODEL_WEIGHTS_H
-#define KR_MODEL_WEIGHTS_H
+#pragma once
 
 #include "data/data.h"
 
@@ -8,5 +7,3 @@
  * are NaN where a sample has none. */
 bool kr_read_weights(kr_context *context, const kr_data *data, const kr_options *options,
                      const double *energies, double *weights);
-
-#endif

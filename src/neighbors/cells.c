@@ -39,7 +39,7 @@ static void visit(void *user, const kr_tile *tile) {
 }
 
 bool kr_cells_find(kr_context *context, kr_pool *pool, const kr_operator *op,
-                   const kr_spread *records, uint64_t seed, kr_cells *cells) {
+                   const kr_sharded *records, uint64_t seed, kr_cells *cells) {
   int64_t samples = records->total, count = kr_cell_count(samples);
   kr_pool work = {};
   *cells = (kr_cells){count, KR_TAKE(context, pool, int64_t, samples),

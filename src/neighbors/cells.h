@@ -1,7 +1,6 @@
 /* Which samples are near each other, as the kernel sees it: each belongs to the cell of its most
  * similar landmark, and cells are as far apart as their landmarks. */
-#ifndef KR_NEIGHBORS_CELLS_H
-#define KR_NEIGHBORS_CELLS_H
+#pragma once
 
 #include "kernel/operator.h"
 
@@ -16,10 +15,8 @@ int64_t kr_cell_count(int64_t samples);
 
 /* Collective. The arrays are in the pool. */
 bool kr_cells_find(kr_context *context, kr_pool *pool, const kr_operator *op,
-                   const kr_spread *records, uint64_t seed, kr_cells *cells);
+                   const kr_sharded *records, uint64_t seed, kr_cells *cells);
 
 /* Orders the cells so that each run of about `group` in weight is compact. Local. */
 bool kr_cells_order(kr_context *context, const kr_cells *cells, const double *weights, double group,
                     int64_t *order);
-
-#endif

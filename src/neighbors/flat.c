@@ -5,7 +5,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* Numbers of candidates that are fetched together, and that stay in the second cache. */
 enum { FETCHED = 1 << 19, CACHED = 1 << 16, GROUP = KR_SCREENED_QUERIES };
@@ -140,7 +139,7 @@ static bool fetch(kr_context *context, kr_rows rows, int64_t first, int64_t most
   int64_t count = kr_max(0, kr_min(most, rows.count - first));
   for (int64_t i = 0; i < count; i++)
     list[i] = kr_row_at(rows, first + i);
-  return kr_spread_fetch(context, rows.records, list, count, records);
+  return kr_sharded_fetch(context, rows.records, list, count, records);
 }
 
 /* Of the candidates' records and the queries', on all ranks. */
@@ -158,7 +157,7 @@ static bool search_within(kr_context *context, kr_rows queries, kr_rows candidat
   kr_pool pool = {};
   int64_t *list = KR_TAKE(context, &pool, int64_t, kr_max(span, padded));
   search self = {.ranking = ranking,
-                 .tiles = kr_tiles_best(),
+                 .tiles = kr_tiles_for(kr_simd_level()),
                  .width = width,
                  .limits = limits,
                  .origin = KR_TAKE(context, &pool, double, width),

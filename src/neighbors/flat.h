@@ -1,7 +1,6 @@
 /* Exact Euclidean search. Products in single precision rule out nearly all candidates, with a
  * margin for their rounding; the rest are measured in double precision. */
-#ifndef KR_NEIGHBORS_FLAT_H
-#define KR_NEIGHBORS_FLAT_H
+#pragma once
 
 #include "kernel/operator.h"
 #include "neighbors/ranking.h"
@@ -12,5 +11,3 @@ bool kr_search_flat(kr_context *context, kr_rows queries, kr_rows candidates, kr
 
 /* Of this rank's. */
 int64_t kr_longest_record(const kr_ragged *records);
-
-#endif

@@ -1,7 +1,6 @@
 #include "neighbors/graph.h"
 
 #include "base/comm.h"
-#include "base/random.h"
 #include "neighbors/flat.h"
 
 #include <math.h>
@@ -16,7 +15,7 @@ bool kr_fail_graph_memory(kr_context *context) {
                  "out of memory for the search graph; use more nodes, or --method exact");
 }
 
-kr_graph *kr_graph_start(kr_context *context, const kr_spread *records, kr_metric metric,
+kr_graph *kr_graph_start(kr_context *context, const kr_sharded *records, kr_metric metric,
                          int64_t shard_count) {
   const kr_ragged *local = &records->local;
   double extent = 1e-150;
@@ -49,8 +48,9 @@ bool kr_graph_add_shard(kr_context *context, kr_graph *self, int64_t shard, uint
     return kr_fail(context, KR_ERROR_MEMORY,
                    "a rank's graph holds at most 2^31 points; use more ranks");
   return !count ||
-         (self->shards[shard] = kr_hnsw_create(
-              count, self->width, kr_tiles_best()->float_metrics[self->metric], seed)) ||
+         (self->shards[shard] =
+              kr_hnsw_create(count, self->width,
+                             kr_tiles_for(kr_simd_level())->float_metrics[self->metric], seed)) ||
          kr_fail_graph_memory(context);
 }
 
@@ -86,7 +86,7 @@ static bool add_points(kr_context *context, const kr_graph *self, const kr_ragge
   return !failures || kr_fail_graph_memory(context);
 }
 
-kr_graph *kr_graph_build(kr_context *context, const kr_spread *records, kr_metric metric,
+kr_graph *kr_graph_build(kr_context *context, const kr_sharded *records, kr_metric metric,
                          uint64_t seed) {
   kr_graph *self = kr_graph_start(context, records, metric, context->ranks);
   if (!self)
@@ -150,8 +150,8 @@ static bool share_queries(kr_context *context, batch *self, kr_rows queries, int
     self->words[rank] = (starts[rank + 1] - starts[rank]) * self->found.count;
     self->counts[rank] = own * self->found.count;
   }
-  return kr_spread_fetch(context, queries.records, self->list, starts[context->ranks],
-                         &self->asked);
+  return kr_sharded_fetch(context, queries.records, self->list, starts[context->ranks],
+                          &self->asked);
 }
 
 static bool search_batch(kr_context *context, batch *self, kr_rows queries, int64_t first,

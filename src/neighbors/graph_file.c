@@ -24,15 +24,15 @@ bool kr_graph_write(kr_context *context, kr_store *store, const kr_graph *self) 
   for (int64_t shard = 0; shard <= self->shard_count; shard++)
     json_array_append_new(starts, json_integer(self->starts[shard]));
   json_t *layout = json_pack("{so sI}", "starts", starts, "effort", (json_int_t)self->effort);
-  kr_spread links = {};
+  kr_sharded links = {};
   for (int64_t shard = 0; shard < self->shard_count; shard++)
     if (self->shards[shard])
       list_links(context, self, shard, &links.local);
-  bool ok = kr_spread_join(context, &links) &&
+  bool ok = kr_sharded_join(context, &links) &&
             kr_store_write_json(context, store, "graph/layout", layout) &&
             kr_store_write_ragged(context, store, "graph", &links, &links.local);
   json_decref(layout);
-  kr_spread_release(&links);
+  kr_sharded_release(&links);
   return ok;
 }
 
@@ -61,14 +61,14 @@ static bool leads_somewhere(const kr_ragged *links, int64_t index) {
 }
 
 /* Each rank takes one shard, or none. False, with or without a failure, unless all are whole. */
-static bool read_shard(kr_context *context, kr_store *store, const kr_spread *records,
+static bool read_shard(kr_context *context, kr_store *store, const kr_sharded *records,
                        int64_t shard, kr_graph *self) {
   int64_t count = size_of(self, shard), first = count ? self->starts[shard] : 0;
   kr_ragged links = {}, fetched = {};
   float *point = kr_allocate(context, self->width, sizeof *point);
   bool sound = true, is_own = first == records->first && count == records->local.count;
   bool ok = kr_store_read_ragged(context, store, "graph", first, count, &links, &sound) &&
-            kr_spread_fetch_run(context, records, first, is_own ? 0 : count, &fetched);
+            kr_sharded_fetch_run(context, records, first, is_own ? 0 : count, &fetched);
   for (int64_t i = 0; ok && sound && i < count; i++)
     sound = leads_somewhere(&links, i);
   if (ok && sound && count && kr_graph_add_shard(context, self, shard, 0))
@@ -84,7 +84,7 @@ static bool read_shard(kr_context *context, kr_store *store, const kr_spread *re
   return kr_agree(context) && !kr_largest(context, !sound);
 }
 
-kr_graph *kr_graph_read(kr_context *context, kr_store *store, const kr_spread *records,
+kr_graph *kr_graph_read(kr_context *context, kr_store *store, const kr_sharded *records,
                         kr_metric metric) {
   json_t *layout = kr_store_read_json(context, store, "graph/layout"),
          *starts = json_object_get(layout, "starts");

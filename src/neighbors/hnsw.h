@@ -1,6 +1,5 @@
 /* hnswlib's graph of points, for C. Points are numbered from 0. */
-#ifndef KR_NEIGHBORS_HNSW_H
-#define KR_NEIGHBORS_HNSW_H
+#pragma once
 
 #include "kernel/screen.h"
 
@@ -39,5 +38,4 @@ bool kr_hnsw_restore(kr_hnsw *self, const float *point, const double *links, int
 
 #ifdef __cplusplus
 }
-#endif
 #endif

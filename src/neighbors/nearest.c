@@ -100,7 +100,7 @@ static void keep_closest(void *user, const kr_tile *tile) {
   }
 }
 
-bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spread *records,
+bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_sharded *records,
                         double *gaps) {
   kr_rows samples = kr_value_rows(records);
   double *diagonal = kr_allocate(context, samples.count, sizeof *diagonal);
@@ -135,7 +135,7 @@ bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows quer
   return ok;
 }
 
-bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_spread *queries,
+bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_sharded *queries,
                         kr_rows candidates, double *distances) {
   int64_t count = queries->local.count;
   int64_t *own = kr_allocate(context, 2 * count, sizeof *own);

@@ -1,6 +1,5 @@
 /* Exact searches for near samples, as the kernel sees them. */
-#ifndef KR_NEIGHBORS_NEAREST_H
-#define KR_NEIGHBORS_NEAREST_H
+#pragma once
 
 #include "kernel/operator.h"
 
@@ -11,7 +10,7 @@ bool kr_nearest_rows(kr_context *context, const kr_operator *op, kr_rows candida
 
 /* Collective. For every sample, on every rank: the least squared distance, in the kernel's own
  * space, to an earlier sample. Infinite for the first. */
-bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_spread *records,
+bool kr_gaps_to_earlier(kr_context *context, const kr_operator *op, const kr_sharded *records,
                         double *gaps);
 
 /* Collective; each rank has queries of its own. For each, the `count` nearest of all `candidates`,
@@ -22,7 +21,5 @@ bool kr_nearest_samples(kr_context *context, const kr_operator *op, kr_rows quer
 
 /* Collective. For each of `queries`, on every rank: the distance that the operator gives to the
  * nearest of the candidates. */
-bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_spread *queries,
+bool kr_least_distances(kr_context *context, const kr_operator *op, const kr_sharded *queries,
                         kr_rows candidates, double *distances);
-
-#endif

@@ -1,7 +1,6 @@
 /* The nearest few of the candidates that each query is offered. Of equals, the first in place wins.
  */
-#ifndef KR_NEIGHBORS_RANKING_H
-#define KR_NEIGHBORS_RANKING_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -27,5 +26,3 @@ void kr_ranking_offer(kr_ranking self, int64_t query, int64_t place, double dist
 
 /* Nearest first. */
 void kr_ranking_sort(kr_ranking self, int64_t queries);
-
-#endif

@@ -6,7 +6,6 @@
 #include "neighbors/nearest.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Queries to tune on, and as many to measure on. */
 enum { TUNING_QUERIES = 500, EFFORT_THAT_ALWAYS_PAYS = 2000 };
@@ -101,7 +100,7 @@ static double tune(kr_context *context, const tuning *self, bool has_others, dou
   return recall_at(context, self, high, has_others ? self->tuned_on : 0, self->queries.count, 0);
 }
 
-double kr_tune_search(kr_context *context, kr_search search, const kr_spread *queries,
+double kr_tune_search(kr_context *context, kr_search search, const kr_sharded *queries,
                       int64_t count, double recall) {
   int64_t chosen[2 * TUNING_QUERIES], list[2 * TUNING_QUERIES], own = 0;
   int64_t total = kr_min(KR_COUNT(chosen), queries->total), halves = queries->total > total ? 2 : 1;

@@ -1,7 +1,6 @@
 /* The search for near records that users ask for: exact, or by a graph that is tuned to a recall.
  */
-#ifndef KR_NEIGHBORS_SEARCH_H
-#define KR_NEIGHBORS_SEARCH_H
+#pragma once
 
 #include "neighbors/graph.h"
 
@@ -24,7 +23,7 @@ double kr_count_recalled(kr_ranking truth, kr_ranking found, int64_t first, int6
 
 /* Sets the least effort at which some of these queries reach the recall, and returns that of some
  * others. NaN if no effort that pays reaches it, and after a failure. */
-double kr_tune_search(kr_context *context, kr_search search, const kr_spread *queries,
+double kr_tune_search(kr_context *context, kr_search search, const kr_sharded *queries,
                       int64_t count, double recall);
 
 /* What searching costs in all, in the units of kr_operator_cost, for one shard on each rank. */
@@ -40,5 +39,3 @@ typedef enum { KR_ANY_METHOD, KR_EXACT_METHOD, KR_GRAPH_METHOD } kr_search_metho
 
 /* From the options method and recall. -1 after a failure. */
 int kr_search_method_of(kr_context *context, const kr_options *options);
-
-#endif

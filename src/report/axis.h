@@ -1,6 +1,5 @@
 /* The range of an axis, and its ticks. */
-#ifndef KR_REPORT_AXIS_H
-#define KR_REPORT_AXIS_H
+#pragma once
 
 #include "report/text.h"
 
@@ -31,5 +30,3 @@ typedef struct {
 } kr_ticks;
 
 void kr_axis_ticks(const kr_plot_axis *axis, kr_ticks *ticks);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which points of a map lie on a grid, and the cells that they then fill. */
-#ifndef KR_REPORT_LATTICE_H
-#define KR_REPORT_LATTICE_H
+#pragma once
 
 #include "base/memory.h"
 
@@ -12,5 +11,3 @@ typedef struct {
 /* Fills in the edges. Points that share a row or a column with another make the grid, unless there
  * are few of them or they leave most of it empty. `order` is work space for `count` indices. */
 void kr_find_cells(kr_direction x, kr_direction y, int64_t count, int64_t *order);
-
-#endif

@@ -1,4 +1,5 @@
 /* The page as a whole: its style, the order of its parts, and its file. */
+#include "base/call.h"
 #include "data/names.h"
 #include "data/units.h"
 #include "io/output.h"

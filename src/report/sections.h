@@ -1,6 +1,5 @@
 /* The parts of a page. Each writes nothing if its input is absent. */
-#ifndef KR_REPORT_SECTIONS_H
-#define KR_REPORT_SECTIONS_H
+#pragma once
 
 #include "report/text.h"
 
@@ -22,5 +21,3 @@ void kr_draw_learning_curves(const kr_page *page);
 void kr_draw_convergence(const kr_page *page);
 void kr_draw_search_curve(const kr_page *page);
 void kr_write_tables(const kr_page *page);
-
-#endif

@@ -1,6 +1,5 @@
 /* One figure: a frame with two axes, marks in it, and a legend and a caption below. */
-#ifndef KR_REPORT_SVG_H
-#define KR_REPORT_SVG_H
+#pragma once
 
 #include "report/axis.h"
 
@@ -41,5 +40,3 @@ kr_phrase kr_colour(double shade);
 /* The labels are spread evenly from the shade `first` to that at the other end. */
 void kr_plot_colour_bar(const kr_plot *plot, const char *title, double first,
                         const kr_phrase *labels, int count);
-
-#endif

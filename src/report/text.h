@@ -1,6 +1,5 @@
 /* Text and numbers for a page. Like all of this layer, it counts on page.c for the C locale. */
-#ifndef KR_REPORT_TEXT_H
-#define KR_REPORT_TEXT_H
+#pragma once
 
 #include "base/context.h"
 
@@ -29,5 +28,3 @@ const char *kr_text_in(const json_t *object, const char *key, const char *fallba
 
 /* The unit of forces, or "" if that of energy is NULL or empty. */
 kr_phrase kr_force_unit(const char *energy_unit, const char *length_unit);
-
-#endif

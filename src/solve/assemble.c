@@ -7,15 +7,15 @@ typedef struct {
   kr_assembly job;
   kr_triangle *matrix;
   int64_t chunk_count;
-  kr_ragged *factors; /* the head's rows: for each of the two strips, each chunk's */
+  kr_ragged *factors; /* the low-rank factor's rows: for each of the two strips, each chunk's */
 } assembler;
 
 static bool fetch_factors(kr_context *context, void *user, int strip, kr_rows rows) {
   assembler *self = user;
   bool ok = true;
   for (int64_t c = 0; ok && c < self->chunk_count; c++)
-    ok = kr_spread_fetch(context, &self->job.head->chunks[c].rows, rows.list, rows.count,
-                         &self->factors[strip * self->chunk_count + c]);
+    ok = kr_sharded_fetch(context, &self->job.low_rank->chunks[c].rows, rows.list, rows.count,
+                          &self->factors[strip * self->chunk_count + c]);
   return ok;
 }
 
@@ -38,7 +38,7 @@ static void visit(void *user, const kr_tile *tile) {
   int64_t stride = single ? rows.count : stored_stride;
   kr_tile_fill(tile, values, stride);
   for (int64_t c = 0; c < self->chunk_count; c++) {
-    int64_t width = self->job.head->chunks[c].width;
+    int64_t width = self->job.low_rank->chunks[c].width;
     if (diagonal)
       kr_subtract_gram(rows.count, width, factor_of(self, rows, c), width, values, stride);
     else
@@ -57,7 +57,8 @@ static void visit(void *user, const kr_tile *tile) {
 
 bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix) {
   const kr_triangle_shape *shape = kr_triangle_shape_of(matrix);
-  assembler self = {assembly, matrix, assembly.head ? assembly.head->chunk_count : 0, nullptr};
+  assembler self = {assembly, matrix, assembly.low_rank ? assembly.low_rank->chunk_count : 0,
+                    nullptr};
   self.factors = kr_allocate(context, 2 * self.chunk_count, sizeof(kr_ragged));
   kr_rows rows = kr_rows_select(assembly.system->rows, assembly.list, shape->order);
   kr_sweep sweep = {.op = assembly.system->op,
@@ -71,7 +72,7 @@ bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix)
                     .loaded = fetch_factors,
                     .advanced = assembly.advanced ? pass_on : nullptr,
                     .first_column = assembly.first_column,
-                    .extra_row_size = assembly.head ? (double)assembly.head->size : 0,
+                    .extra_row_size = assembly.low_rank ? (double)assembly.low_rank->size : 0,
                     .user = &self};
   bool ok = kr_agree(context) && kr_sweep_run(context, &sweep);
   for (int64_t i = 0; self.factors && i < 2 * self.chunk_count; i++)

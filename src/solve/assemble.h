@@ -1,17 +1,16 @@
 /* Filling a stored matrix. */
-#ifndef KR_SOLVE_ASSEMBLE_H
-#define KR_SOLVE_ASSEMBLE_H
+#pragma once
 
 #include "linalg/triangle.h"
 #include "solve/check.h"
-#include "solve/head.h"
+#include "solve/low_rank.h"
 
 typedef struct {
   const kr_system *system;
-  const kr_head *head; /* NULL for K + ridge itself, else its Schur complement */
-  const int64_t *list; /* the rows, or NULL for all */
-  double shift;        /* the diagonal grows by this share of itself */
-  const char *phase;   /* for progress, or NULL */
+  const kr_low_rank *low_rank; /* NULL for K + ridge itself, else its Schur complement */
+  const int64_t *list;         /* the rows, or NULL for all */
+  double shift;                /* the diagonal grows by this share of itself */
+  const char *phase;           /* for progress, or NULL */
   /* As for a kr_sweep */
   bool (*advanced)(kr_context *context, void *user, int64_t column);
   int64_t first_column;
@@ -22,5 +21,3 @@ typedef struct {
 /* Collective. Computes in fp64, whatever the matrix's precision. The matrix is either spread over
  * all ranks, or each rank has one of its own. */
 bool kr_assemble(kr_context *context, kr_assembly assembly, kr_triangle *matrix);
-
-#endif

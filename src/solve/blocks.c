@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The rows outside the head, cell after cell. */
+/* The rows outside the low-rank factor, cell after cell. */
 typedef struct {
   const kr_cells *cells;
   int64_t length;
@@ -20,9 +20,9 @@ typedef struct {
   double *distances;
 } sequence;
 
-static bool build_sequence(kr_context *context, kr_pool *pool, const kr_head *head, int64_t size,
-                           sequence *self) {
-  kr_rows all = head->system->rows;
+static bool build_sequence(kr_context *context, kr_pool *pool, const kr_low_rank *low_rank,
+                           int64_t size, sequence *self) {
+  kr_rows all = low_rank->system->rows;
   int64_t cells = self->cells->count, samples = all.records->total;
   self->rows = KR_TAKE(context, pool, int64_t, self->length);
   self->order = KR_TAKE(context, pool, int64_t, cells);
@@ -35,7 +35,7 @@ static bool build_sequence(kr_context *context, kr_pool *pool, const kr_head *he
     return false;
   for (int64_t sample = 0; sample < samples; sample++)
     for (int64_t row = kr_first_row(all, sample); row < kr_first_row(all, sample + 1); row++)
-      weights[self->cells->cell_of[sample]] += head->remaining[row] > 0;
+      weights[self->cells->cell_of[sample]] += low_rank->remaining[row] > 0;
   kr_cells_order(context, self->cells, weights, (double)size, self->order);
   if (!kr_agree(context))
     return false;
@@ -46,7 +46,7 @@ static bool build_sequence(kr_context *context, kr_pool *pool, const kr_head *he
   }
   for (int64_t sample = 0; sample < samples; sample++)
     for (int64_t row = kr_first_row(all, sample); row < kr_first_row(all, sample + 1); row++)
-      if (head->remaining[row] > 0)
+      if (low_rank->remaining[row] > 0)
         self->rows[next[self->cells->cell_of[sample]]++] = row;
   return true;
 }
@@ -94,32 +94,20 @@ static bool choose_rows(kr_context *context, const kr_system *system, const sequ
   return ok;
 }
 
-/* From the block's Schur complement, whose lower triangle it destroys. */
-static void invert_block(const kr_head *head, double *values, int64_t stride, kr_block *block) {
+/* From the block's Schur complement, which it destroys. `work` has two doubles for each row. */
+static void invert_block(const kr_low_rank *low_rank, double *values, int64_t stride, double *work,
+                         kr_block *block) {
   int64_t count = block->count, neighbors = count - block->own;
-  /* A copy in the unused triangle, in case rounding has made the complement indefinite. */
-  enum { STEP = 32 };
-  double *diagonal = block->factor;
-  for (int64_t start = 0; start < count; start += STEP)
-    for (int64_t i = start; i < count; i++)
-      for (int64_t j = start; j < kr_min(i, start + STEP); j++)
-        values[j + i * stride] = values[i + j * stride];
   for (int64_t i = 0; i < count; i++)
-    diagonal[i] = values[i * (stride + 1)];
-  for (int digits = 15; !kr_cholesky(count, values, stride) && digits >= 0; digits--)
-    for (int64_t j = 0; j < count; j++) {
-      values[j * (stride + 1)] = diagonal[j] + pow(10, -digits) * head->diagonal[block->rows[j]];
-      for (int64_t i = j + 1; i < count; i++)
-        values[i + j * stride] = values[j + i * stride];
-    }
-  memset(diagonal, 0, (size_t)count * sizeof *diagonal);
+    work[i] = low_rank->diagonal[block->rows[i]];
+  kr_cholesky_with_jitter(count, values, stride, (kr_jitter){1e-16, 10, 17, work}, work + count);
   for (int64_t j = 0; j < block->own; j++)
     block->factor[neighbors + j + j * count] = 1;
   kr_solve_lower('T', count, block->own, values, stride, block->factor, count);
 }
 
 /* Collective: every rank builds one block, which may be empty. */
-static bool build_block(kr_context *context, const kr_head *head, kr_block *block) {
+static bool build_block(kr_context *context, const kr_low_rank *low_rank, kr_block *block) {
   enum { TILE = 512 };
   kr_context alone = kr_context_alone(context);
   int64_t tile =
@@ -128,26 +116,28 @@ static bool build_block(kr_context *context, const kr_head *head, kr_block *bloc
       &alone, kr_triangle_plan(block->count, kr_grid_make(1, 0, 1, tile), true, false));
   if (!matrix)
     kr_fail_as(context, &alone);
-  kr_assembly assembly = {.system = head->system, .head = head, .list = block->rows};
+  double *work = kr_allocate(context, 2 * block->count, sizeof *work);
+  kr_assembly assembly = {.system = low_rank->system, .low_rank = low_rank, .list = block->rows};
   bool ok = kr_agree(context) && kr_assemble(context, assembly, matrix);
   if (ok && block->count) {
     int64_t stride;
     double *values = kr_triangle_at(matrix, 0, 0, &stride);
-    invert_block(head, values, stride, block);
+    invert_block(low_rank, values, stride, work, block);
   }
+  kr_free(work);
   kr_triangle_destroy(matrix);
   return ok;
 }
 
-bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *cells, int64_t size,
-                     kr_blocks *blocks) {
+bool kr_blocks_build(kr_context *context, const kr_low_rank *low_rank, const kr_cells *cells,
+                     int64_t size, kr_blocks *blocks) {
   kr_pool pool = {};
-  sequence line = {.cells = cells, .length = head->system->rows.count - head->size};
+  sequence line = {.cells = cells, .length = low_rank->system->rows.count - low_rank->size};
   int64_t rounds = kr_divide_up(line.length, size * context->ranks);
   size = kr_max(kr_divide_up(line.length, kr_max(rounds, 1) * context->ranks), size / 2 + 1);
   blocks->longest = 2 * size;
   blocks->blocks = KR_TAKE(context, &blocks->pool, kr_block, rounds);
-  bool ok = build_sequence(context, &pool, head, size, &line);
+  bool ok = build_sequence(context, &pool, low_rank, size, &line);
   for (int64_t round = 0; ok && round < rounds; round++) {
     kr_progress(context, "forming blocks", (double)round / (double)rounds);
     int64_t begin = kr_min(line.length, (round * context->ranks + context->rank) * size);
@@ -156,9 +146,9 @@ bool kr_blocks_build(kr_context *context, const kr_head *head, const kr_cells *c
     block->count = block->own ? block->own + kr_min(size, begin) : 0;
     block->rows = KR_TAKE(context, &blocks->pool, int64_t, block->count);
     block->factor = KR_TAKE(context, &blocks->pool, double, block->count * block->own);
-    ok = choose_rows(context, head->system, &line, begin, block) &&
-         build_block(context, head, block) &&
-         kr_checkpoint_step(context, head->system->checkpoint, false);
+    ok = choose_rows(context, low_rank->system, &line, begin, block) &&
+         build_block(context, low_rank, block) &&
+         kr_checkpoint_step(context, low_rank->system->checkpoint, false);
   }
   kr_progress(context, "forming blocks", 1);
   kr_pool_release(&pool);
@@ -185,9 +175,9 @@ static void apply_block(const kr_context *context, const kr_block *block, const 
   }
 }
 
-bool kr_blocks_solve(kr_context *context, const kr_blocks *blocks, const kr_head *head,
+bool kr_blocks_solve(kr_context *context, const kr_blocks *blocks, const kr_low_rank *low_rank,
                      double *vectors, int64_t count) {
-  int64_t rows = head->system->rows.count;
+  int64_t rows = low_rank->system->rows.count;
   kr_pool pool = {};
   double *result = KR_TAKE(context, &pool, double, rows *count);
   double *in = KR_TAKE(context, &pool, double, blocks->longest *count);
@@ -207,7 +197,7 @@ bool kr_blocks_solve(kr_context *context, const kr_blocks *blocks, const kr_head
     kr_sum(context, result, rows * count);
   for (int64_t v = 0; ok && v < count; v++)
     for (int64_t i = 0; i < rows; i++)
-      if (head->remaining[i] > 0)
+      if (low_rank->remaining[i] > 0)
         vectors[i + v * rows] = result[i + v * rows];
   kr_pool_release(&pool);
   return ok;

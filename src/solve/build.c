@@ -4,17 +4,18 @@
 #include "kernel/product.h"
 #include "solve/saved_matrix.h"
 
-static int64_t identity_of(const kr_head *head, bool factors) {
+static int64_t identity_of(const kr_low_rank *low_rank, bool factors) {
   uint64_t hash = factors;
-  for (int64_t c = 0; head && c < head->chunk_count; c++)
-    for (int64_t a = 0; a < head->chunks[c].width; a++)
-      hash = kr_hash(hash, (uint64_t)head->chunks[c].pivots[a]);
-  return (int64_t)(kr_hash(hash, head != nullptr) >> 1);
+  for (int64_t c = 0; low_rank && c < low_rank->chunk_count; c++)
+    for (int64_t a = 0; a < low_rank->chunks[c].width; a++)
+      hash = kr_hash(hash, (uint64_t)low_rank->chunks[c].pivots[a]);
+  return (int64_t)(kr_hash(hash, low_rank != nullptr) >> 1);
 }
 
-bool kr_has_saved_complement(kr_context *context, const kr_head *head) {
-  json_t *state = kr_checkpoint_find(context, head->system->checkpoint, KR_SAVED_MATRIX, nullptr);
-  bool found = state && kr_state_integer(state, "identity") == identity_of(head, true);
+bool kr_has_saved_complement(kr_context *context, const kr_low_rank *low_rank) {
+  json_t *state =
+      kr_checkpoint_find(context, low_rank->system->checkpoint, KR_SAVED_MATRIX, nullptr);
+  bool found = state && kr_state_integer(state, "identity") == identity_of(low_rank, true);
   json_decref(state);
   return found;
 }
@@ -69,7 +70,7 @@ bool kr_stored_build(kr_context *context, kr_assembly assembly, kr_triangle_shap
                      bool factors, kr_stored *self) {
   *self = (kr_stored){.matrix = kr_triangle_create(context, shape),
                       .checkpoint = assembly.system->checkpoint,
-                      .identity = identity_of(assembly.head, factors)};
+                      .identity = identity_of(assembly.low_rank, factors)};
   if (!self->matrix || !resume(context, self))
     return false;
   assembly.phase = "assembling";

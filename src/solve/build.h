@@ -1,6 +1,5 @@
 /* Assembling and factoring a stored matrix, in steps that the system's checkpoint can save. */
-#ifndef KR_SOLVE_BUILD_H
-#define KR_SOLVE_BUILD_H
+#pragma once
 
 #include "solve/assemble.h"
 
@@ -21,7 +20,5 @@ bool kr_stored_build(kr_context *context, kr_assembly assembly, kr_triangle_shap
                      bool factors, kr_stored *self);
 void kr_stored_release(kr_stored *self);
 
-/* Whether the checkpoint has begun the Schur complement of this head. */
-bool kr_has_saved_complement(kr_context *context, const kr_head *head);
-
-#endif
+/* Whether the checkpoint has begun the Schur complement of this low-rank factor. */
+bool kr_has_saved_complement(kr_context *context, const kr_low_rank *low_rank);

@@ -1,6 +1,5 @@
 /* Checking a solution against its equations. Every path that solves ends here. */
-#ifndef KR_SOLVE_CHECK_H
-#define KR_SOLVE_CHECK_H
+#pragma once
 
 #include "solve/system.h"
 
@@ -28,5 +27,3 @@ bool kr_check_solution(kr_context *context, const kr_system *system, const kr_pr
 
 /* Fails if a relative residual is too large. */
 bool kr_accept_residual(kr_context *context, double residual);
-
-#endif

@@ -32,8 +32,8 @@ static double seconds_for(const kr_job *job, kr_rates rates, work amount) {
 }
 
 kr_grid kr_job_grid(const kr_job *job, int rank) {
-  kr_grid grid = kr_grid_make(job->ranks, rank, job->grid_rows, job->block);
-  if (!job->block) { /* smaller where ranks would have too few blocks to share evenly */
+  kr_grid grid = kr_grid_make(job->ranks, rank, job->asked.grid_rows, job->asked.block);
+  if (!job->asked.block) { /* smaller where ranks would have too few blocks to share evenly */
     int64_t block = DEFAULT_BLOCK;
     while (block > 64 && job->rows < 8 * block * kr_max(grid.rows.ranks, grid.columns.ranks))
       block /= 2;
@@ -83,8 +83,8 @@ static void add_product(const kr_job *job, bool exact, work *amount) {
   amount->sent += fetched(job, 2 * rows * job->cost.row_size * sqrt(job->ranks)) + summed(job);
 }
 
-static double strips(const kr_job *job, int64_t head, int64_t rows, kr_grid grid) {
-  return kr_sweep_bytes(job->cost, (double)head, rows, grid, job->threads);
+static double strips(const kr_job *job, int64_t low_rank, int64_t rows, kr_grid grid) {
+  return kr_sweep_bytes(job->cost, (double)low_rank, rows, grid, job->threads);
 }
 
 static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *setup) {
@@ -98,16 +98,17 @@ static double estimate_cholesky(const kr_job *job, kr_strategy *strategy, work *
          fmax(kr_triangle_work_bytes(shape), strips(job, 0, job->rows, shape.grid));
 }
 
-/* While the head grows, a rank holds its own rows packed, and the candidates. */
+/* While the low-rank factor grows, a rank holds its own rows packed, and the candidates. */
 static double pivoting_bytes(const kr_job *job, const kr_strategy *strategy) {
   double rows = (double)job->rows / job->ranks + KR_CANDIDATES;
-  return strategy->head > job->head_at_hand ? 16 * rows * job->cost.row_size : 0;
+  return strategy->low_rank > job->columns_at_hand ? 16 * rows * job->cost.row_size : 0;
 }
 
-/* Returns the head's bytes on a rank. */
+/* Returns the low-rank factor's bytes on a rank. */
 static double add_head(const kr_job *job, const kr_strategy *strategy, work *setup,
                        work *iteration) {
-  double rows = (double)job->rows, size = (double)strategy->head, had = (double)job->head_at_hand;
+  double rows = (double)job->rows, size = (double)strategy->low_rank,
+         had = (double)job->columns_at_hand;
   setup->flops +=
       rows * (size * size - had * had + 2 * KR_CHUNK_WIDTH * (size - had)) / UPDATE_EFFICIENCY;
   setup->flops += (size - had) * KR_CANDIDATES * (size + 8 * KR_CHUNK_WIDTH) * job->ranks;
@@ -123,46 +124,48 @@ static double estimate_mixed(const kr_job *job, double condition, kr_strategy *s
                              work *setup, work *iteration) {
   kr_grid grid = kr_job_grid(job, 0);
   kr_triangle_shape shape =
-      kr_triangle_plan(job->rows - strategy->head, grid, strategy->full, true);
+      kr_triangle_plan(job->rows - strategy->low_rank, grid, strategy->full, true);
   double order = (double)shape.order;
   strategy->iterations = 3 + 0.012 * sqrt(condition) + 2e-6 * condition;
   add_factorization(shape, setup);
   add_product(job, false, iteration);
   add_product(job, true, setup);
-  setup->flops += order * order * (double)strategy->head / UPDATE_EFFICIENCY;
-  setup->sent += fetched(job, 2 * order * (double)strategy->head * sqrt(job->ranks));
+  setup->flops += order * order * (double)strategy->low_rank / UPDATE_EFFICIENCY;
+  setup->sent += fetched(job, 2 * order * (double)strategy->low_rank * sqrt(job->ranks));
   iteration->bytes += 6 * order * order;
   iteration->flops += order * order * (double)(job->labels - 1);
   return add_head(job, strategy, setup, iteration) + add_matrix(job, shape, strategy, setup) +
-         fmax(fmax(kr_triangle_work_bytes(shape), strips(job, strategy->head, shape.order, grid)),
+         fmax(fmax(kr_triangle_work_bytes(shape),
+                   strips(job, strategy->low_rank, shape.order, grid)),
               pivoting_bytes(job, strategy) - kr_triangle_bytes(shape));
 }
 
 static double estimate_cg(const kr_job *job, double condition, kr_strategy *strategy, work *setup,
                           work *iteration) {
-  double rows = (double)job->rows, tail = rows - (double)strategy->head;
+  double rows = (double)job->rows, other_rows = rows - (double)strategy->low_rank;
   double span = 2 * (double)strategy->block_rows, cells = (double)kr_cell_count(job->samples);
   /* A fit to runs on molecules and tables; conjugate gradients' own bound takes over when ill. */
-  double excess = kr_spectrum_excess(&job->spectrum, (double)strategy->head);
+  double excess = kr_spectrum_excess(&job->spectrum, (double)strategy->low_rank);
   strategy->iterations = (165 - 85 * 5 / (5 + excess)) * pow((double)strategy->block_rows, -0.35) *
                          pow((double)job->cost.rows_per_sample, 0.27) * pow(condition, 0.3) *
                          pow(1 + condition / 1000, 0.2) *
                          pow(fmax((double)job->samples / 20000, 1), 0.3 * excess / (5 + excess));
-  setup->flops += 2 * tail * span * ((double)strategy->head + 1.3 * span) / BLOCK_EFFICIENCY;
+  setup->flops +=
+      2 * other_rows * span * ((double)strategy->low_rank + 1.3 * span) / BLOCK_EFFICIENCY;
   setup->tile_flops +=
-      (tail * span *
+      (other_rows * span *
            (1 + 0.5 * KR_CANDIDATES_PER_NEIGHBOR /
                     (double)(job->cost.rows_per_sample * job->cost.rows_per_sample)) +
        cells * (double)job->samples) *
       job->cost.fill;
-  setup->bytes += 8 * tail * ((FIRST_TOUCH + 10) * span + 8 * (double)strategy->head);
-  setup->sent += fetched(job, tail * (2 * (double)strategy->head +
-                                      (3 + KR_CANDIDATES_PER_NEIGHBOR) * job->cost.row_size) +
+  setup->bytes += 8 * other_rows * ((FIRST_TOUCH + 10) * span + 8 * (double)strategy->low_rank);
+  setup->sent += fetched(job, other_rows * (2 * (double)strategy->low_rank +
+                                            (3 + KR_CANDIDATES_PER_NEIGHBOR) * job->cost.row_size) +
                                   2 * cells * cells * job->ranks);
-  iteration->bytes += 10 * tail * span;
-  iteration->flops += 4 * tail * span * (double)(job->labels - 1);
-  double kept = 8 * (tail * span / job->ranks + cells * cells);
-  double forming = 8 * span * span + strips(job, strategy->head, 2 * strategy->block_rows,
+  iteration->bytes += 10 * other_rows * span;
+  iteration->flops += 4 * other_rows * span * (double)(job->labels - 1);
+  double kept = 8 * (other_rows * span / job->ranks + cells * cells);
+  double forming = 8 * span * span + strips(job, strategy->low_rank, 2 * strategy->block_rows,
                                             kr_grid_make(1, 0, 1, DEFAULT_BLOCK));
   double iterating = strips(job, 0, job->rows, kr_job_grid(job, 0));
   if (strategy->stores_matrix) {
@@ -182,7 +185,7 @@ static double estimate_cg(const kr_job *job, double condition, kr_strategy *stra
 static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *setup,
                                work *iteration) {
   enum { USUAL_ITERATIONS = 20, SKETCH_FOR_A_CENTER = 8 };
-  double size = fmin((double)job->centers, (double)job->samples * fmax(job->cost.atoms, 1)),
+  double size = fmin((double)job->asked.centers, (double)job->samples * fmax(job->cost.atoms, 1)),
          rows = (double)job->rows, labels = (double)job->labels;
   double candidates = KR_CANDIDATES_FOR_A_CENTER * size,
          by_row = job->cost.fill + 2 * size / UPDATE_EFFICIENCY;
@@ -201,12 +204,13 @@ static double estimate_nystrom(const kr_job *job, kr_strategy *strategy, work *s
 
 /* Training only keeps the samples, and links them if exact search would slow prediction much. */
 static double estimate_local(const kr_job *job, kr_strategy *strategy, work *setup) {
-  double size = (double)job->neighbors, solving = size * size * (size / 2 + job->cost.fill / 2);
+  double size = (double)job->asked.neighbors,
+         solving = size * size * (size / 2 + job->cost.fill / 2);
   kr_search_cost search = kr_estimate_search((double)job->samples, job->cost.row_size - 1,
                                              !job->cost.is_manhattan, size, job->ranks);
-  strategy->has_graph = job->search_method == KR_ANY_METHOD
+  strategy->has_graph = job->asked.search_method == KR_ANY_METHOD
                             ? search.exact + solving > 2 * (search.graph + solving)
-                            : job->search_method == KR_GRAPH_METHOD;
+                            : job->asked.search_method == KR_GRAPH_METHOD;
   setup->tile_flops += strategy->has_graph ? search.building : 0;
   setup->bytes += FIRST_TOUCH * 8 * (double)job->samples * job->cost.row_size;
   /* The links are listed once more to be saved. */
@@ -216,7 +220,7 @@ static double estimate_local(const kr_job *job, kr_strategy *strategy, work *set
 
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy) {
   work setup = {}, iteration = {};
-  double condition = kr_spectrum_condition(&job->spectrum, strategy.head, job->rows);
+  double condition = kr_spectrum_condition(&job->spectrum, strategy.low_rank, job->rows);
   double vector = 8 * (double)job->rows * (double)job->labels, bytes;
   if (strategy.solver == KR_CHOLESKY)
     bytes = 3 * vector + estimate_cholesky(job, &strategy, &setup);

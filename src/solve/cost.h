@@ -1,6 +1,5 @@
 /* The memory and the time of one way to solve a job. Pure arithmetic. */
-#ifndef KR_SOLVE_COST_H
-#define KR_SOLVE_COST_H
+#pragma once
 
 #include "linalg/triangle.h"
 #include "solve/rates.h"
@@ -14,6 +13,18 @@ static inline bool kr_is_approximate(kr_solver solver) {
 
 typedef enum { KR_ANY_STORAGE, KR_FULL_STORAGE, KR_HALF_STORAGE } kr_storage;
 
+/* What the user asks of the solver. Zero leaves a choice open, but for the last four. */
+typedef struct {
+  kr_solver solver;
+  kr_storage storage;
+  kr_pivoting pivoting;
+  int grid_rows;
+  int64_t block, memory; /* the second in bytes on each node */
+  int64_t centers, neighbors;
+  double recall;
+  int search_method; /* of neighbors/search.h */
+} kr_solver_settings;
+
 typedef struct {
   /* The problem */
   int64_t samples, rows, labels;
@@ -24,23 +35,16 @@ typedef struct {
   double memory;           /* on each node */
   double resident;         /* what a rank holds before the solve */
   kr_rates nominal, rates; /* the second may be measured */
-  /* What the user asked for */
-  kr_solver solver;
-  kr_storage storage;
-  kr_pivoting pivoting;
-  int grid_rows;
-  int64_t block;
-  int64_t centers, neighbors;
-  int search_method; /* of neighbors/search.h */
+  kr_solver_settings asked;
   /* What failed attempts have left and taught */
-  int64_t head_at_hand;
+  int64_t columns_at_hand;
   double slowness; /* iterations over those predicted, less one */
 } kr_job;
 
 typedef struct {
   kr_solver solver;
   bool full;
-  int64_t head, block_rows;
+  int64_t low_rank, block_rows;
   bool stores_matrix; /* for cg */
   /* Filled by kr_estimate */
   int64_t sketch; /* for nystrom: the rows that are factored */
@@ -63,7 +67,7 @@ kr_grid kr_job_grid(const kr_job *job, int rank);
 
 /* The matrix of `cholesky`. */
 static inline kr_triangle_shape kr_job_triangle(const kr_job *job, int rank) {
-  return kr_triangle_plan(job->rows, kr_job_grid(job, rank), job->storage == KR_FULL_STORAGE,
+  return kr_triangle_plan(job->rows, kr_job_grid(job, rank), job->asked.storage == KR_FULL_STORAGE,
                           false);
 }
 
@@ -74,5 +78,3 @@ static inline bool kr_probing_pays(kr_operator_cost cost, int64_t rows) {
 
 /* Fills in the cost of a strategy, at these rates. */
 kr_strategy kr_estimate(const kr_job *job, kr_rates rates, kr_strategy strategy);
-
-#endif

@@ -1,6 +1,5 @@
 /* The solver `cholesky`. */
-#ifndef KR_SOLVE_DIRECT_H
-#define KR_SOLVE_DIRECT_H
+#pragma once
 
 #include "linalg/triangle.h"
 #include "solve/check.h"
@@ -13,5 +12,3 @@ kr_triangle *kr_factor_system(kr_context *context, const kr_system *system, cons
 /* Collective. Assembles, factors, solves and checks the solution. */
 bool kr_solve_direct(kr_context *context, const kr_system *system, kr_triangle_shape shape,
                      double *x, kr_outcome *outcome);
-
-#endif

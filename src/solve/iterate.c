@@ -58,7 +58,8 @@ static double tolerance(const state *self, int64_t label) {
 }
 
 static double rounding(const state *self, int64_t label) {
-  return kr_rounding_bound(self->system, self->job.preconditioner->head.diagonal, self->x, label);
+  return kr_rounding_bound(self->system, self->job.preconditioner->low_rank.diagonal, self->x,
+                           label);
 }
 
 /* By what factor the worst residual must still fall before it is worth computing anew. */
@@ -108,7 +109,7 @@ static bool step(kr_context *context, state *self, bool restart) {
   if (!kr_preconditioner_apply(context, self->job.preconditioner, self->preconditioned, count))
     return false;
   for (int64_t label = 0, at = 0; label < count; label++, at += rows) {
-    /* Conjugate to the last direction outright, since an fp32 tail is not quite linear. */
+    /* Conjugate to the last direction outright, since an fp32 factor is not quite linear. */
     double curvature = restart ? 0 : kr_dot(rows, self->direction + at, self->product + at);
     double keep = curvature > 0
                       ? -kr_dot(rows, self->preconditioned + at, self->product + at) / curvature
@@ -159,20 +160,20 @@ static bool offer_state(kr_context *context, const state *self, int64_t iteratio
   kr_checkpoint_offer(
       self->system->checkpoint, KR_SAVED_ITERATION,
       (kr_offer){json_pack("{sI sI sI sb sb}", "head",
-                           (json_int_t)self->job.preconditioner->head.size, "done",
+                           (json_int_t)self->job.preconditioner->low_rank.size, "done",
                            (json_int_t)self->done + 1, "iterations", (json_int_t)iterations,
                            "restart", restart, "exact", self->stepping.op == self->system->op),
                  write_state, self, 32 * (double)self->size});
   return kr_checkpoint_step(context, self->system->checkpoint, true) && kr_keep_going(context);
 }
 
-/* With another head than the saved iterations had, only their solution counts. */
+/* With another low-rank factor than the saved iterations had, only their solution counts. */
 static bool resume(kr_context *context, state *self, kr_outcome *outcome, bool *restart) {
   kr_store *store;
   json_t *saved = kr_checkpoint_find(context, self->system->checkpoint, KR_SAVED_ITERATION, &store);
   if (saved && move_state(context, store, self, false)) {
     outcome->iterations = kr_max(kr_state_integer(saved, "iterations"), 1);
-    if (kr_state_integer(saved, "head") == self->job.preconditioner->head.size)
+    if (kr_state_integer(saved, "head") == self->job.preconditioner->low_rank.size)
       self->done = kr_max(0, kr_min(kr_state_integer(saved, "done"), MOST_ITERATIONS - 1));
     *restart = !self->done || json_is_true(json_object_get(saved, "restart"));
     if (json_is_true(json_object_get(saved, "exact")))
@@ -241,7 +242,7 @@ static bool run(kr_context *context, state *self, kr_outcome *outcome, double *s
 
 bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *outcome,
                 double *shortfall) {
-  const kr_system *system = job.preconditioner->head.system;
+  const kr_system *system = job.preconditioner->low_rank.system;
   int64_t size = system->rows.count * system->label_count;
   kr_pool pool = {};
   state self = {.job = job,

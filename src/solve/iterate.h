@@ -1,6 +1,5 @@
 /* Preconditioned conjugate gradients in fp64, on the true matrix. Labels share each product. */
-#ifndef KR_SOLVE_ITERATE_H
-#define KR_SOLVE_ITERATE_H
+#pragma once
 
 #include "solve/preconditioner.h"
 
@@ -16,5 +15,3 @@ typedef struct {
  * about how many iterations this preconditioner would have needed in all. */
 bool kr_iterate(kr_context *context, kr_iteration job, double *x, kr_outcome *outcome,
                 double *shortfall);
-
-#endif

@@ -13,8 +13,7 @@
 
 /* Iterations end when the loss can fall by no more than this share of itself. */
 constexpr double LOSS_TOLERANCE = 1e-4;
-constexpr double FIRST_JITTER = 1e-13;
-enum { BLOCK = 32, JITTERS = 4 };
+enum { BLOCK = 32 };
 
 typedef struct {
   const kr_system *system;
@@ -223,21 +222,18 @@ static bool solve_by_sketch(kr_context *context, stream *self, int64_t sketch, d
   return ok;
 }
 
+/* On rank 0: ranks that round differently would not share one basis. */
 static bool factor_centers(kr_context *context, stream *self, kr_rows centers) {
   int64_t size = self->size;
-  for (int attempt = 0; attempt < JITTERS; attempt++) {
-    if (!kr_kernel_block(context, self->system->op, centers, centers, self->factor))
-      return false;
-    for (int64_t j = 0; j < size; j++)
-      self->factor[j * (size + 1)] *= 1 + FIRST_JITTER * pow(30, attempt);
-    if (kr_largest(context, !kr_cholesky(size, self->factor, size)))
-      continue;
-    /* Ranks that round differently would not share one basis. */
-    kr_broadcast(context, self->factor, (size_t)(size * size) * sizeof(double), 0);
-    return true;
-  }
-  return kr_fail(context, KR_ERROR_NUMERIC,
-                 "the centres' kernel matrix is not positive definite; lower --sigma");
+  if (!kr_kernel_block(context, self->system->op, centers, centers, self->factor))
+    return false;
+  kr_jitter jitter = {1e-13, 30, 4, nullptr};
+  if (kr_largest(context, context->rank == 0 && !kr_cholesky_with_jitter(size, self->factor, size,
+                                                                         jitter, self->features)))
+    return kr_fail(context, KR_ERROR_NUMERIC,
+                   "the centres' kernel matrix is not positive definite; lower --sigma");
+  kr_broadcast(context, self->factor, (size_t)(size * size) * sizeof(double), 0);
+  return true;
 }
 
 bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows centers, int64_t sketch,

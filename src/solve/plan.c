@@ -1,6 +1,5 @@
 #include "solve/plan.h"
 
-#include "base/choice.h"
 #include "base/comm.h"
 #include "base/machine.h"
 #include "linalg/dense.h"
@@ -9,49 +8,25 @@
 #include <math.h>
 #include <stdio.h>
 
-static const char *const solver_names[] = {"auto", "cholesky", "mixed", "cg", "nystrom", "local"};
-static const char *const storage_names[] = {"auto", "full", "half"};
-static const char *const pivoting_names[] = {"random", "leverage"};
+const char *const kr_solver_names[] = {"auto", "cholesky", "mixed", "cg", "nystrom", "local"};
+const char *const kr_storage_names[] = {"auto", "full", "half"};
 
 /* An entry that costs fewer flops is computed again about as fast as memory delivers it. */
 enum { COST_WORTH_STORING = 160 };
 /* Below this many rows a factorisation is over before anything else could pay. */
-enum { ROWS_WORTH_ITERATING = 3000, SMALLEST_HEAD = 32 };
-enum { DEFAULT_CENTERS = 5000, DEFAULT_NEIGHBORS = 256 };
+enum { ROWS_WORTH_ITERATING = 3000, FEWEST_COLUMNS = 32 };
 constexpr double SECONDS_WORTH_TIMING = 20.0;
 /* A way that takes more memory, or may stall, must be this much faster to be chosen. */
 constexpr double STORING_MARGIN = 1.3;
 constexpr double ITERATING_MARGIN = 1.1;
 
 const char *kr_solver_name(kr_solver solver) {
-  return solver_names[solver];
+  return kr_solver_names[solver];
 }
 
-int kr_solver_of(kr_context *context, const kr_options *options) {
-  return options->solver ? KR_CHOOSE(context, "solver", options->solver, solver_names) : KR_AUTO;
-}
-
-static void check_approximation(kr_context *context, const kr_options *options, int solver) {
-  if (options->centers && solver != KR_NYSTROM)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--centers is for --solver nystrom");
-  if ((options->neighbors || options->recall != 0) && solver != KR_LOCAL)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--neighbors and --recall are for --solver local");
-  if (solver > KR_CG && options->storage)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--storage is for the exact solvers");
-}
-
-bool kr_job_start(kr_context *context, const kr_options *options, int64_t samples, int64_t rows,
-                  int64_t labels, kr_operator_cost cost, kr_job *job) {
-  int solver = kr_solver_of(context, options),
-      method = solver == KR_LOCAL ? kr_search_method_of(context, options) : 0;
-  int storage =
-      options->storage ? KR_CHOOSE(context, "storage", options->storage, storage_names) : 0;
-  int pivoting =
-      options->pivots ? KR_CHOOSE(context, "pivots", options->pivots, pivoting_names) : 0;
-  check_approximation(context, options, solver);
-  if (solver == KR_CG && storage == KR_FULL_STORAGE)
-    kr_fail(context, KR_ERROR_ARGUMENT, "--storage full is for the solvers cholesky and mixed");
-  if (!kr_agree(context) || solver < KR_AUTO || solver > KR_LOCAL)
+bool kr_job_start(kr_context *context, const kr_solver_settings *asked, int64_t samples,
+                  int64_t rows, int64_t labels, kr_operator_cost cost, kr_job *job) {
+  if (!kr_agree(context))
     return false;
   kr_blas_use_threads(context);
   double room = fmin(kr_machine_free_memory(), kr_machine_address_room() * context->ranks_per_node);
@@ -66,18 +41,10 @@ bool kr_job_start(kr_context *context, const kr_options *options, int64_t sample
                   .ranks = context->ranks,
                   .ranks_per_node = context->ranks_per_node,
                   .threads = (int)-worst[2],
-                  .memory = options->memory ? fmin((double)options->memory, available) : available,
+                  .memory = asked->memory ? fmin((double)asked->memory, available) : available,
                   .resident = worst[0],
                   .nominal = kr_nominal_rates(),
-                  /* Asking for a storage is asking for the solver that it belongs to. */
-                  .solver = !solver && storage ? KR_CHOLESKY : (kr_solver)solver,
-                  .storage = (kr_storage)storage,
-                  .pivoting = (kr_pivoting)pivoting,
-                  .grid_rows = (int)options->grid_rows,
-                  .block = options->block_size,
-                  .centers = options->centers ? options->centers : DEFAULT_CENTERS,
-                  .neighbors = options->neighbors ? options->neighbors : DEFAULT_NEIGHBORS,
-                  .search_method = method};
+                  .asked = *asked};
   kr_broadcast(context, &job->nominal, sizeof job->nominal, 0);
   job->rates = job->nominal;
   return true;
@@ -105,7 +72,7 @@ kr_job kr_job_on(const kr_job *job, int ranks) {
   other.ranks_per_node = (int)kr_min(ranks, job->ranks_per_node);
   other.nodes = (int)kr_divide_up(ranks, other.ranks_per_node);
   other.memory = job->memory / job->ranks_per_node * other.ranks_per_node;
-  other.grid_rows = ranks == job->ranks ? job->grid_rows : 0;
+  other.asked.grid_rows = ranks == job->ranks ? job->asked.grid_rows : 0;
   return other;
 }
 
@@ -113,14 +80,15 @@ static bool may_iterate(const kr_job *job) {
   /* Every solver makes one pass over the kernel, and only `cholesky` needs no more. */
   bool factoring_counts = job->rows >= ROWS_WORTH_ITERATING &&
                           (double)job->rows > fmin(job->cost.fill, job->cost.multiply) / 2;
-  return job->solver != KR_CHOLESKY && !kr_is_approximate(job->solver) &&
-         (job->solver != KR_AUTO || factoring_counts || !kr_best_for(job, KR_CHOLESKY, 0).fits);
+  return job->asked.solver != KR_CHOLESKY && !kr_is_approximate(job->asked.solver) &&
+         (job->asked.solver != KR_AUTO || factoring_counts ||
+          !kr_best_for(job, KR_CHOLESKY, 0).fits);
 }
 
 bool kr_job_study(kr_context *context, const kr_system *system, bool always, kr_job *job) {
   double room = kr_job_room(job);
   if (system && may_iterate(job) &&
-      !kr_spectrum_probe(context, system, job->pivoting, room, &job->spectrum))
+      !kr_spectrum_probe(context, system, job->asked.pivoting, room, &job->spectrum))
     return false;
   kr_broadcast(context, &job->spectrum, sizeof job->spectrum, 0);
   bool worth_it =
@@ -140,45 +108,46 @@ static bool is_better(kr_strategy a, double handicap, kr_strategy b) {
 }
 
 /* Sizes come from the nominal rates, so that they are the same in every run. */
-static kr_strategy best_head(const kr_job *job, kr_strategy strategy, int64_t least_head) {
+static kr_strategy best_columns(const kr_job *job, kr_strategy strategy, int64_t least_columns) {
   static const int64_t block_sizes[] = {128, 256, 384, 512, 768, 1024, 1536, 2048};
 
   kr_strategy best = {.bytes = INFINITY, .broken_limit = ""};
-  int64_t head = kr_min(kr_max(least_head, SMALLEST_HEAD), least_head ? job->rows : job->rows / 2);
-  for (;; head = kr_min(job->rows, kr_round_up(head + head / 12 + 1, 32))) {
+  int64_t low_rank =
+      kr_min(kr_max(least_columns, FEWEST_COLUMNS), least_columns ? job->rows : job->rows / 2);
+  for (;; low_rank = kr_min(job->rows, kr_round_up(low_rank + low_rank / 12 + 1, 32))) {
     for (int i = 0; i < (strategy.solver == KR_CG ? KR_COUNT(block_sizes) : 1); i++) {
-      strategy.head = head;
+      strategy.low_rank = low_rank;
       strategy.block_rows = block_sizes[i];
       kr_strategy candidate = kr_estimate(job, job->nominal, strategy);
       if (is_better(candidate, 1, best))
         best = candidate;
     }
-    if (head == job->rows)
+    if (low_rank == job->rows)
       return best;
   }
 }
 
-kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_head) {
-  kr_strategy best = {.solver = solver, .full = job->storage == KR_FULL_STORAGE};
+kr_strategy kr_best_for(const kr_job *job, kr_solver solver, int64_t least_columns) {
+  kr_strategy best = {.solver = solver, .full = job->asked.storage == KR_FULL_STORAGE};
   if (solver == KR_MIXED || solver == KR_CG) {
     kr_strategy storing = {.solver = KR_CG, .stores_matrix = true};
-    best = best_head(job, best, least_head);
+    best = best_columns(job, best, least_columns);
     if (solver == KR_CG &&
         (job->cost.rough > 0 ? job->cost.rough : job->cost.multiply) >= COST_WORTH_STORING &&
-        is_better(storing = best_head(job, storing, least_head), STORING_MARGIN, best))
+        is_better(storing = best_columns(job, storing, least_columns), STORING_MARGIN, best))
       best = storing;
   }
   return kr_estimate(job, job->rates, best);
 }
 
-kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_head) {
-  if (job->solver != KR_AUTO)
-    return kr_best_for(job, job->solver, least_head);
+kr_strategy kr_choose_strategy(const kr_job *job, int64_t least_columns) {
+  if (job->asked.solver != KR_AUTO)
+    return kr_best_for(job, job->asked.solver, least_columns);
   kr_strategy direct = kr_best_for(job, KR_CHOLESKY, 0);
   if (!may_iterate(job))
     return direct;
-  kr_strategy mixed = kr_best_for(job, KR_MIXED, least_head),
-              cg = kr_best_for(job, KR_CG, least_head);
+  kr_strategy mixed = kr_best_for(job, KR_MIXED, least_columns),
+              cg = kr_best_for(job, KR_CG, least_columns);
   kr_strategy iterative = is_better(mixed, 1, cg) ? mixed : cg;
   return is_better(iterative, ITERATING_MARGIN, direct) ? iterative : direct;
 }
@@ -194,12 +163,12 @@ static int64_t samples_that_fit(const kr_job *job) {
 }
 
 /* Zero if no number does. */
-static int nodes_that_fit(kr_job job, int64_t least_head) {
-  job.grid_rows = 0;
+static int nodes_that_fit(kr_job job, int64_t least_columns) {
+  job.asked.grid_rows = 0;
   while (job.nodes < (1 << 20) / job.ranks_per_node) {
     job.nodes += 1 + job.nodes / 8;
     job.ranks = job.nodes * job.ranks_per_node;
-    if (kr_choose_strategy(&job, least_head).fits)
+    if (kr_choose_strategy(&job, least_columns).fits)
       return job.nodes;
   }
   return 0;
@@ -214,8 +183,8 @@ static const char *list_approximations(const kr_job *job) {
   return local ? "; or, to train an approximation, --solver local" : "";
 }
 
-bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
-  kr_strategy best = kr_choose_strategy(job, least_head);
+bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_columns) {
+  kr_strategy best = kr_choose_strategy(job, least_columns);
   char cause[256], nodes[64] = "", limit[64] = "", other[128] = "";
   if (best.broken_limit)
     snprintf(cause, sizeof cause, "passes ScaLAPACK's 32-bit limit of %s on %d ranks",
@@ -224,25 +193,25 @@ bool kr_refuse(kr_context *context, const kr_job *job, int64_t least_head) {
     snprintf(cause, sizeof cause, "needs %s of memory on each node, and may use %s",
              kr_format_bytes(best.bytes * job->ranks_per_node).text,
              kr_format_bytes(job->memory).text);
-  int enough_nodes = nodes_that_fit(*job, least_head);
+  int enough_nodes = nodes_that_fit(*job, least_columns);
   if (enough_nodes)
     snprintf(nodes, sizeof nodes, "; %d such nodes", enough_nodes);
-  int64_t samples = least_head ? 0 : samples_that_fit(job);
+  int64_t samples = least_columns ? 0 : samples_that_fit(job);
   if (samples)
     snprintf(limit, sizeof limit, "; --limit %ld", (long)samples);
   kr_job open = *job;
-  open.storage = KR_ANY_STORAGE;
-  if (!kr_choose_strategy(&open, least_head).fits)
-    open.solver = KR_AUTO;
-  kr_strategy alternative = kr_choose_strategy(&open, least_head);
+  open.asked.storage = KR_ANY_STORAGE;
+  if (!kr_choose_strategy(&open, least_columns).fits)
+    open.asked.solver = KR_AUTO;
+  kr_strategy alternative = kr_choose_strategy(&open, least_columns);
   if (alternative.fits)
     snprintf(other, sizeof other, "; --solver %s%s, in %s", kr_solver_name(alternative.solver),
-             job->storage == KR_FULL_STORAGE ? " without --storage full" : "",
+             job->asked.storage == KR_FULL_STORAGE ? " without --storage full" : "",
              kr_format_bytes(alternative.bytes * job->ranks_per_node).text);
-  else if (!kr_is_approximate(job->solver))
+  else if (!kr_is_approximate(job->asked.solver))
     snprintf(other, sizeof other, "%s", list_approximations(job));
   return kr_fail(context, KR_ERROR_MEMORY, "%s%s on %ld rows %s. What would fit: more %s%s%s%s",
-                 least_head ? "the solve did not converge, and a stronger " : "",
+                 least_columns ? "the solve did not converge, and a stronger " : "",
                  kr_solver_name(best.solver), (long)job->rows, cause,
                  best.broken_limit ? "ranks" : "memory", nodes, limit, other);
 }
@@ -252,7 +221,7 @@ json_t *kr_strategy_to_json(const kr_job *job, kr_strategy strategy) {
                         : strategy.full                                     ? "full"
                                                                             : "half";
   return json_pack("{ss ss sI sI sI sf sb}", "solver", kr_solver_name(strategy.solver), "storage",
-                   storage, "head", (json_int_t)strategy.head, "iterations",
+                   storage, "head", (json_int_t)strategy.low_rank, "iterations",
                    (json_int_t)fmin(ceil(strategy.iterations), 1e9), "memory_per_node",
                    (json_int_t)fmin(strategy.bytes * job->ranks_per_node, 9e18), "seconds",
                    strategy.seconds, "fits", strategy.fits);

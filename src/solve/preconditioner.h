@@ -1,22 +1,22 @@
-/* An approximate inverse of K + ridge: a head, and one of two tails. */
-#ifndef KR_SOLVE_PRECONDITIONER_H
-#define KR_SOLVE_PRECONDITIONER_H
+/* An approximate inverse of K + ridge: a low-rank factor, and one of two approximations of
+ * the Schur complement that it leaves. */
+#pragma once
 
 #include "solve/blocks.h"
 #include "solve/build.h"
 
-/* Starts as `{}`, with kr_head_start on its head. */
+/* Starts as `{}`, with kr_low_rank_start on its `low_rank`. */
 typedef struct {
-  kr_head head;
-  kr_stored whole; /* the tail of `mixed`: all of the Schur complement, factored in fp32 */
+  kr_low_rank low_rank;
+  kr_stored whole; /* for `mixed`: all of the Schur complement, factored in fp32 */
   int64_t *whole_rows;
-  kr_blocks blocks; /* the tail of `cg` */
+  kr_blocks blocks; /* for `cg` */
   kr_cells cells;
   kr_pool pool;
 } kr_preconditioner;
 
-/* Collective, as are all. Leaves no tail if the complement is beyond fp32, unless `room` more
- * pivots mend that. */
+/* Collective, as are all. Approximates no Schur complement if the complement is beyond fp32, unless
+ * `room` more pivots mend that. */
 bool kr_precondition_whole(kr_context *context, kr_preconditioner *self, kr_grid grid, bool full,
                            int64_t room);
 bool kr_precondition_blocks(kr_context *context, kr_preconditioner *self, int64_t block_size);
@@ -27,5 +27,3 @@ void kr_preconditioner_release(kr_preconditioner *self);
 /* In place. */
 bool kr_preconditioner_apply(kr_context *context, const kr_preconditioner *self, double *vectors,
                              int64_t count);
-
-#endif

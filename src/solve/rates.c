@@ -1,7 +1,6 @@
 #include "solve/rates.h"
 
 #include "base/comm.h"
-#include "base/random.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
 
@@ -10,7 +9,7 @@
 enum { REPEATS = 3 };
 
 kr_rates kr_nominal_rates(void) {
-  double flops = kr_tiles_available(2) ? 95e9 : kr_tiles_available(1) ? 45e9 : 15e9;
+  double flops = (double[]){15e9, 45e9, 95e9}[kr_widest_simd()];
   return (kr_rates){flops, flops, flops / 3.3, 6e9 /* 50 Gbit/s */};
 }
 

@@ -1,6 +1,5 @@
 /* How fast one rank is. */
-#ifndef KR_SOLVE_RATES_H
-#define KR_SOLVE_RATES_H
+#pragma once
 
 #include "solve/system.h"
 
@@ -19,5 +18,3 @@ kr_rates kr_nominal_rates(void);
 /* Collective: all ranks work at once, as they will in the job, for about a fifth of a second.
  * Without a system, the tiles keep their nominal ratio to the BLAS. */
 bool kr_measure_rates(kr_context *context, const kr_system *system, kr_rates *rates);
-
-#endif

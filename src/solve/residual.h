@@ -1,6 +1,5 @@
 /* Products with K + ridge, and what is left of the labels. */
-#ifndef KR_SOLVE_RESIDUAL_H
-#define KR_SOLVE_RESIDUAL_H
+#pragma once
 
 #include "linalg/triangle.h"
 #include "solve/system.h"
@@ -22,5 +21,3 @@ double kr_relative_residual(const kr_system *system, const double *residuals);
 /* About the most that rounding in one product puts into the norm of a label's residual. */
 double kr_rounding_bound(const kr_system *system, const double *diagonal, const double *x,
                          int64_t label);
-
-#endif

@@ -2,7 +2,7 @@
 
 static json_t *strategy_state(const kr_strategy *strategy) {
   return json_pack("{si si sI sI si}", "solver", strategy->solver, "full", strategy->full, "head",
-                   (json_int_t)strategy->head, "block_rows", (json_int_t)strategy->block_rows,
+                   (json_int_t)strategy->low_rank, "block_rows", (json_int_t)strategy->block_rows,
                    "stores_matrix", strategy->stores_matrix);
 }
 
@@ -10,7 +10,7 @@ static kr_strategy strategy_from(const json_t *state) {
   return (kr_strategy){
       .solver = (kr_solver)kr_max(KR_CHOLESKY, kr_min(kr_state_integer(state, "solver"), KR_CG)),
       .full = kr_state_integer(state, "full"),
-      .head = kr_state_integer(state, "head"),
+      .low_rank = kr_state_integer(state, "head"),
       .block_rows = kr_max(1, kr_state_integer(state, "block_rows")),
       .stores_matrix = kr_state_integer(state, "stores_matrix")};
 }
@@ -30,12 +30,12 @@ bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *jo
     return context->status == KR_OK;
   kr_job same = *job;
   kr_strategy saved = strategy_from(state);
-  same.block = kr_max(1, kr_state_integer(state, "block"));
+  same.asked.block = kr_max(1, kr_state_integer(state, "block"));
   same.slowness = json_number_value(json_object_get(state, "slowness"));
   json_decref(state);
-  saved.full = job->storage == KR_FULL_STORAGE;
+  saved.full = job->asked.storage == KR_FULL_STORAGE;
   saved = kr_estimate(&same, job->rates, saved);
-  if (saved.fits && (job->solver == KR_AUTO || job->solver == saved.solver)) {
+  if (saved.fits && (job->asked.solver == KR_AUTO || job->asked.solver == saved.solver)) {
     *job = same;
     *strategy = saved;
     return true;
@@ -43,7 +43,7 @@ bool kr_resume_strategy(kr_context *context, const kr_system *system, kr_job *jo
   kr_note(context, "the checkpoint's %s %s, so its matrices go unused",
           kr_solver_name(saved.solver),
           saved.fits ? "is not the solver asked for" : "does not fit here");
-  kr_checkpoint_remove(context, system->checkpoint, KR_SAVED_HEAD);
+  kr_checkpoint_remove(context, system->checkpoint, KR_SAVED_LOW_RANK);
   return true;
 }
 

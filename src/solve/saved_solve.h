@@ -1,6 +1,5 @@
 /* The strategy and the finished solution in a system's checkpoint. Without one, nothing happens. */
-#ifndef KR_SOLVE_SAVED_SOLVE_H
-#define KR_SOLVE_SAVED_SOLVE_H
+#pragma once
 
 #include "solve/plan.h"
 
@@ -18,5 +17,3 @@ bool kr_save_solution(kr_context *context, const kr_system *system, const kr_str
 /* False if there is none, and after a failure. */
 bool kr_resume_solution(kr_context *context, const kr_system *system, kr_strategy *strategy,
                         double *x, kr_outcome *outcome);
-
-#endif

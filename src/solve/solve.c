@@ -19,26 +19,27 @@ typedef struct {
   double spent; /* seconds by the cost model, on which all ranks agree */
 } solver;
 
-static int64_t stronger_head(const kr_strategy *strategy) {
-  return strategy->head + strategy->head / 2 + 32;
+static int64_t more_columns(const kr_strategy *strategy) {
+  return strategy->low_rank + strategy->low_rank / 2 + 32;
 }
 
-/* Whether the head has all the columns that there are, or that rounding leaves. */
+/* Whether the low-rank factor has all the columns that there are, or that rounding leaves. */
 static bool is_exhausted(const solver *self, const kr_strategy *strategy) {
-  return strategy->head >= self->job.rows || self->preconditioner.head.size < strategy->head;
+  return strategy->low_rank >= self->job.rows ||
+         self->preconditioner.low_rank.size < strategy->low_rank;
 }
 
 /* What to do if `current` stalls. */
 static kr_strategy next_strategy(const solver *self, const kr_strategy *current) {
   kr_job job = self->job;
-  job.head_at_hand = current->head;
-  kr_strategy next = kr_choose_strategy(&job, stronger_head(current));
+  job.columns_at_hand = current->low_rank;
+  kr_strategy next = kr_choose_strategy(&job, more_columns(current));
   kr_strategy direct = kr_best_for(&job, KR_CHOLESKY, 0);
-  if (job.solver == KR_AUTO && direct.fits &&
+  if (job.asked.solver == KR_AUTO && direct.fits &&
       (is_exhausted(self, current) ||
        self->spent + 0.7 * next.seconds > SHARE_TO_RISK * direct.seconds))
     return direct;
-  next.fits &= current->head < job.rows;
+  next.fits &= current->low_rank < job.rows;
   return next;
 }
 
@@ -55,7 +56,7 @@ static bool prepare(kr_context *context, solver *self, const kr_strategy *strate
   kr_preconditioner_drop_tail(preconditioner);
   kr_stored_release(&self->stored);
 
-  if (!kr_head_grow(context, &preconditioner->head, strategy->head))
+  if (!kr_low_rank_grow(context, &preconditioner->low_rank, strategy->low_rank))
     return false;
   if (strategy->solver == KR_MIXED)
     return kr_precondition_whole(context, preconditioner, grid, strategy->full,
@@ -105,8 +106,9 @@ static bool attempt(kr_context *context, solver *self, const kr_strategy *strate
 /* Leaves `strategy` as the one that converged, or as `cholesky` if that is to take over. */
 static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, double *x,
                     kr_outcome *outcome) {
-  if (!kr_head_start(context, self->system, self->job.pivoting, &self->preconditioner.head) ||
-      !kr_head_resume(context, &self->preconditioner.head))
+  if (!kr_low_rank_start(context, self->system, self->job.asked.pivoting,
+                         &self->preconditioner.low_rank) ||
+      !kr_low_rank_resume(context, &self->preconditioner.low_rank))
     return false;
   while (strategy->solver != KR_CHOLESKY) {
     double shortfall;
@@ -122,11 +124,12 @@ static bool iterate(kr_context *context, solver *self, kr_strategy *strategy, do
                      "the solve did not converge: the kernel matrix is not positive definite to "
                      "working precision; raise --lambda or lower --sigma");
     if (!next.fits)
-      return kr_refuse(context, &self->job, stronger_head(strategy));
-    kr_note(context, "%s with a head of %ld converges too slowly; going on with %s%s",
-            kr_solver_name(strategy->solver), (long)strategy->head, kr_solver_name(next.solver),
-            next.head ? " and a larger head" : "");
-    self->job.head_at_hand = strategy->head;
+      return kr_refuse(context, &self->job, more_columns(strategy));
+    kr_note(context,
+            "%s with a low-rank factor of %ld columns converges too slowly; going on with %s%s",
+            kr_solver_name(strategy->solver), (long)strategy->low_rank, kr_solver_name(next.solver),
+            next.low_rank ? " and a larger factor" : "");
+    self->job.columns_at_hand = strategy->low_rank;
     *strategy = next;
     kr_offer_strategy(self->system, &self->job, strategy);
   }

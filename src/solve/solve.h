@@ -1,6 +1,5 @@
 /* Solving a system exactly, by a planned strategy and by stronger ones if that stalls. */
-#ifndef KR_SOLVE_SOLVE_H
-#define KR_SOLVE_SOLVE_H
+#pragma once
 
 #include "solve/plan.h"
 
@@ -10,5 +9,3 @@ bool kr_solve(kr_context *context, const kr_system *system, kr_job job, kr_strat
 
 /* Collective. Plans and solves another system on the machine of `job`. */
 bool kr_plan_and_solve(kr_context *context, const kr_system *system, const kr_job *job, double *x);
-
-#endif

@@ -8,18 +8,18 @@ enum { ROWS_PER_PIVOT = 4, MOST_PIVOTS = 2048, PILOT_SHARE = 18 };
 
 static bool record_decay(kr_context *context, const kr_system *pilot, kr_pivoting pivoting,
                          kr_spectrum *spectrum) {
-  kr_head head;
+  kr_low_rank low_rank;
   context->quiet++;
-  bool ok = kr_head_start(context, pilot, pivoting, &head);
+  bool ok = kr_low_rank_start(context, pilot, pivoting, &low_rank);
   for (int point = 0; ok && point < KR_SPECTRUM_POINTS; point++) {
     int64_t size =
         kr_max(point + 1, pilot->rows.count / ROWS_PER_PIVOT >> (KR_SPECTRUM_POINTS - 1 - point));
-    ok = kr_head_grow(context, &head, size);
+    ok = kr_low_rank_grow(context, &low_rank, size);
     spectrum->sizes[spectrum->count] = (double)size;
-    spectrum->excess[spectrum->count++] = kr_head_excess(&head);
+    spectrum->excess[spectrum->count++] = kr_low_rank_excess(&low_rank);
   }
   context->quiet--;
-  kr_head_release(&head);
+  kr_low_rank_release(&low_rank);
   return ok;
 }
 

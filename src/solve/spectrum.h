@@ -1,15 +1,15 @@
-/* How hard a system is for a head of a given size, from a pilot head on a subset of the samples. */
-#ifndef KR_SOLVE_SPECTRUM_H
-#define KR_SOLVE_SPECTRUM_H
+/* How hard a system is for a low-rank factor of a given size, from a pilot low-rank factor on a
+ * subset of the samples. */
+#pragma once
 
-#include "solve/head.h"
+#include "solve/low_rank.h"
 
 enum { KR_SPECTRUM_POINTS = 5 };
 
 /* `{}` stands for a slow decay, as rough kernels and wide features give. */
 typedef struct {
   int count;
-  double sizes[KR_SPECTRUM_POINTS], excess[KR_SPECTRUM_POINTS]; /* see kr_head_excess */
+  double sizes[KR_SPECTRUM_POINTS], excess[KR_SPECTRUM_POINTS]; /* see kr_low_rank_excess */
 } kr_spectrum;
 
 /* Collective. Costs under a hundredth of a factorisation, and at most `bytes` on a rank. */
@@ -18,7 +18,5 @@ bool kr_spectrum_probe(kr_context *context, const kr_system *system, kr_pivoting
 
 double kr_spectrum_excess(const kr_spectrum *spectrum, double size);
 
-/* About the condition number of the Schur complement that a head of `size` leaves. */
+/* About the condition number of the Schur complement that a low-rank factor of `size` leaves. */
 double kr_spectrum_condition(const kr_spectrum *spectrum, int64_t size, int64_t rows);
-
-#endif

@@ -5,7 +5,7 @@ bool kr_subsystem_take(kr_context *context, const kr_system *whole, const int64_
   kr_system *system = &part->system;
   *part = (kr_subsystem){.system = *whole};
   system->checkpoint = nullptr;
-  if (!kr_spread_select(context, whole->rows.records, samples, count, &part->records) ||
+  if (!kr_sharded_select(context, whole->rows.records, samples, count, &part->records) ||
       !kr_rows_of(context, &part->pool, whole->op, &part->records, &system->rows))
     return false;
   int64_t rows = system->rows.count;
@@ -23,7 +23,7 @@ bool kr_subsystem_take(kr_context *context, const kr_system *whole, const int64_
 }
 
 void kr_subsystem_release(kr_subsystem *part) {
-  kr_spread_release(&part->records);
+  kr_sharded_release(&part->records);
   kr_pool_release(&part->pool);
 }
 

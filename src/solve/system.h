@@ -1,6 +1,5 @@
 /* The equations (K + ridge) x = labels. Vectors are columns, and every rank holds them whole. */
-#ifndef KR_SOLVE_SYSTEM_H
-#define KR_SOLVE_SYSTEM_H
+#pragma once
 
 #include "io/checkpoint.h"
 #include "kernel/operator.h"
@@ -19,7 +18,7 @@ typedef struct {
 typedef struct {
   kr_system system;
   int64_t *places; /* of its rows among those of the whole */
-  kr_spread records;
+  kr_sharded records;
   kr_pool pool;
 } kr_subsystem;
 
@@ -46,5 +45,3 @@ typedef struct {
   double recall;  /* of the search of `local`, else zero */
   bool was_saved; /* the checkpoint had the solution */
 } kr_outcome;
-
-#endif

@@ -24,7 +24,7 @@ constexpr double SURE_SHARE = 0.02;
 
 /* In the order of the model's records. */
 static bool find_equals(kr_context *context, const kr_model *model, int64_t *first) {
-  const kr_spread *records = &model->records;
+  const kr_sharded *records = &model->records;
   kr_pool pool = {};
   double *keys = KR_TAKE(context, &pool, double, records->total);
   int64_t *order = KR_TAKE(context, &pool, int64_t, records->total);
@@ -104,11 +104,29 @@ static bool has_near_copies(kr_context *context, search self) {
   return near > 3 + NEAR_SHARE * (double)count || sure > SURE_SHARE * (double)count;
 }
 
+/* A copy of the records with each feature at unit variance. */
+static bool standardize(kr_context *context, int64_t width, const kr_sharded *records,
+                        kr_sharded *scaled) {
+
+  double *moments = kr_allocate(context, 3 * width, sizeof *moments);
+  if (kr_agree(context))
+    kr_measure_features(context, records, width, moments);
+  for (int64_t i = 0; !context->status && i < records->local.count; i++) {
+    int64_t length = kr_record_length(&records->local, i);
+    double *record = kr_ragged_append(context, &scaled->local, length);
+    for (int64_t j = 0; record && j < length; j++)
+      record[j] =
+          moments[width + j] > 0 ? kr_record(&records->local, i)[j] / sqrt(moments[width + j]) : 0;
+  }
+  kr_free(moments);
+  return kr_sharded_join(context, scaled);
+}
+
 static bool join_near(kr_context *context, const kr_model *model, int64_t *first) {
   enum { FEWEST_SAMPLES = 8 };
   int64_t total = model->records.total, count = 0;
   kr_pool pool = {};
-  kr_spread scaled = {};
+  kr_sharded scaled = {};
   int64_t *distinct = KR_TAKE(context, &pool, int64_t, total);
   search self = {.gaps = KR_TAKE(context, &pool, double, total),
                  .leaders = KR_TAKE(context, &pool, double, total)};
@@ -116,11 +134,12 @@ static bool join_near(kr_context *context, const kr_model *model, int64_t *first
     if (first[i] == i)
       distinct[count++] = i;
   /* A table's copies are near in every column, whatever its unit. */
-  bool is_table = !kr_describes_structures(&model->encoder.representation);
-  const kr_spread *records = is_table ? &scaled : &model->records;
+  bool is_table = !kr_kind_of(model)->needs_structures;
+  const kr_sharded *records = is_table ? &scaled : &model->records;
   kr_operator *op = nullptr;
   if (kr_agree(context) && count >= FEWEST_SAMPLES &&
-      (!is_table || kr_standardize_records(context, &model->encoder, &model->records, &scaled)))
+      (!is_table ||
+       standardize(context, model->encoder.representation.width, &model->records, &scaled)))
     self.op = op = kr_features_operator(context, kr_distance_kernel(model->encoder.metric),
                                         model->encoder.maps, records);
   self.distinct = kr_rows_select(kr_value_rows(records), distinct, count);
@@ -133,7 +152,7 @@ static bool join_near(kr_context *context, const kr_model *model, int64_t *first
       first[i] = first[first[i]];
   }
   kr_free(op);
-  kr_spread_release(&scaled);
+  kr_sharded_release(&scaled);
   kr_pool_release(&pool);
   return context->status == KR_OK;
 }
@@ -142,7 +161,7 @@ bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_c
   int64_t total = model->records.total;
   int64_t *first = kr_allocate(context, 2 * total, sizeof *first), *least_id = first + total;
   bool ok = kr_agree(context) && find_equals(context, model, first) &&
-            (model->encoder.metric == KR_PRECOMPUTED || join_near(context, model, first));
+            (!kr_has_distances(model) || join_near(context, model, first));
   for (int64_t i = 0; ok && i < total; i++)
     least_id[first[i]] = first[i] == i ? model->ids[i] : kr_min(least_id[first[i]], model->ids[i]);
   for (int64_t i = 0; ok && i < total; i++)
@@ -153,7 +172,7 @@ bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_c
 
 bool kr_shuffle_samples(kr_context *context, const kr_model *model, const kr_data *data,
                         uint64_t seed, int64_t *order, int64_t *starts) {
-  const kr_spread *samples = &data->samples;
+  const kr_sharded *samples = &data->samples;
   kr_pool pool = {};
   double *keys = KR_TAKE(context, &pool, double, samples->total),
          *is_free = KR_TAKE(context, &pool, double, samples->total);

@@ -1,7 +1,6 @@
 /* Samples that repeat others, exactly or nearly. A model that is judged on the copy of a sample
  * that it knows looks far better than it is. */
-#ifndef KR_STUDY_COPIES_H
-#define KR_STUDY_COPIES_H
+#pragma once
 
 #include "model/model.h"
 
@@ -14,5 +13,3 @@ bool kr_find_copies(kr_context *context, const kr_model *model, int64_t *first_c
  * starts[p] is the first place of the copies of the sample at place p, or -1 for a free atom. */
 bool kr_shuffle_samples(kr_context *context, const kr_model *model, const kr_data *data,
                         uint64_t seed, int64_t *order, int64_t *starts);
-
-#endif

@@ -21,7 +21,7 @@ static void fill_random(int64_t count, double *vector) {
 bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *source,
                        bool is_cut) {
   int64_t rows = model->rows.count, columns = model->encoder.representation.width;
-  if (model->encoder.metric != KR_PRECOMPUTED)
+  if (kr_has_distances(model))
     return true;
   if (rows != columns && !is_cut)
     return kr_fail(context, KR_ERROR_INPUT,
@@ -110,13 +110,13 @@ static bool find_lowest(kr_context *context, const kr_model *model, const kr_job
   return ok;
 }
 
-bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_options *options) {
+bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_spec *spec) {
   kr_job job;
   double largest, size, lowest;
-  if (!kr_job_start(context, options, model->records.total, model->rows.count, 1, model->op->cost,
-                    &job))
+  if (!kr_job_start(context, &spec->solving, model->records.total, model->rows.count, 1,
+                    model->op->cost, &job))
     return false;
-  job.solver = KR_CHOLESKY;
+  job.asked.solver = KR_CHOLESKY;
   if (!kr_choose_strategy(&job, 0).fits)
     return kr_refuse(context, &job, 0);
   if (!find_extreme(context, model, nullptr, &largest, &size))

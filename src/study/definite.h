@@ -1,6 +1,5 @@
 /* Mercer's condition: is a kernel positive definite on these samples? */
-#ifndef KR_STUDY_DEFINITE_H
-#define KR_STUDY_DEFINITE_H
+#pragma once
 
 #include "model/model.h"
 
@@ -9,6 +8,4 @@
 bool kr_check_symmetry(kr_context *context, const kr_model *model, const char *source, bool is_cut);
 
 /* Reports the ends of the spectrum, the condition number and the verdict. */
-bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_options *options);
-
-#endif
+bool kr_report_spectrum(kr_context *context, const kr_model *model, const kr_spec *spec);

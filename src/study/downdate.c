@@ -3,7 +3,6 @@
 #include "base/comm.h"
 #include "data/names.h"
 #include "linalg/dense.h"
-#include "model/baseline.h"
 
 #include <string.h>
 
@@ -59,16 +58,16 @@ static void add_rows(regression fit, const int64_t *list, int64_t count, double 
 }
 
 /* `work` has room for three sets of equations. */
-static void shift_folds(const kr_context *context, regression fit, const kr_lineup *lineup,
+static void shift_folds(const kr_context *context, regression fit, const kr_fold_order *by_fold,
                         double *work, double *shifts, int64_t stride) {
   int64_t size = fit.size, area = size * size;
   size_t bytes = (size_t)(area + size) * sizeof *work;
   double *whole = memset(work, 0, bytes), *rest = whole + area + size, *step = rest + area + size;
-  add_rows(fit, lineup->rows, fit.rows, 1, whole);
-  for (int64_t f = context->rank; f < lineup->count; f += context->ranks) {
-    const int64_t *starts = lineup->row_starts + f;
+  add_rows(fit, by_fold->rows, fit.rows, 1, whole);
+  for (int64_t f = context->rank; f < by_fold->count; f += context->ranks) {
+    const int64_t *starts = by_fold->row_starts + f;
     double *shift = shifts + f * stride;
-    add_rows(fit, lineup->rows + starts[0], starts[1] - starts[0], -1, memcpy(rest, whole, bytes));
+    add_rows(fit, by_fold->rows + starts[0], starts[1] - starts[0], -1, memcpy(rest, whole, bytes));
     for (int pass = 0; pass < KR_DAMPED_PASSES; pass++) {
       memcpy(step, rest, bytes);
       for (int64_t a = 0; a < size; a++)
@@ -81,14 +80,14 @@ static void shift_folds(const kr_context *context, regression fit, const kr_line
 }
 
 bool kr_downdate_baselines(kr_context *context, kr_pool *pool, const kr_model *model,
-                           const kr_targets *targets, const kr_data *data, const kr_lineup *lineup,
-                           kr_downdate *downdate) {
+                           const kr_targets *targets, const kr_data *data,
+                           const kr_fold_order *by_fold, kr_downdate *downdate) {
   int64_t rows = model->rows.count, labels = kr_model_label_count(model), terms = 1;
   for (int64_t label = 0; label < labels; label++)
     if (has_part(model, label, "elements"))
       terms = 1 + model->encoder.representation.composition.element_count;
   *downdate = (kr_downdate){terms, KR_TAKE(context, pool, double, rows *terms),
-                            KR_TAKE(context, pool, double, lineup->count * labels * terms)};
+                            KR_TAKE(context, pool, double, by_fold->count * labels * terms)};
   double *work = kr_allocate(context, 3 * terms * (terms + 1), sizeof *work);
   bool ok = kr_agree(context);
   if (ok)
@@ -98,11 +97,11 @@ bool kr_downdate_baselines(kr_context *context, kr_pool *pool, const kr_model *m
     regression fit = {rows, elements ? terms - 1 : 1, downdate->design + elements * rows,
                       targets->values + label * rows, targets->weights};
     if (elements || has_part(model, label, "constant"))
-      shift_folds(context, fit, lineup, work, downdate->shifts + label * terms + elements,
+      shift_folds(context, fit, by_fold, work, downdate->shifts + label * terms + elements,
                   labels * terms);
   }
   if (ok)
-    kr_sum(context, downdate->shifts, lineup->count * labels * terms);
+    kr_sum(context, downdate->shifts, by_fold->count * labels * terms);
   kr_free(work);
   return ok;
 }

@@ -1,6 +1,5 @@
 /* The errors that the residuals of a model's rows amount to. */
-#ifndef KR_STUDY_ERRORS_H
-#define KR_STUDY_ERRORS_H
+#pragma once
 
 #include "model/model.h"
 
@@ -11,5 +10,3 @@ typedef struct {
 
 /* Rows of no weight, and NaN, count for nothing. Not collective. */
 kr_errors kr_errors_of(const kr_model *model, const kr_targets *targets, const double *residuals);
-
-#endif

@@ -35,9 +35,9 @@ static double plain_seconds(const kr_job *job, int64_t samples, kr_solver solver
   plain.nodes = plain.ranks = plain.ranks_per_node = 1;
   plain.threads = 2;
   plain.memory = 1e18;
-  plain.grid_rows = 0;
+  plain.asked.grid_rows = 0;
   plain.rates = plain.nominal;
-  plain.solver = solver;
+  plain.asked.solver = solver;
   return kr_choose_strategy(&plain, 0).seconds;
 }
 
@@ -50,7 +50,8 @@ static int64_t judged_for(const kr_job *job, int64_t fitted) {
 static int64_t affordable_samples(const estimator *self, const kr_job *job) {
   int64_t all = job->samples,
           fitted = kr_min(all * 4 / 5, kr_max(2, all * MOST_FITTED_ROWS / job->rows));
-  double budget = fmax(SHARE_OF_TIME * plain_seconds(job, all, self->in.job->solver), FREE_SECONDS);
+  double budget =
+      fmax(SHARE_OF_TIME * plain_seconds(job, all, self->in.job->asked.solver), FREE_SECONDS);
   if (kr_best_for(job, KR_CHOLESKY, 0).fits &&
       (all <= self->in.paid_samples || plain_seconds(job, all, KR_CHOLESKY) < FREE_SECONDS))
     return all;
@@ -117,7 +118,7 @@ static double extrapolate(double earlier, double later, double steps, double lea
 static kr_errors training_errors(const estimator *self, double *work) {
   const kr_model *model = self->in.model;
   for (int64_t i = 0; i < model->rows.count; i++)
-    work[i] = model->approximation ? 0 : model->ridge[i] * model->coefficients[i];
+    work[i] = model->form->approximation ? 0 : model->ridge[i] * model->coefficients[i];
   return kr_errors_of(model, self->in.targets, work);
 }
 
@@ -165,8 +166,8 @@ static void add_per_atom(kr_context *context, estimator *self, kr_errors measure
 static json_t *estimate(kr_context *context, estimator *self, double *work) {
   const kr_model *model = self->in.model;
   kr_job job = *self->in.job;
-  job.solver = KR_AUTO;
-  job.storage = KR_ANY_STORAGE;
+  job.asked.solver = KR_AUTO;
+  job.asked.storage = KR_ANY_STORAGE;
   int64_t all = job.samples, fitted = affordable_samples(self, &job),
           fewer = kr_max(fitted / STEP, 1);
   kr_broadcast(context, &fitted, sizeof fitted, 0);
@@ -183,8 +184,7 @@ static json_t *estimate(kr_context *context, estimator *self, double *work) {
   if (fitted < all && judged_for(&job, fitted) < FEWEST_ENERGIES && model->fits_forces)
     measured.mae = measured.rmse = NAN; /* only the forces are enough to judge by */
   /* With few centres, more samples gain little. */
-  int64_t counted =
-      model->approximation == KR_NYSTROM ? kr_min(all, kr_max(job.centers, fitted)) : all;
+  int64_t counted = model->form->has_centers ? kr_min(all, kr_max(job.asked.centers, fitted)) : all;
   double steps = log((double)counted / (double)fitted) / log((double)fitted / (double)fewer);
   json_t *report = to_json(
       (kr_errors){extrapolate(earlier.mae, measured.mae, steps, least.mae),

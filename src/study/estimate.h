@@ -1,6 +1,5 @@
 /* How good a model is, at a small share of the cost of its fit. */
-#ifndef KR_STUDY_ESTIMATE_H
-#define KR_STUDY_ESTIMATE_H
+#pragma once
 
 #include "model/model.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 /* Collective. The held-out errors of the first label and those of its baseline, as the object
  * `held_out` of docs/commands.md. NULL if the samples are too few, and after a failure. */
 json_t *kr_estimate_errors(kr_context *context, kr_estimate_request request);
-
-#endif

@@ -1,11 +1,10 @@
 /* `explain`: what one prediction is made of, and what it is sensitive to. */
+#include "base/call.h"
 #include "base/comm.h"
 #include "data/names.h"
+#include "interface/baseline.h"
 #include "kernel/product.h"
-#include "model/approximate.h"
-#include "model/atomic_surface.h"
-#include "model/baseline.h"
-#include "model/local.h"
+#include "model/exact.h"
 #include "model/predict.h"
 #include "neighbors/nearest.h"
 
@@ -18,11 +17,12 @@ constexpr double DISPLACEMENT = 1e-4;
 
 typedef struct {
   const kr_model *model;
-  kr_model held; /* borrows all that it has */
+  kr_model held; /* see hold_neighbors; it borrows all that it has */
+  kr_form held_form;
   const kr_options *options;
   int64_t label, top;
   kr_data *sample;
-  kr_spread query;
+  kr_sharded query;
   kr_predictions *predicted;
   double unit; /* from the model's to the prediction's */
   kr_pool pool;
@@ -51,14 +51,14 @@ static bool report_contributions(kr_context *context, explanation *self) {
   kr_order_by_key(order, samples, keys);
   json_t *list = json_array();
   for (int64_t i = 0; i < samples; i++)
-    if (i < self->top && (shares[order[i]] != 0 || model->approximation != KR_LOCAL))
+    if (i < self->top && (shares[order[i]] != 0 || !model->form->coefficients_at))
       json_array_append_new(list, json_pack("{sI sf}", "index", (json_int_t)model->ids[order[i]],
                                             "contribution", shares[order[i]]));
     else
       others += shares[order[i]];
   kr_report_all(context, json_pack("{sf so sf}", "baseline", self->unit * baseline, "contributions",
                                    list, "others", others));
-  if (kr_is_atomic(model) && kr_has_core(model))
+  if (self->predicted->core_energies)
     kr_report(context, "core", json_real(self->predicted->core_energies[0]));
   return true;
 }
@@ -69,9 +69,9 @@ static bool report_nearest(kr_context *context, explanation *self) {
   kr_rows known = kr_distinct_samples(context, &pool, model);
   int64_t count = kr_min(kr_min(self->top, DEFAULT_TOP), known.count), places[DEFAULT_TOP];
   double distances[DEFAULT_TOP];
-  kr_spread point = {};
+  kr_sharded point = {};
   kr_operator *op = kr_model_distances(context, model);
-  bool ok = op && kr_encode(context, &model->encoder, self->sample, &point) &&
+  bool ok = op && kr_encode(context, model, self->sample, &point) &&
             kr_nearest_samples(context, op, kr_value_rows(&point), known, count, places, distances);
   json_t *list = json_array();
   for (int64_t i = 0; ok && i < count; i++)
@@ -80,7 +80,7 @@ static bool report_nearest(kr_context *context, explanation *self) {
                                           "distance", distances[i]));
   kr_report(context, "nearest", list);
   kr_pool_release(&pool);
-  kr_spread_release(&point);
+  kr_sharded_release(&point);
   kr_free(op);
   return ok;
 }
@@ -93,10 +93,10 @@ static void add_gradient(const explanation *self, int64_t index, const double *p
   int64_t width = model->encoder.representation.width;
   for (int64_t j = 0; j < width; j++)
     work[j] = point[j] - (j < kr_record_length(records, index) ? kr_record(records, index)[j] : 0);
-  double slopes[8] = {kr_norm(model->encoder.metric, work, width)};
-  model->op->tiles->slopes(model->kernel, 8, slopes);
+  double derivatives[8] = {kr_norm(model->encoder.metric, work, width)};
+  model->op->tiles->derivatives(model->kernel, 8, derivatives);
   double factor =
-      self->unit * slopes[0] *
+      self->unit * derivatives[0] *
       model->coefficients[model->records.first + index + self->label * model->rows.count];
   for (int64_t j = 0; j < width; j++)
     gradient[j] +=
@@ -186,16 +186,17 @@ static bool report_atoms(kr_context *context, explanation *self) {
 /* About one sample, a local model is an ordinary one with coefficients on its neighbours alone. */
 static bool hold_neighbors(kr_context *context, explanation *self) {
   const kr_model *model = self->model;
-  if (!model->neighbors)
+  if (!model->form->coefficients_at)
     return true;
   self->held = *model;
-  self->held.neighbors = 0;
+  self->held_form = *model->form;
+  self->held_form.sum_kernels = kr_sum_all_kernels;
+  self->held.form = &self->held_form;
   self->held.coefficients =
       KR_TAKE(context, &self->pool, double, model->rows.count *kr_model_label_count(model));
   self->model = &self->held;
   return kr_agree(context) &&
-         kr_predict_locally(context, model, self->sample,
-                            (kr_local_results){.coefficients = self->held.coefficients});
+         model->form->coefficients_at(context, model, self->sample, self->held.coefficients);
 }
 
 static bool explain(kr_context *context, const kr_data *data, explanation *self) {
@@ -222,10 +223,9 @@ static bool explain(kr_context *context, const kr_data *data, explanation *self)
                                    self->predicted->energy_unit, "prediction",
                                    self->predicted->values[self->label]));
   return report_contributions(context, self) &&
-         (model->encoder.metric == KR_PRECOMPUTED ||
-          (report_nearest(context, self) && (kr_describes_structures(&model->encoder.representation)
-                                                 ? report_atoms
-                                                 : report_features)(context, self)));
+         (!kr_has_distances(model) ||
+          (report_nearest(context, self) &&
+           (kr_kind_of(model)->needs_structures ? report_atoms : report_features)(context, self)));
 }
 
 kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *data,
@@ -236,7 +236,7 @@ kr_status kr_explain(kr_context *context, const kr_model *model, const kr_data *
       .model = model, .options = options, .top = options->top > 0 ? options->top : DEFAULT_TOP};
   explain(context, data, &self);
   kr_predictions_destroy(&self.predicted);
-  kr_spread_release(&self.query);
+  kr_sharded_release(&self.query);
   kr_data_destroy(&self.sample);
   kr_pool_release(&self.pool);
   return context->status;

@@ -1,11 +1,7 @@
 #include "study/folds.h"
 
 #include "base/comm.h"
-#include "base/random.h"
 #include "data/columns.h"
-
-#include <stdlib.h>
-#include <strings.h>
 
 bool kr_renumber_folds(kr_context *context, int64_t samples, kr_folds *folds) {
   int64_t *numbers = kr_allocate(context, samples, sizeof *numbers); /* from 1 */
@@ -39,28 +35,23 @@ static bool deal(kr_context *context, uint64_t seed, int64_t samples, int64_t wa
   return ok;
 }
 
-bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data,
-                     const kr_options *options, const int64_t *first_copy, kr_folds *folds) {
-  int64_t samples = data->samples.total, wanted = 0;
-  char *end;
-  if (options->folds && strcasecmp(options->folds, "loo") != 0 &&
-      ((wanted = strtoll(options->folds, &end, 10)) < 2 || *end))
-    return kr_fail(context, KR_ERROR_ARGUMENT, "--folds takes loo or a number from 2, not '%s'",
-                   options->folds);
+bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data, const kr_spec *spec,
+                     const int64_t *first_copy, kr_folds *folds) {
+  int64_t samples = data->samples.total, wanted = spec->folds;
   folds->fold_of = KR_TAKE(context, pool, int64_t, samples);
   if (!kr_agree(context))
     return false;
   for (int64_t i = 0; i < samples; i++)
     folds->fold_of[i] = first_copy ? first_copy[i] : i;
-  if (options->group)
-    json_decref(kr_column_groups(context, data, options->group, folds->fold_of));
+  if (spec->options.group)
+    json_decref(kr_column_groups(context, data, spec->options.group, folds->fold_of));
   if (!context->status)
     kr_renumber_folds(context, samples, folds);
   if (!kr_agree(context))
     return false;
   if (folds->count < kr_max(2, wanted))
     return kr_fail(context, KR_ERROR_INPUT, "%s has %ld different %s, too few for %ld folds",
-                   data->schema.source, (long)folds->count, options->group ? "groups" : "samples",
-                   (long)kr_max(2, wanted));
-  return !wanted || deal(context, (uint64_t)options->seed, samples, wanted, folds);
+                   data->schema.source, (long)folds->count,
+                   spec->options.group ? "groups" : "samples", (long)kr_max(2, wanted));
+  return !wanted || deal(context, (uint64_t)spec->options.seed, samples, wanted, folds);
 }

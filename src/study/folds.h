@@ -1,6 +1,5 @@
 /* Which samples leave together. */
-#ifndef KR_STUDY_FOLDS_H
-#define KR_STUDY_FOLDS_H
+#pragma once
 
 #include "model/model.h"
 
@@ -13,11 +12,9 @@ typedef struct {
 
 /* Collective. From the options folds, group and seed. Unless `first_copy` is NULL, copies leave
  * together, so that none is judged on its twin. */
-bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data,
-                     const kr_options *options, const int64_t *first_copy, kr_folds *folds);
+bool kr_assign_folds(kr_context *context, kr_pool *pool, const kr_data *data, const kr_spec *spec,
+                     const int64_t *first_copy, kr_folds *folds);
 
 /* Numbers the folds from 0 as they first appear. They must be below the number of samples. Local.
  */
 bool kr_renumber_folds(kr_context *context, int64_t samples, kr_folds *folds);
-
-#endif

@@ -9,8 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-static bool needs_inverse(const kr_lineup *lineup) {
-  return !lineup->count || lineup->refitted < lineup->count;
+static bool needs_inverse(const kr_fold_order *by_fold) {
+  return !by_fold->count || by_fold->refitted < by_fold->count;
 }
 
 bool kr_holdout_start(kr_context *context, kr_model *model, const kr_targets *targets,
@@ -23,11 +23,11 @@ bool kr_holdout_start(kr_context *context, kr_model *model, const kr_targets *ta
   self->variances = KR_TAKE(context, &self->pool, double, self->job.rows);
   self->norms = KR_TAKE(context, &self->pool, double, self->job.labels);
   kr_job direct = self->job;
-  direct.solver = KR_CHOLESKY;
+  direct.asked.solver = KR_CHOLESKY;
   if (!folds->count && !kr_choose_strategy(&direct, 0).fits)
     return kr_refuse(context, &direct, 0);
-  return kr_line_up(context, &self->pool, model, folds, &self->job, &self->lineup) &&
-         kr_downdate_baselines(context, &self->pool, model, targets, data, &self->lineup,
+  return kr_order_by_fold(context, &self->pool, model, folds, &self->job, &self->by_fold) &&
+         kr_downdate_baselines(context, &self->pool, model, targets, data, &self->by_fold,
                                &self->downdate);
 }
 
@@ -42,8 +42,8 @@ bool kr_holdout_set_kernel(kr_context *context, kr_holdout *self, kr_kernel kern
     return false;
   kr_system system = kr_model_system(self->model, self->targets, 1, self->seed);
   self->job.cost = system.op->cost;
-  return self->lineup.refitted || !kr_band_pays(&self->job, runs, self->lineup.count > 0) ||
-         kr_inverse_reduce(context, &system, self->lineup.rows, self->targets->weights, &self->job,
+  return self->by_fold.refitted || !kr_band_pays(&self->job, runs, self->by_fold.count > 0) ||
+         kr_inverse_reduce(context, &system, self->by_fold.rows, self->targets->weights, &self->job,
                            &self->inverse);
 }
 
@@ -75,19 +75,19 @@ bool kr_fit_and_judge(kr_context *context, const kr_system *system, const kr_job
 }
 
 bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
-                      const kr_lineup *lineup, int64_t fold, kr_refit_results results) {
-  int64_t samples = system->rows.records->total, first = lineup->sample_starts[fold],
-          end = lineup->sample_starts[fold + 1];
+                      const kr_fold_order *by_fold, int64_t fold, kr_refit_results results) {
+  int64_t samples = system->rows.records->total, first = by_fold->sample_starts[fold],
+          end = by_fold->sample_starts[fold + 1];
   int64_t *others = kr_allocate(context, samples, sizeof *others);
   if (others) {
-    memcpy(others, lineup->samples, (size_t)first * sizeof *others);
-    memcpy(others + first, lineup->samples + end, (size_t)(samples - end) * sizeof *others);
+    memcpy(others, by_fold->samples, (size_t)first * sizeof *others);
+    memcpy(others + first, by_fold->samples + end, (size_t)(samples - end) * sizeof *others);
     kr_sort_indices(others, samples - end + first);
   }
-  const int64_t *starts = lineup->row_starts + fold;
+  const int64_t *starts = by_fold->row_starts + fold;
   bool ok = kr_agree(context) &&
             kr_fit_and_judge(context, system, job, others, samples - end + first,
-                             lineup->rows + starts[0], starts[1] - starts[0], results);
+                             by_fold->rows + starts[0], starts[1] - starts[0], results);
   kr_free(others);
   return ok;
 }
@@ -106,7 +106,7 @@ static bool refit(kr_context *context, kr_holdout *self, kr_system system, int64
       for (int64_t i = 0; i < rows; i++)
         labels[i + label * rows] -=
             self->downdate.design[i + term * rows] * shifts_of(self, fold)[term + label * terms];
-  return kr_refit_without(context, &system, &self->job, &self->lineup, fold,
+  return kr_refit_without(context, &system, &self->job, &self->by_fold, fold,
                           (kr_refit_results){self->residuals, self->norms, &self->amplitude});
 }
 
@@ -122,7 +122,7 @@ static void measure_likelihood(kr_holdout *self, const kr_system *system, const 
   for (int64_t label = 0; label < system->label_count; label++) {
     double fit = 0;
     for (int64_t i = 0; i < rows; i++)
-      fit += solutions[i + label * rows] * system->labels[self->lineup.rows[i] + label * rows];
+      fit += solutions[i + label * rows] * system->labels[self->by_fold.rows[i] + label * rows];
     self->amplitude = label ? self->amplitude : fit / count;
     self->log_likelihood -=
         (count * (1 + log(2 * M_PI * fmax(fit, DBL_MIN) / count)) + log_determinant) / 2;
@@ -133,30 +133,30 @@ static void measure_likelihood(kr_holdout *self, const kr_system *system, const 
 /* Residuals are linear in the labels, so those of the baseline's terms correct for its shift. */
 static bool invert(kr_context *context, kr_holdout *self, const kr_system *system, double lambda,
                    double *sides) {
-  const kr_lineup *lineup = &self->lineup;
+  const kr_fold_order *by_fold = &self->by_fold;
   int64_t rows = self->job.rows, labels = self->job.labels, terms = self->downdate.terms;
   double *of_terms = sides + rows * labels, *variances = of_terms + rows * terms;
   kr_system listed = *system;
-  listed.rows = kr_rows_select(system->rows, lineup->rows, rows);
-  kr_take_rows(system->labels, rows, labels, lineup->rows, rows, sides);
-  kr_take_rows(self->downdate.design, rows, terms, lineup->rows, rows, of_terms);
+  listed.rows = kr_rows_select(system->rows, by_fold->rows, rows);
+  kr_take_rows(system->labels, rows, labels, by_fold->rows, rows, sides);
+  kr_take_rows(self->downdate.design, rows, terms, by_fold->rows, rows, of_terms);
   if (!(self->inverse.band.order
             ? kr_inverse_shift(context, &self->inverse, lambda)
-            : kr_inverse_factor(context, system, lineup->rows, &self->job, &self->inverse)) ||
+            : kr_inverse_factor(context, system, by_fold->rows, &self->job, &self->inverse)) ||
       !kr_inverse_solve(context, &self->inverse, listed, sides, labels + terms))
     return false;
   measure_likelihood(self, system, sides);
-  if (lineup->count &&
-      !kr_inverse_leave_out(context, &self->inverse, lineup, sides, labels + terms, variances))
+  if (by_fold->count &&
+      !kr_inverse_leave_out(context, &self->inverse, by_fold, sides, labels + terms, variances))
     return false;
-  for (int64_t fold = lineup->refitted; fold < lineup->count; fold++)
-    for (int64_t i = lineup->row_starts[fold]; i < lineup->row_starts[fold + 1]; i++) {
-      self->variances[lineup->rows[i]] = variances[i];
+  for (int64_t fold = by_fold->refitted; fold < by_fold->count; fold++)
+    for (int64_t i = by_fold->row_starts[fold]; i < by_fold->row_starts[fold + 1]; i++) {
+      self->variances[by_fold->rows[i]] = variances[i];
       for (int64_t label = 0; label < labels; label++) {
         double residual = sides[i + label * rows];
         for (int64_t term = 0; term < terms; term++)
           residual -= of_terms[i + term * rows] * shifts_of(self, fold)[term + label * terms];
-        self->residuals[lineup->rows[i] + label * rows] = residual;
+        self->residuals[by_fold->rows[i] + label * rows] = residual;
       }
     }
   return true;
@@ -171,14 +171,14 @@ bool kr_holdout_run(kr_context *context, kr_holdout *self, double lambda) {
     self->residuals[i] = self->variances[i % rows] = NAN;
   self->log_likelihood = NAN;
   bool ok = kr_agree(context) &&
-            (!needs_inverse(&self->lineup) || invert(context, self, &system, lambda, work));
+            (!needs_inverse(&self->by_fold) || invert(context, self, &system, lambda, work));
   if (!self->inverse.band.order)
     kr_inverse_release(&self->inverse);
-  for (int64_t fold = 0; ok && fold < self->lineup.refitted; fold++) {
-    kr_progress(context, "refitting", (double)fold / (double)self->lineup.refitted);
-    context->quiet += self->lineup.refitted > 1;
+  for (int64_t fold = 0; ok && fold < self->by_fold.refitted; fold++) {
+    kr_progress(context, "refitting", (double)fold / (double)self->by_fold.refitted);
+    context->quiet += self->by_fold.refitted > 1;
     ok = refit(context, self, system, fold, work);
-    context->quiet -= self->lineup.refitted > 1;
+    context->quiet -= self->by_fold.refitted > 1;
   }
   kr_progress(context, "refitting", 1);
   kr_free(work);

@@ -1,7 +1,6 @@
 /* What a model would predict for samples that it had not known. Settings and the scaling of the
  * features stay as they are; baselines are fitted anew. */
-#ifndef KR_STUDY_HOLDOUT_H
-#define KR_STUDY_HOLDOUT_H
+#pragma once
 
 #include "study/downdate.h"
 #include "study/inverse.h"
@@ -12,7 +11,7 @@ typedef struct {
   const kr_targets *targets;
   kr_job job;
   uint64_t seed;
-  kr_lineup lineup;
+  kr_fold_order by_fold;
   kr_downdate downdate;
   kr_inverse inverse;
   /* Results, in the order of the model's rows; NaN where there is none */
@@ -47,8 +46,6 @@ bool kr_fit_and_judge(kr_context *context, const kr_system *system, const kr_job
                       const int64_t *fitted, int64_t fitted_count, const int64_t *rows,
                       int64_t row_count, kr_refit_results results);
 
-/* The same without one fold of the lineup, and for its rows. */
+/* The same without one fold of the order by fold, and for its rows. */
 bool kr_refit_without(kr_context *context, const kr_system *system, const kr_job *job,
-                      const kr_lineup *lineup, int64_t fold, kr_refit_results results);
-
-#endif
+                      const kr_fold_order *by_fold, int64_t fold, kr_refit_results results);

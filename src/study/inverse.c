@@ -169,15 +169,15 @@ static void clear_rows(double *vectors, int64_t stride, int64_t count, int64_t f
     memset(vectors + first + v * stride, 0, (size_t)(end - first) * sizeof *vectors);
 }
 
-bool kr_inverse_leave_out(kr_context *context, kr_inverse *self, const kr_lineup *lineup,
+bool kr_inverse_leave_out(kr_context *context, kr_inverse *self, const kr_fold_order *by_fold,
                           double *vectors, int64_t count, double *variances) {
-  const int64_t *starts = lineup->row_starts;
-  int64_t order = starts[lineup->count];
+  const int64_t *starts = by_fold->row_starts;
+  int64_t order = starts[by_fold->count];
   bool ok = self->band.order || kr_triangle_invert(context, self->matrix);
-  clear_rows(vectors, order, count, 0, starts[lineup->refitted]);
+  clear_rows(vectors, order, count, 0, starts[by_fold->refitted]);
   clear_rows(variances, order, 1, 0, order);
-  for (int64_t fold = lineup->refitted, end = fold; ok && fold < lineup->count;) {
-    for (end++; end < lineup->count && starts[end + 1] - starts[fold] <= WINDOW_ROWS;)
+  for (int64_t fold = by_fold->refitted, end = fold; ok && fold < by_fold->count;) {
+    for (end++; end < by_fold->count && starts[end + 1] - starts[fold] <= WINDOW_ROWS;)
       end++;
     double *grams = kr_allocate(context, kr_grams_size(starts + fold, end - fold), sizeof *grams);
     ok = kr_agree(context) &&

@@ -1,12 +1,11 @@
 /* The inverse of K + ridge, with its rows in the order of a list: from a Cholesky factor or, for
  * many lambdas on one rank, from one band form of the weighted K. */
-#ifndef KR_STUDY_INVERSE_H
-#define KR_STUDY_INVERSE_H
+#pragma once
 
 #include "linalg/band.h"
 #include "solve/check.h"
 #include "solve/cost.h"
-#include "study/lineup.h"
+#include "study/fold_order.h"
 
 /* Starts as `{}`. */
 typedef struct {
@@ -43,7 +42,5 @@ bool kr_inverse_check(kr_context *context, const kr_inverse *self, kr_system sys
 /* For the folds that are not refitted: turns `count` solutions, in place, into what their right
  * sides differ by from the predictions without the fold, and fills those predictions' variances.
  * Other rows become zero. A factor is spent afterwards. */
-bool kr_inverse_leave_out(kr_context *context, kr_inverse *self, const kr_lineup *lineup,
+bool kr_inverse_leave_out(kr_context *context, kr_inverse *self, const kr_fold_order *by_fold,
                           double *vectors, int64_t count, double *variances);
-
-#endif

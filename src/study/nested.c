@@ -16,7 +16,7 @@ bool kr_nest_start(kr_context *context, kr_nest *self, const int64_t *sizes, int
   }
   kr_job job = kr_job_scaled(&self->job, (double)largest / (double)samples);
   kr_strategy direct = kr_best_for(&job, KR_CHOLESKY, 0);
-  if (count < 2 || job.solver > KR_CHOLESKY || !direct.fits || direct.seconds > separate)
+  if (count < 2 || job.asked.solver > KR_CHOLESKY || !direct.fits || direct.seconds > separate)
     return true;
   int64_t *places = KR_TAKE(context, &self->pool, int64_t, samples);
   self->rows = KR_TAKE(context, &self->pool, int64_t, parent->rows.count);
@@ -33,7 +33,7 @@ bool kr_nest_start(kr_context *context, kr_nest *self, const int64_t *sizes, int
   kr_system system = {.op = parent->op, .rows = parent->rows, .ridge = parent->ridge};
   self->sizes = sizes;
   self->probes =
-      kr_probes_make(context, &self->pool, (uint64_t)self->options->seed, job.rows, count);
+      kr_probes_make(context, &self->pool, (uint64_t)self->spec->options.seed, job.rows, count);
   if (!kr_agree(context))
     return false;
   for (int64_t probe = 0; probe < self->probes.count; probe++)
@@ -100,7 +100,8 @@ static bool check(kr_context *context, const kr_nest *self, const kr_system *sys
 
 static bool solve(kr_context *context, const kr_nest *self, bool may_share, kr_model *model,
                   kr_targets *targets) {
-  kr_system system = kr_model_system(model, targets, self->lambda, (uint64_t)self->options->seed);
+  kr_system system =
+      kr_model_system(model, targets, self->lambda, (uint64_t)self->spec->options.seed);
   int64_t *places = KR_TAKE(context, &targets->pool, int64_t, model->rows.count);
   kr_job job = self->job;
   job.resident += self->factor ? kr_triangle_bytes(*kr_triangle_shape_of(self->factor)) : 0;
@@ -117,7 +118,7 @@ bool kr_nest_fit(kr_context *context, const kr_nest *self, int64_t size, const b
   kr_targets targets = {};
   context->quiet++; /* its notes have been made for the parent */
   bool ok = kr_data_select(context, self->data, self->order, size, &subset) &&
-            kr_model_derive(context, self->parent, subset, self->options, muted, model, &targets);
+            kr_model_derive(context, self->parent, subset, self->spec, muted, model, &targets);
   context->quiet--;
   ok = ok && solve(context, self, !muted, *model, &targets) &&
        kr_model_finish(context, *model, subset, &targets);

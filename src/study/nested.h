@@ -1,7 +1,6 @@
 /* Models of the first samples of an order. The leading part of a Cholesky factor is the factor of
  * the leading rows, so one factorisation serves them all. */
-#ifndef KR_STUDY_NESTED_H
-#define KR_STUDY_NESTED_H
+#pragma once
 
 #include "model/model.h"
 #include "solve/check.h"
@@ -11,7 +10,7 @@ typedef struct {
   /* Set by the caller, who leaves the rest zero */
   const kr_model *parent; /* prepared for all the data, and with its ridge set */
   const kr_data *data;
-  const kr_options *options;
+  const kr_spec *spec;
   double lambda;
   kr_job job;
   const int64_t *order; /* of all the samples in the data */
@@ -31,5 +30,3 @@ void kr_nest_release(kr_nest *self);
 /* `muted` is as for kr_model_derive. Destroy the model also after a failure. */
 bool kr_nest_fit(kr_context *context, const kr_nest *self, int64_t size, const bool *muted,
                  kr_model **model);
-
-#endif

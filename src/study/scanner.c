@@ -40,7 +40,7 @@ static double follow_curve(const kr_scanner *self, const kr_trial *earlier, cons
     return INFINITY;
   double score = later->verdict.score;
   return earlier && isfinite(earlier->verdict.score)
-             ? score * pow(score / earlier->verdict.score, self->reach)
+             ? score * pow(score / earlier->verdict.score, self->curve_steps)
              : score;
 }
 
@@ -123,10 +123,10 @@ static bool prepare(kr_scanner *self, const kr_settings *point) {
     return true;
   drop_model(self);
   self->prepared = *point;
-  return kr_model_prepare(&self->team, self->data, self->options, self->labels, *point,
-                          &self->model, &self->targets) &&
+  return kr_model_prepare(&self->team, self->data, self->spec, self->labels, *point, &self->model,
+                          &self->targets) &&
          kr_holdout_start(&self->team, self->model, &self->targets, self->data, &self->folds,
-                          &self->job, (uint64_t)self->options->seed, &self->holdout);
+                          &self->job, (uint64_t)self->spec->options.seed, &self->holdout);
 }
 
 /* A weighted mean over all rows that left: of the residuals, or with `values` of the labels. */
@@ -165,7 +165,7 @@ static kr_verdict judge(const kr_scanner *self) {
                       errors.rmse,
                       errors.force_rmse,
                       self->holdout.log_likelihood,
-                      !self->holdout.lineup.exact,
+                      !self->holdout.by_fold.exact,
                       self->holdout.amplitude};
 }
 
@@ -261,7 +261,7 @@ bool kr_scanner_try(kr_context *context, kr_scanner *self, const kr_settings *po
     return false;
   self->trials = kr_grow(context, self->trials, self->trial_count + count, sizeof *self->trials);
   self->trial_count = self->trials ? self->trial_count : 0;
-  if (!kr_agree(context))
+  if (!kr_agree(context) || !self->trials)
     return false;
   for (int64_t i = 0; self->checkpoint && i < count; i++)
     if (!kr_scanner_find(self, &points[i]) &&

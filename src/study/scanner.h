@@ -1,6 +1,5 @@
 /* Judging settings. Teams of ranks take trials of their own, and no trial is made twice. */
-#ifndef KR_STUDY_SCANNER_H
-#define KR_STUDY_SCANNER_H
+#pragma once
 
 #include "study/holdout.h"
 
@@ -21,15 +20,16 @@ typedef struct {
 
 typedef struct kr_scanner {
   /* Set by the caller, who leaves the rest zero */
-  const kr_options *options;
+  const kr_spec *spec;
   const json_t *labels;
   kr_folds folds; /* of the samples that kr_scanner_start takes */
   kr_criterion criterion;
   double noise_penalty; /* the rounding of a prediction counts as an error this many times */
   /* NULL, or a started scanner that fits to fewer samples, and judges on the same. Each score then
-   * goes on along its learning curve, for `reach` times the step from that scanner to this. */
+   * goes on along its learning curve, for `curve_steps` times the step from that scanner to this.
+   */
   struct kr_scanner *smaller;
-  double reach;
+  double curve_steps;
   void (*on_trial)(kr_context *context, void *user, int64_t done); /* or NULL */
   void *user;
   kr_checkpoint *checkpoint; /* or NULL; it keeps finished trials */
@@ -71,5 +71,3 @@ const kr_trial *kr_scanner_best(const kr_scanner *self, const kr_settings *famil
 /* The score of a family's best trials, to compare it with others. Its curve takes the best at each
  * size, so that settings which overfit the smaller one do not pass for fast learners. */
 double kr_family_score(const kr_scanner *self, const kr_settings *family);
-
-#endif

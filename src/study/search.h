@@ -1,6 +1,5 @@
 /* Ways to find the best sigma and lambda with a scanner. */
-#ifndef KR_STUDY_SEARCH_H
-#define KR_STUDY_SEARCH_H
+#pragma once
 
 #include "study/scanner.h"
 
@@ -35,5 +34,3 @@ bool kr_search_downhill(kr_context *context, kr_scanner *scanner, kr_family *fam
 
 /* Minimises within the bounds by NLopt's BOBYQA. */
 bool kr_search_optimum(kr_context *context, kr_scanner *scanner, kr_family *family);
-
-#endif

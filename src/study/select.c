@@ -4,7 +4,7 @@
 #include "kernel/features.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
-#include "model/local.h"
+#include "model/local_solves.h"
 #include "neighbors/nearest.h"
 #include "study/variance.h"
 
@@ -60,7 +60,7 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
   int64_t total = pool->samples.total,
           size = kr_min(kr_min(BATCH, BATCH_FOR_EACH_CHOICE * selection.count), total);
   kr_pool memory = {};
-  kr_spread records = {};
+  kr_sharded records = {};
   double *scores = KR_TAKE(context, &memory, double, total),
          *work = KR_TAKE(context, &memory, double, total);
   double *distances = KR_TAKE(context, &memory, double, size *size);
@@ -68,7 +68,7 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
   kr_operator *op = kr_model_distances(context, model);
   for (int64_t i = 0; scores && i < total; i++)
     scores[i] = INFINITY;
-  bool ok = op && kr_encode(context, &model->encoder, pool, &records) &&
+  bool ok = op && kr_encode(context, model, pool, &records) &&
             (!avoids_model ||
              kr_least_distances(context, op, &records, kr_value_rows(&model->records), scores));
   if (ok) { /* one side of a tile must come from the samples that its operator was made for */
@@ -92,7 +92,7 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
   }
   kr_progress(context, "selecting", 1);
   kr_free(op);
-  kr_spread_release(&records);
+  kr_sharded_release(&records);
   kr_pool_release(&memory);
   return ok;
 }
@@ -179,17 +179,17 @@ static void choose_pivots(kr_rows shortlist, const double *covariances, double n
 }
 
 bool kr_select_uncertain(kr_context *context, const kr_model *model, const kr_data *pool,
-                         const kr_options *options, kr_selection selection) {
+                         const kr_spec *spec, kr_selection selection) {
   int64_t total = pool->samples.total,
           size = kr_min(total, kr_max(FEWEST_SHORTLISTED, 4 * selection.count));
   kr_pool memory = {};
-  kr_spread queries = {};
+  kr_sharded queries = {};
   kr_uncertainty self = {};
   double *variances = KR_TAKE(context, &memory, double, 2 * total);
   double *covariances = KR_TAKE(context, &memory, double, size *(size + selection.count + 1));
   int64_t *order = KR_TAKE(context, &memory, int64_t, total);
   bool ok = kr_agree(context) && kr_model_queries(context, model, pool, &queries) &&
-            kr_uncertainty_start(context, model, options, &self) &&
+            kr_uncertainty_start(context, model, spec, &self) &&
             kr_find_variances(context, &self, kr_value_rows(&queries), variances);
   if (ok)
     rank_scores(context, variances, total, variances + total, order);
@@ -203,7 +203,7 @@ bool kr_select_uncertain(kr_context *context, const kr_model *model, const kr_da
     kr_report(context, "variance", json_string(self.exact ? "exact" : "local"));
   }
   kr_uncertainty_release(&self);
-  kr_spread_release(&queries);
+  kr_sharded_release(&queries);
   kr_pool_release(&memory);
   return ok;
 }

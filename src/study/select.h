@@ -1,6 +1,5 @@
 /* Choosing the samples of a pool that would teach the most. Each is the best given those before. */
-#ifndef KR_STUDY_SELECT_H
-#define KR_STUDY_SELECT_H
+#pragma once
 
 #include "model/model.h"
 
@@ -19,6 +18,4 @@ bool kr_select_farthest(kr_context *context, const kr_model *model, bool avoids_
 
 /* The score is the variance in the kernel's units. */
 bool kr_select_uncertain(kr_context *context, const kr_model *model, const kr_data *pool,
-                         const kr_options *options, kr_selection selection);
-
-#endif
+                         const kr_spec *spec, kr_selection selection);

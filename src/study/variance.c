@@ -4,8 +4,8 @@
 #include "base/random.h"
 #include "kernel/product.h"
 #include "linalg/dense.h"
-#include "model/geometry.h"
-#include "model/local.h"
+#include "model/labels.h"
+#include "model/local_solves.h"
 #include "model/score.h"
 #include "solve/residual.h"
 
@@ -15,11 +15,9 @@
 enum { MOST_EXACT_ROWS = 25000, SLAB = 1 << 23, FEWEST_SAMPLES = 10 };
 
 bool kr_has_variance(kr_context *context, const kr_model *model) {
-  if (model->approximation == KR_NYSTROM)
-    return kr_fail(context, KR_ERROR_INPUT,
-                   "a model of the solver nystrom keeps no residuals, and so has no variance; "
-                   "those of local and the exact solvers do");
-  if (model->encoder.metric == KR_PRECOMPUTED)
+  if (model->form->lacks_variance)
+    return kr_fail(context, KR_ERROR_INPUT, "%s", model->form->lacks_variance);
+  if (!kr_has_distances(model))
     return kr_fail(context, KR_ERROR_INPUT,
                    "a precomputed kernel has no variance, since it lacks each new sample's kernel "
                    "with itself");
@@ -28,23 +26,24 @@ bool kr_has_variance(kr_context *context, const kr_model *model) {
                  FEWEST_SAMPLES);
 }
 
-bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
+bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_spec *spec,
                           kr_uncertainty *self) {
-  *self =
-      (kr_uncertainty){.model = model,
-                       .system = {model->op, model->rows, model->ridge, nullptr,
-                                  kr_model_label_count(model), (uint64_t)options->seed, nullptr}};
+  *self = (kr_uncertainty){.model = model,
+                           .system = {model->op, model->rows, model->ridge, nullptr,
+                                      kr_model_label_count(model), (uint64_t)spec->options.seed,
+                                      nullptr}};
   if (!kr_has_variance(context, model))
     return false;
-  if (!kr_job_start(context, options, model->records.total, model->rows.count,
+  if (!kr_job_start(context, &spec->solving, model->records.total, model->rows.count,
                     self->system.label_count, model->op->cost, &self->job))
     return false;
   self->job.resident += 8 * fmin(SLAB, 1024 * (double)model->rows.count);
-  bool asked = self->job.solver == KR_CHOLESKY, fits = kr_best_for(&self->job, KR_CHOLESKY, 0).fits;
+  bool asked = self->job.asked.solver == KR_CHOLESKY,
+       fits = kr_best_for(&self->job, KR_CHOLESKY, 0).fits;
   bool was_local = json_is_false(json_object_get(model->calibration, "exact"));
   /* Forces alone leave the energy's constant open, which would be all of its variance. */
   self->exact = model->fits_energy && fits &&
-                (asked || (self->job.solver == KR_AUTO && !was_local &&
+                (asked || (self->job.asked.solver == KR_AUTO && !was_local &&
                            model->rows.count <= MOST_EXACT_ROWS));
   if (asked && !fits)
     return kr_refuse(context, &self->job, 0);
@@ -107,13 +106,14 @@ double kr_typical_ridge(const kr_model *model) {
 
 /* Of rows that left, in the order of the model's; the others' variance is NaN. */
 typedef struct {
-  kr_lineup lineup;
+  kr_fold_order by_fold;
   double *residuals, *variances;
   double *work;
   int64_t *order;
 } evidence;
 
-/* The factor has the model's order, and so has a lineup in which each sample leaves alone. */
+/* The factor has the model's order, and so has an order by fold in which each sample leaves alone.
+ */
 static bool leave_each_out(kr_context *context, kr_uncertainty *self, kr_pool *pool,
                            evidence *found) {
   const kr_model *model = self->model;
@@ -126,14 +126,14 @@ static bool leave_each_out(kr_context *context, kr_uncertainty *self, kr_pool *p
   for (int64_t i = 0; i < model->rows.count * self->system.label_count; i++)
     found->residuals[i] = model->coefficients[i];
   return kr_inverse_leave_out(context, &self->inverse,
-                              &(kr_lineup){.count = samples, .row_starts = starts},
+                              &(kr_fold_order){.count = samples, .row_starts = starts},
                               found->residuals, self->system.label_count, found->variances);
 }
 
 static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_pool *pool,
                            evidence *found) {
   const kr_model *model = self->model;
-  kr_lineup *lineup = &found->lineup;
+  kr_fold_order *by_fold = &found->by_fold;
   int64_t samples = model->records.total;
   kr_folds folds = {samples, KR_TAKE(context, pool, int64_t, samples)};
   kr_system system = self->system;
@@ -144,17 +144,18 @@ static bool leave_some_out(kr_context *context, const kr_uncertainty *self, kr_p
   for (int64_t i = 0; i < samples; i++)
     folds.fold_of[i] = i;
   kr_rows all = kr_value_rows(model->rows.records);
-  if (!kr_line_up(context, pool, model, &folds, nullptr, lineup) ||
+  if (!kr_order_by_fold(context, pool, model, &folds, nullptr, by_fold) ||
       !kr_system_apply(context, &system, nullptr, model->coefficients, labels) ||
-      !kr_refit_without(context, &system, &self->job, lineup, 0,
+      !kr_refit_without(context, &system, &self->job, by_fold, 0,
                         (kr_refit_results){.residuals = found->residuals}))
     return false;
-  int64_t kept = lineup->sample_starts[0];
-  if (!kr_local_variances(context, model, kr_rows_select(all, lineup->samples, kept),
-                          kr_rows_select(all, lineup->samples + kept, samples - kept), found->work))
+  int64_t kept = by_fold->sample_starts[0];
+  if (!kr_local_variances(context, model, kr_rows_select(all, by_fold->samples, kept),
+                          kr_rows_select(all, by_fold->samples + kept, samples - kept),
+                          found->work))
     return false;
   for (int64_t i = 0; i < samples; i++) {
-    int64_t row = kr_first_row(model->rows, lineup->samples[i]);
+    int64_t row = kr_first_row(model->rows, by_fold->samples[i]);
     found->variances[row] = i < kept ? NAN : found->work[i - kept] + model->ridge[row];
   }
   return true;
@@ -173,8 +174,7 @@ static json_t *calibrate_local(kr_context *context, const kr_model *model) {
   double variances[SAMPLES], *values = kr_allocate(context, count * labels, sizeof *values);
   kr_stratified_sample(0, model->rows.count, count, samples);
   json_t *scales =
-      kr_agree(context) && kr_validate_locally(context, model, samples, count,
-                                               (kr_local_results){values, variances, nullptr})
+      kr_agree(context) && model->form->leave_out(context, model, samples, count, values, variances)
           ? json_array()
           : nullptr;
   for (int64_t label = 0; scales && label < labels; label++) {
@@ -235,12 +235,13 @@ static json_t *calibrate(kr_context *context, kr_uncertainty *self) {
   return json_pack("{sb so}", "exact", self->exact, "scales", scales);
 }
 
-json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_options *options) {
-  if (model->neighbors)
+json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_spec *spec) {
+  if (model->form->leave_out)
     return calibrate_local(context, model);
   kr_uncertainty self;
-  kr_options automatic = *options; /* as for a prediction that names no solver */
-  automatic.solver = automatic.storage = nullptr;
+  kr_spec automatic = *spec; /* as for a prediction that names no solver */
+  automatic.solving.solver = KR_AUTO;
+  automatic.solving.storage = KR_ANY_STORAGE;
   json_t *calibration =
       kr_uncertainty_start(context, model, &automatic, &self) ? calibrate(context, &self) : nullptr;
   kr_uncertainty_release(&self);
@@ -286,7 +287,8 @@ static kr_status add_local_variance(kr_context *context, kr_predictions *predict
 
 kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predictions,
                                       const kr_options *options) {
-  if (!kr_begin(context, &options))
+  kr_spec parsed, *spec = &parsed;
+  if (!kr_begin_job(context, options, spec))
     return context->status;
   const kr_model *model = predictions->model;
   if (!predictions->is_prediction) {
@@ -294,14 +296,14 @@ kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predi
             "only the results of kr_predict and kr_ablate take a variance");
     return context->status;
   }
-  if (model->neighbors)
+  if (model->form->leave_out)
     return add_local_variance(context, predictions);
   kr_uncertainty self = {};
-  kr_spread queries = {};
+  kr_sharded queries = {};
   json_t *calibration = nullptr;
   double *variances = kr_allocate(context, predictions->data->samples.total, sizeof *variances);
   if (kr_agree(context) && kr_model_queries(context, model, predictions->data, &queries) &&
-      kr_uncertainty_start(context, model, options, &self) &&
+      kr_uncertainty_start(context, model, spec, &self) &&
       kr_find_variances(context, &self, kr_value_rows(&queries), variances))
     calibration = json_object_get(model->calibration, "exact") == json_boolean(self.exact)
                       ? json_incref(model->calibration)
@@ -312,7 +314,7 @@ kr_status kr_predictions_add_variance(kr_context *context, kr_predictions *predi
   }
   json_decref(calibration);
   kr_uncertainty_release(&self);
-  kr_spread_release(&queries);
+  kr_sharded_release(&queries);
   kr_free(variances);
   kr_agree(context);
   return context->status;

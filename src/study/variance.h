@@ -1,7 +1,6 @@
 /* How uncertain a model is. The variance of a Gaussian process tells that up to a scale, which
  * comes from the residuals of samples left out. */
-#ifndef KR_STUDY_VARIANCE_H
-#define KR_STUDY_VARIANCE_H
+#pragma once
 
 #include "study/holdout.h"
 
@@ -18,7 +17,7 @@ typedef struct {
 bool kr_has_variance(kr_context *context, const kr_model *model);
 
 /* Collective, as are all. Release it also after a failure. */
-bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_options *options,
+bool kr_uncertainty_start(kr_context *context, const kr_model *model, const kr_spec *spec,
                           kr_uncertainty *self);
 void kr_uncertainty_release(kr_uncertainty *self);
 
@@ -30,6 +29,4 @@ bool kr_find_variances(kr_context *context, const kr_uncertainty *self, kr_rows 
 double kr_typical_ridge(const kr_model *model);
 
 /* The scales, to keep with the model. NULL on failure. */
-json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_options *options);
-
-#endif
+json_t *kr_calibrate(kr_context *context, const kr_model *model, const kr_spec *spec);

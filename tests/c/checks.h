@@ -1,6 +1,5 @@
 /* cmocka, after the headers that it needs. */
-#ifndef KR_TESTS_CHECKS_H
-#define KR_TESTS_CHECKS_H
+#pragma once
 
 #include <math.h>
 #include <setjmp.h>
@@ -14,5 +13,3 @@ static inline void assert_near(double actual, double expected, double tolerance)
   if (!(fabs(actual - expected) <= tolerance))
     fail_msg("%.17g is not within %g of %.17g", actual, tolerance, expected);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Stand-ins for the calls that write or allocate, which the linker's --wrap puts in their place. */
-#ifndef KR_TESTS_FAULTS_H
-#define KR_TESTS_FAULTS_H
+#pragma once
 
 /* malloc is called for jansson, a value at a time and always by the same function. */
 typedef enum { NO_FAULT, WRITING, ALLOCATING, ALLOCATING_JSON } fault_kind;
@@ -13,5 +12,3 @@ typedef struct {
 } fault_plan;
 
 extern fault_plan fault;
-
-#endif

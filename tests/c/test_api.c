@@ -111,6 +111,30 @@ static void a_failure_gives_a_message_and_no_handle(void **state) {
   kr_context_destroy(&context);
 }
 
+static void a_report_gives_its_numbers_and_shows_the_threads(void **) {
+  kr_context *context;
+  kr_model *model;
+  assert_int_equal(kr_context_create(&context), KR_OK);
+  assert_true(isnan(kr_context_number(context, "samples")));
+  assert_int_equal(kr_context_set_threads(context, -1), KR_ERROR_ARGUMENT);
+  kr_data *data = make_data(context);
+  for (int threads = 1; threads <= 3; threads += 2) {
+    assert_int_equal(kr_context_set_threads(context, threads), KR_OK);
+    assert_int_equal(kr_train(context, data, &(kr_options){.sigma = 0.25}, &model), KR_OK);
+    assert_true(kr_context_number(context, "threads") == threads);
+    kr_model_destroy(&model);
+  }
+  assert_true(kr_context_number(context, "sigma") == 0.25);
+  assert_true(kr_context_number(context, "exact") == 1);
+  assert_true(kr_context_number(context, "grid.1") == 1);
+  assert_true(kr_context_number(context, "held_out.mae") > 0);
+  const char *const absent[] = {"", "kernel", "grid.2", "grid.", "sigma.0", "held_out", "held"};
+  for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
+    assert_true(isnan(kr_context_number(context, absent[i])));
+  kr_data_destroy(&data);
+  kr_context_destroy(&context);
+}
+
 static void scalapack_takes_our_step(void **state) {
   (void)state;
   int (*step)(const int *, const char *);
@@ -119,8 +143,10 @@ static void scalapack_takes_our_step(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(a_potential_serves_several_threads),
-                                     cmocka_unit_test(a_failure_gives_a_message_and_no_handle),
-                                     cmocka_unit_test(scalapack_takes_our_step)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_potential_serves_several_threads),
+      cmocka_unit_test(a_failure_gives_a_message_and_no_handle),
+      cmocka_unit_test(a_report_gives_its_numbers_and_shows_the_threads),
+      cmocka_unit_test(scalapack_takes_our_step)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -2,8 +2,9 @@
  * grid. */
 #include "checks.h"
 
+#include "base/call.h"
 #include "base/random.h"
-#include "data/spread.h"
+#include "data/sharded.h"
 #include "kernel/product.h"
 
 static kr_context *context;
@@ -22,7 +23,7 @@ static void a_failure_on_the_last_rank_reaches_all(void **state) {
 static void records_arrive_in_the_order_asked_for(void **state) {
   (void)state;
   enum { EACH = 7, WANTED = 30 };
-  kr_spread spread = {};
+  kr_sharded spread = {};
   kr_ragged fetched = {};
   for (int i = 0; context->rank % 2 == 0 && i < EACH; i++) { /* odd ranks hold nothing */
     int index = context->rank / 2 * EACH + i;
@@ -30,18 +31,18 @@ static void records_arrive_in_the_order_asked_for(void **state) {
     for (int k = 0; k < index % 4; k++)
       record[k] = 10 * index + k;
   }
-  assert_true(kr_spread_join(context, &spread));
+  assert_true(kr_sharded_join(context, &spread));
   int64_t wanted[WANTED], count = context->rank == 2 ? 0 : WANTED;
   for (int i = 0; i < WANTED; i++)
     wanted[i] = (int64_t)(kr_hash((uint64_t)context->rank, (uint64_t)i) % (uint64_t)spread.total);
-  assert_true(kr_spread_fetch(context, &spread, wanted, count, &fetched));
+  assert_true(kr_sharded_fetch(context, &spread, wanted, count, &fetched));
   for (int64_t i = 0; i < count; i++) {
     assert_int_equal(kr_record_length(&fetched, i), wanted[i] % 4);
     for (int64_t k = 0; k < wanted[i] % 4; k++)
       assert_near(kr_record(&fetched, i)[k], (double)(10 * wanted[i] + k), 0);
   }
   kr_ragged_release(&fetched);
-  kr_spread_release(&spread);
+  kr_sharded_release(&spread);
 }
 
 static double entry(int64_t i, int64_t j) {

@@ -1,17 +1,19 @@
 /* Solves that start with far too weak a preconditioner, on a smooth kernel with a small ridge. */
 #include "checks.h"
 
+#include "base/call.h"
 #include "base/random.h"
+#include "interface/spec.h"
 #include "kernel/features.h"
 #include "solve/residual.h"
 #include "solve/solve.h"
 
 #include <string.h>
 
-enum { SAMPLES = 1200, FEATURES = 4, WEAK_HEAD = 8 };
+enum { SAMPLES = 1200, FEATURES = 4, WEAK_FACTOR = 8 };
 
 static kr_context *context;
-static kr_spread records;
+static kr_sharded records;
 static kr_system equations;
 
 static int make_system(void **state) {
@@ -29,7 +31,7 @@ static int make_system(void **state) {
     }
     ridge[i] = 1e-9;
   }
-  kr_spread_join(context, &records);
+  kr_sharded_join(context, &records);
   kr_kernel kernel = {kr_function_find(context, "gaussian"), 0.4};
   equations =
       (kr_system){kr_features_operator(context, kernel, (kr_feature_maps){.count = 1}, &records),
@@ -47,12 +49,13 @@ static bool solve_from_weak_start(const char *solver, kr_solver first, bool tigh
                                   kr_strategy *strategy) {
   static double x[SAMPLES], residuals[SAMPLES];
   kr_job job;
+  kr_spec spec;
   kr_outcome outcome;
+  assert_true(kr_parse_spec(context, &(kr_options){.solver = solver}, &spec));
   memset(x, 0, sizeof x);
-  assert_true(kr_job_start(context, &(kr_options){.solver = solver}, SAMPLES, SAMPLES, 1,
-                           equations.op->cost, &job));
+  assert_true(kr_job_start(context, &spec.solving, SAMPLES, SAMPLES, 1, equations.op->cost, &job));
   *strategy = kr_estimate(&job, job.rates,
-                          (kr_strategy){.solver = first, .head = WEAK_HEAD, .block_rows = 4});
+                          (kr_strategy){.solver = first, .low_rank = WEAK_FACTOR, .block_rows = 4});
   job.memory = tight ? job.resident : job.memory;
   if (!kr_solve(context, &equations, job, strategy, x, &outcome))
     return false;
@@ -67,7 +70,7 @@ static void each_solver_strengthens_itself(void **state) {
     kr_strategy last;
     assert_true(solve_from_weak_start(kr_solver_name(solver), solver, false, &last));
     assert_int_equal(last.solver, solver);
-    assert_true(last.head > WEAK_HEAD);
+    assert_true(last.low_rank > WEAK_FACTOR);
   }
 }
 

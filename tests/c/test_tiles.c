@@ -49,7 +49,7 @@ static void kernels_equal_their_formulas(void **state) {
   (void)state;
   enum { COMPUTED = KR_FUNCTION_COUNT - 1 };
   static side rows, columns;
-  for (int level = 0; kr_tiles_available(level); level++)
+  for (int level = 0; level <= kr_widest_simd(); level++)
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
       const kr_function *function = &kr_functions[trial % COMPUTED];
       uint64_t form = trial / COMPUTED % 3;
@@ -59,10 +59,9 @@ static void kernels_equal_their_formulas(void **state) {
       double sigma =
           function->metric == KR_MANHATTAN ? (double)packing.width : sqrt((double)packing.width);
       double tile[STRIDE * STRIDE] = {};
-      kr_tiles_available(level)->kernel((kr_kernel){function, sigma}, (kr_feature_maps){.count = 1},
-                                        make_side(2 * trial, packing, !rounds, &rows),
-                                        make_side(2 * trial + 1, packing, false, &columns), tile,
-                                        STRIDE);
+      kr_tiles_for(level)->kernel((kr_kernel){function, sigma}, (kr_feature_maps){.count = 1},
+                                  make_side(2 * trial, packing, !rounds, &rows),
+                                  make_side(2 * trial + 1, packing, false, &columns), tile, STRIDE);
       for (int64_t j = 0; j < STRIDE; j++)
         for (int64_t i = 0; i < STRIDE; i++)
           if (i < rows.count && j < columns.count)
@@ -79,13 +78,13 @@ static void a_tile_is_applied_both_ways(void **state) {
   double tile[STRIDE * MOST], x[MOST];
   for (uint64_t i = 0; i < KR_COUNT(tile); i++)
     x[i % MOST] = 1 - (tile[i] = kr_uniform(3, i));
-  for (int level = 0; kr_tiles_available(level); level++)
+  for (int level = 0; level <= kr_widest_simd(); level++)
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
       int64_t rows = (int64_t)(kr_hash(4, trial) % MOST),
               columns = (int64_t)(kr_hash(5, trial) % MOST);
       double forth[MOST] = {}, back[MOST] = {};
-      kr_tiles_available(level)->apply(tile, STRIDE, rows, columns, (kr_flow){x, forth},
-                                       (kr_flow){x, back});
+      kr_tiles_for(level)->apply(tile, STRIDE, rows, columns, (kr_flow){x, forth},
+                                 (kr_flow){x, back});
       for (int64_t j = 0; j < columns; j++)
         for (int64_t i = 0; i < rows; i++) {
           forth[i] -= tile[i + j * STRIDE] * x[j];

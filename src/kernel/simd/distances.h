@@ -1,6 +1,5 @@
 /* Register tiles of distances between packed feature vectors. */
-#ifndef KR_KERNEL_SIMD_DISTANCES_H
-#define KR_KERNEL_SIMD_DISTANCES_H
+#pragma once
 
 #include "base/memory.h"
 #include "kernel/packed.h"
@@ -90,5 +89,3 @@ static void distance_strip(kr_metric metric, const int32_t *map, const kr_packed
       distance_tile(KR_SQUARED_EUCLIDEAN, DIFFERENCES, map, rows, row + i, columns, column, out + i,
                     stride);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Products of small matrices. Most are too small to repay a call of the BLAS, which may also
  * allocate and start threads. */
-#ifndef KR_KERNEL_SIMD_MIX_H
-#define KR_KERNEL_SIMD_MIX_H
+#pragma once
 
 #include "kernel/simd/vector.h"
 #include "kernel/tiles.h"
@@ -72,5 +71,3 @@ SPECIALIZED void mix_from(const kr_mixture *job, mix_start start) {
 static void mix(const kr_mixture *job) {
   mix_from(job, (mix_start){0});
 }
-
-#endif

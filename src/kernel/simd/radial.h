@@ -1,6 +1,5 @@
 /* The radial functions, with their first two derivatives. */
-#ifndef KR_KERNEL_SIMD_RADIAL_H
-#define KR_KERNEL_SIMD_RADIAL_H
+#pragma once
 
 #include "kernel/function.h"
 #include "kernel/simd/vector.h"
@@ -24,5 +23,3 @@ SPECIALIZED radial_terms radial_at(kr_radial radial, vector t) {
   return (radial_terms){(1 + u + u * u * (1.0 / 3)) * decay, (1 + u) * decay * (-1.0 / 6),
                         decay * (1.0 / 12)};
 }
-
-#endif

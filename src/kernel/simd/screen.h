@@ -1,6 +1,5 @@
 /* The loops of kernel/screen.h. */
-#ifndef KR_KERNEL_SIMD_SCREEN_H
-#define KR_KERNEL_SIMD_SCREEN_H
+#pragma once
 
 #include "kernel/screen.h"
 #include "kernel/simd/vector.h"
@@ -80,5 +79,3 @@ static float float_squares(const void *a, const void *b, const void *length) {
 static float float_gaps(const void *a, const void *b, const void *length) {
   return float_metric(true, a, b, *(const size_t *)length);
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* Compiled once for each instruction set, with KR_SIMD as its name. */
 #include "kernel/tiles.h"
 
-#include "kernel/simd/couple.h"
 #include "kernel/simd/distances.h"
-#include "kernel/simd/fchl19.h"
-#include "kernel/simd/respond.h"
+#include "kernel/simd/mix.h"
+#include "kernel/simd/radial.h"
 #include "kernel/simd/screen.h"
 
 /* A strip of distances stays in the first cache, and the rows that it comes from in the second. */
@@ -35,7 +34,7 @@ SPECIALIZED void radial_column(kr_radial radial, double rate, double share, bool
     values[i + lane] = last[lane];
 }
 
-static void radial_slopes(kr_kernel kernel, int64_t count, double *distances) {
+static void radial_derivatives(kr_kernel kernel, int64_t count, double *distances) {
   double rate = kr_kernel_rate(kernel);
   for (int64_t i = 0; i < count; i += LANES)
     store(distances + i,
@@ -107,19 +106,5 @@ static void apply_tile(const double *tile, int64_t stride, int64_t rows, int64_t
     apply_columns(1, back.from != nullptr, tile, stride, rows, j, forth, back);
 }
 
-#define DEFINE_NAMED(level)                                                                        \
-  const kr_tiles kr_tiles_##level = {#level,                                                       \
-                                     kernel_tile,                                                  \
-                                     radial_slopes,                                                \
-                                     apply_tile,                                                   \
-                                     respond,                                                      \
-                                     project,                                                      \
-                                     mix,                                                          \
-                                     describe,                                                     \
-                                     couple,                                                       \
-                                     excite,                                                       \
-                                     contract,                                                     \
-                                     screen,                                                       \
-                                     {float_squares, float_gaps}}
-#define DEFINE(level) DEFINE_NAMED(level)
-DEFINE(KR_SIMD);
+const kr_tiles KR_SIMD_TABLE(kr_tiles_for) = {
+    kernel_tile, radial_derivatives, apply_tile, mix, screen, {float_squares, float_gaps}};

@@ -1,6 +1,5 @@
 /* A vector of doubles for the instruction set that this file is compiled for. */
-#ifndef KR_KERNEL_SIMD_VECTOR_H
-#define KR_KERNEL_SIMD_VECTOR_H
+#pragma once
 
 #include <math.h>
 #include <sleef.h>
@@ -164,5 +163,3 @@ SPECIALIZED vector in_register(vector value) {
 #endif
   return value;
 }
-
-#endif

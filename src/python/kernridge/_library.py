@@ -20,6 +20,7 @@ for _name, _result, _arguments in [
     ("kr_context_message", c_char_p, [c_void_p]),
     ("kr_context_report", c_char_p, [c_void_p]),
     ("kr_options_size", c_size_t, []),
+    ("kr_option_at", ctypes.c_bool, [c_int, c_void_p]),
     ("kr_predictions_count", c_int64, [c_void_p]),
     ("kr_predictions_extra", ctypes.POINTER(c_double), [c_void_p, c_char_p, c_void_p]),
     ("kr_model_label_count", c_int64, [c_void_p]),
@@ -36,8 +37,6 @@ for _name, _result, _arguments in [
     getattr(library, _name).argtypes = _arguments
 
 ARGUMENT_ERROR, INPUT_ERROR, STOPPED = 1, 2, 7
-# A list repeats these, and is joined with commas for the others.
-REPEATED_OPTIONS = {"label", "baseline", "ignore", "group_weight", "drop_group"}
 # It notes each text in a dictionary. Python code here would swallow a KeyboardInterrupt.
 LISTENER = ctypes.CFUNCTYPE(None, ctypes.py_object, c_char_p, c_double)(dict.__setitem__)
 POLLER = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.py_object)(next)
@@ -94,6 +93,26 @@ class Handle:
         return self  # nothing changes the library's objects, so copies share them
 
 
+class OptionInfo(ctypes.Structure):
+    """kr_option_info."""
+
+    _fields_ = (
+        *((name, c_char_p) for name in ("name", "value", "topics", "help")),
+        *((name, ctypes.c_bool) for name in ("repeats", "is_programs")),
+    )
+
+
+def list_options() -> list[OptionInfo]:
+    options: list[OptionInfo] = []
+    while library.kr_option_at(len(options), ctypes.byref(option := OptionInfo())):
+        options.append(option)
+    return options
+
+
+# A list repeats these, and is joined with commas for the others.
+REPEATED_OPTIONS = {option.name for option in list_options() if option.repeats}
+
+
 class Options:
     """kr_options, from the command line's names with underscores. None leaves an option open."""
 
@@ -106,7 +125,7 @@ class Options:
             option = name.rstrip("_").replace("_", "-").encode()
             is_list = isinstance(given, list | tuple | range | np.ndarray)
             items = list(cast(Iterable[object], given)) if is_list else [given]
-            if is_list and name not in REPEATED_OPTIONS:
+            if is_list and option not in REPEATED_OPTIONS:
                 items = [",".join(map(str, items))]
             for value in items:
                 if value is not None and str(value) != "False":
