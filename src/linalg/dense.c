@@ -37,7 +37,7 @@ bool kr_cholesky(int64_t n, double *a, int64_t lda) {
 bool kr_cholesky_with_jitter(int64_t n, double *a, int64_t lda, kr_jitter jitter, double *work) {
   /* A failed attempt destroys the lower triangle, so keep a copy in the upper one. */
   enum { STEP = 32 };
-  for (int64_t start = 0; start < n; start += STEP)
+  for (int64_t start = 0; jitter.attempts > 1 && start < n; start += STEP)
     for (int64_t i = start; i < n; i++)
       for (int64_t j = start; j < kr_min(i, start + STEP); j++)
         a[j + i * lda] = a[i + j * lda];

@@ -38,8 +38,8 @@ typedef struct {
   double *solution;
 } problem;
 
-static bool factor(const problems *self, int64_t index, const int64_t *neighbors, problem own,
-                   double *scratch) {
+static bool factor(const problems *self, int64_t index, const int64_t *neighbors, int attempts,
+                   problem own, double *scratch) {
   const kr_model *model = self->model;
   const kr_ragged *blocks = &self->neighbor_strip.blocks;
   int64_t first = index * self->blocks;
@@ -54,7 +54,7 @@ static bool factor(const problems *self, int64_t index, const int64_t *neighbors
   kr_symmetric_times(self->size, own.matrix, own.stride, own.probe, own.image);
   /* Symmetric images, at the least, repeat each other: hence the jitter. */
   return kr_cholesky_with_jitter(self->size, own.matrix, own.stride,
-                                 (kr_jitter){1e-13, 1000, 5, nullptr}, own.solution);
+                                 (kr_jitter){1e-13, 1000, attempts, nullptr}, own.solution);
 }
 
 /* An estimate of the relative residual of one label's solution, without the jitter. */
@@ -85,7 +85,9 @@ static double solve(const problems *self, int64_t index, int64_t query, const in
   problem own = {stride, matrix, column, sides, probe, probe + stride, probe + 2 * stride};
   if (!op->has_unit_diagonal)
     op->fill(op, packed, packed, &prior, 1, scratch);
-  if (!factor(self, index, neighbors, own, scratch))
+  /* One attempt nearly always does, and saves the copy that further ones need. */
+  if (!factor(self, index, neighbors, 1, own, scratch) &&
+      !factor(self, index, neighbors, 5, own, scratch))
     return INFINITY;
   for (int64_t i = 0; i < self->blocks; i++)
     op->fill(op, kr_record(&self->neighbor_strip.blocks, index * self->blocks + i), packed,
