@@ -14,16 +14,8 @@
 
 constexpr double LONG_SECONDS = 60.0;
 
-/* The labels that training will take, or NULL. */
-static json_t *quiet_labels(kr_context *context, const kr_data *data, const kr_spec *spec) {
-  kr_context alone = kr_context_alone(context);
-  json_t *labels = kr_label_names(&alone, data, &spec->options.labels);
-  kr_pass_on_trouble(context, &alone);
-  return labels;
-}
-
 bool kr_allows_atoms(kr_context *context, const kr_data *data, const kr_spec *spec) {
-  json_t *labels = quiet_labels(context, data, spec);
+  json_t *labels = kr_likely_labels(context, data, &spec->options);
   bool allowed = data->composition.element_count <= KR_MOST_TYPES && !spec->options.standardize &&
                  !(spec->function && spec->function->metric == KR_MANHATTAN) &&
                  !spec->symmetry_file && !kr_mixes_sums_and_means(data, labels, &spec->options);
@@ -41,7 +33,7 @@ bool kr_suits_atoms(kr_context *context, const kr_data *data, const kr_spec *spe
 
 /* NULL, or the other way to pool the atoms, where validation can tell which is right. */
 static const char *other_pooling(kr_context *context, const kr_data *data, const kr_spec *spec) {
-  json_t *labels = quiet_labels(context, data, spec);
+  json_t *labels = kr_likely_labels(context, data, &spec->options);
   bool is_open = labels && data->schema.findings.sizes_vary;
   for (int64_t j = 0; j < kr_name_count(labels); j++) {
     kr_scaling scaling = kr_label_scaling(data, kr_name_at(labels, j), &spec->options);

@@ -87,3 +87,7 @@ int64_t kr_virial_find(const kr_data *data);
 const double *kr_sample_values(const kr_sample *sample, int64_t array, int64_t *length);
 /* The same if it has `length` of them; else NULL. */
 const double *kr_sample_array(const kr_sample *sample, int64_t array, int64_t length);
+
+/* The labels that will be learnt, as far as the options tell. NULL for wrong names, which fail only
+ * in training. */
+json_t *kr_likely_labels(kr_context *context, const kr_data *data, const kr_options *options);

@@ -214,7 +214,7 @@ bool kr_data_append(kr_context *context, kr_data *data, const kr_sample *sample)
     return kr_fail_at(context, data, sample,
                       "the position of atom %lld is NaN or infinite; correct or remove the sample",
                       (long long)bad / 3 + 1);
-  if (sample->cell && kr_first_nonfinite(sample->cell, 9) >= 0)
+  if (sample->cell && !kr_all_finite(sample->cell, 9))
     return kr_fail_at(context, data, sample,
                       "the cell is NaN or infinite; correct or remove the sample");
   bad = kr_first_nonfinite(sample->features, data->schema.feature_count);

@@ -235,7 +235,7 @@ bool kr_warn_of_omissions(kr_context *context, const kr_data *data, const json_t
     const double *given =
         forces ? kr_sample_values(&sample, kr_forces_find(data), &length) : nullptr;
     if (given && kr_read_forces(context, data, &sample, 1, KR_TO_FIT, values) > 0)
-      add_if(kr_first_nonfinite(values, length) >= 0, &sample, &frozen);
+      add_if(!kr_all_finite(values, length), &sample, &frozen);
     else if (given) /* a crystal's zeros are no loss */
       add_if(!(sample.periodic && given[0] == 0 && is_constant(given, length)), &sample,
              &void_forces);

@@ -3,16 +3,8 @@
 #include "data/columns.h"
 #include "data/findings.h"
 
-/* The labels that will be learnt, as far as the options tell; wrong names fail only in training. */
-static json_t *likely_labels(kr_context *context, const kr_options *options, const kr_data *data) {
-  kr_context alone = kr_context_alone(context);
-  json_t *labels = kr_label_names(&alone, data, &options->labels);
-  kr_pass_on_trouble(context, &alone);
-  return labels;
-}
-
 static bool examine_labels(kr_context *context, const kr_options *options, kr_data *data) {
-  json_t *labels = likely_labels(context, options, data);
+  json_t *labels = kr_likely_labels(context, data, options);
   data->schema.findings.trusts_all = options->as_given;
   bool ok = kr_agree(context) && kr_find_weight_keys(context, options, labels, data) &&
             (options->as_given || (kr_find_outliers(context, labels, data) &&

@@ -234,3 +234,10 @@ json_t *kr_feature_names(kr_context *context, const kr_data *data, const json_t 
   json_decref(features);
   return nullptr;
 }
+
+json_t *kr_likely_labels(kr_context *context, const kr_data *data, const kr_options *options) {
+  kr_context alone = kr_context_alone(context);
+  json_t *labels = kr_label_names(&alone, data, &options->labels);
+  kr_pass_on_trouble(context, &alone);
+  return labels;
+}

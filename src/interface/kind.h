@@ -22,6 +22,21 @@ typedef struct {
   int64_t *samples;   /* that each comes from */
 } kr_center_candidates;
 
+/* Features that a molecule has beyond those of the training molecules, which are all zero there. So
+ * only their norm matters. */
+typedef struct {
+  double sum, sum_of_squares;
+} kr_overflow;
+
+static inline void kr_overflow_add(kr_overflow *overflow, double feature) {
+  overflow->sum += feature;
+  overflow->sum_of_squares += feature * feature;
+}
+
+/* Takes one sample's features, which are valid during the call. False after a local failure. */
+typedef bool (*kr_feature_sink)(kr_context *context, void *user, int64_t sample,
+                                const double *features, kr_overflow overflow);
+
 struct kr_kind {
   /* ---- The representation ---- */
   /* The name of each of the kind's representations, and NULL past the last. */
@@ -42,6 +57,10 @@ struct kr_kind {
    * described. */
   bool (*describe)(kr_context *context, const kr_representation *self, const kr_data *data,
                    int64_t first, int64_t count, double *features);
+  /* For a kind that takes its steps from table/rows.h. Computes the features of this rank's samples
+   * from `first`, and gives them to the sink in order. */
+  bool (*compute_rows)(kr_context *context, const kr_representation *self, const kr_data *data,
+                       int64_t first, int64_t count, kr_feature_sink sink, void *user);
   /* Optional. Whether the sample is a lone atom, whose energy then fixes its element's baseline. */
   bool (*is_isolated_atom)(const kr_representation *self, const kr_sample *sample);
 

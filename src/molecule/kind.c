@@ -35,15 +35,10 @@ static bool find_maps(kr_context *context, kr_encoder *encoder) {
   return kr_agree(context);
 }
 
-static bool describe(kr_context *context, const kr_representation *self, const kr_data *data,
-                     int64_t first, int64_t count, double *features) {
-  return kr_describe_rows(context, kr_compute_descriptors, self, data, first, count, features);
-}
-
 static bool encode_training(kr_context *context, const kr_data *data, bool standardize,
                             kr_model *model) {
   return find_maps(context, &model->encoder) &&
-         kr_encode_training_rows(context, kr_compute_descriptors, data, standardize, model);
+         kr_encode_training_rows(context, data, standardize, model);
 }
 
 static bool copy_encoder(kr_context *context, const kr_encoder *original, const bool *muted,
@@ -54,7 +49,7 @@ static bool copy_encoder(kr_context *context, const kr_encoder *original, const 
 static bool encode(kr_context *context, const kr_model *model, const kr_data *data,
                    kr_sharded *records, kr_sharded *queries) {
   if (!queries || !model->fits_forces)
-    return kr_encode_rows(context, kr_compute_descriptors, &model->encoder, data, records, queries);
+    return kr_encode_rows(context, model, data, records, queries);
   for (int64_t i = 0; i < data->samples.local.count && !context->status; i++)
     kr_append_molecule(context, model, data, i, (kr_labelled){.has_energy = true}, &queries->local,
                        nullptr);
@@ -99,7 +94,8 @@ const kr_kind kr_molecule_kind = {
     .from_json = kr_descriptors_from_json,
     .to_json = to_json,
     .release = release,
-    .describe = describe,
+    .describe = kr_describe_rows,
+    .compute_rows = kr_compute_descriptors,
     .encode_training = encode_training,
     .copy_encoder = copy_encoder,
     .encode = encode,

@@ -264,7 +264,7 @@ bool kr_solve_nystrom(kr_context *context, const kr_system *system, kr_rows cent
   if (ok)
     kr_solve_lower('T', size, labels, self.factor, size, x, size);
   kr_broadcast(context, x, (size_t)(size * labels) * sizeof *x, 0);
-  ok = ok && (kr_first_nonfinite(x, size * labels) < 0 || kr_accept_residual(context, INFINITY));
+  ok = ok && (kr_all_finite(x, size * labels) || kr_accept_residual(context, INFINITY));
   kr_strip_release(&self.centers);
   kr_strip_release(&self.strip);
   kr_pool_release(&self.pool);

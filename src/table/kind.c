@@ -56,28 +56,14 @@ static bool read_features(kr_context *context, const kr_representation *self, co
   return kr_agree(context);
 }
 
-static bool describe(kr_context *context, const kr_representation *self, const kr_data *data,
-                     int64_t first, int64_t count, double *features) {
-  return kr_describe_rows(context, read_features, self, data, first, count, features);
-}
-
-static bool encode_training(kr_context *context, const kr_data *data, bool standardize,
-                            kr_model *model) {
-  return kr_encode_training_rows(context, read_features, data, standardize, model);
-}
-
-static bool encode(kr_context *context, const kr_model *model, const kr_data *data,
-                   kr_sharded *records, kr_sharded *queries) {
-  return kr_encode_rows(context, read_features, &model->encoder, data, records, queries);
-}
-
 const kr_kind kr_table_kind = {.name_at = name_at,
                                .fit = fit,
                                .from_json = from_json,
-                               .describe = describe,
-                               .encode_training = encode_training,
+                               .describe = kr_describe_rows,
+                               .compute_rows = read_features,
+                               .encode_training = kr_encode_training_rows,
                                .copy_encoder = kr_mute_features,
-                               .encode = encode,
+                               .encode = kr_encode_rows,
                                .make_operator = kr_rows_operator,
                                .write = kr_write_rows,
                                .read = kr_read_rows};

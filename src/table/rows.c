@@ -35,21 +35,23 @@ static bool append_record(kr_context *context, void *user, int64_t sample, const
   return record != nullptr;
 }
 
-static bool encode(kr_context *context, kr_row_source source, const kr_encoder *encoder,
-                   const kr_data *data, kr_sharded *records) {
+static bool encode(kr_context *context, const kr_encoder *encoder, const kr_data *data,
+                   kr_sharded *records) {
   encoding self = {encoder, data, &records->local,
                    kr_allocate(context, encoder->representation.width + 1, sizeof(double))};
-  bool ok = kr_agree(context) &&
-            source(context, &encoder->representation, data, 0, data->samples.local.count,
-                   append_record, &self) &&
-            kr_sharded_join(context, records);
+  bool ok =
+      kr_agree(context) &&
+      encoder->representation.kind->compute_rows(context, &encoder->representation, data, 0,
+                                                 data->samples.local.count, append_record, &self) &&
+      kr_sharded_join(context, records);
   kr_free(self.line);
   return ok;
 }
 
-bool kr_encode_rows(kr_context *context, kr_row_source source, const kr_encoder *encoder,
-                    const kr_data *data, kr_sharded *records, kr_sharded *queries) {
-  bool ok = encode(context, source, encoder, data, records ? records : queries);
+bool kr_encode_rows(kr_context *context, const kr_model *model, const kr_data *data,
+                    kr_sharded *records, kr_sharded *queries) {
+  const kr_encoder *encoder = &model->encoder;
+  bool ok = encode(context, encoder, data, records ? records : queries);
   /* A query has no column of its own in a precomputed kernel. */
   for (int64_t i = 0;
        ok && queries && encoder->metric == KR_PRECOMPUTED && i < queries->local.count; i++)
@@ -121,13 +123,13 @@ static bool is_kernel_matrix(kr_context *context, const kr_data *data, bool stan
   return kr_agree(context);
 }
 
-bool kr_encode_training_rows(kr_context *context, kr_row_source source, const kr_data *data,
-                             bool standardize, kr_model *model) {
+bool kr_encode_training_rows(kr_context *context, const kr_data *data, bool standardize,
+                             kr_model *model) {
   kr_encoder *encoder = &model->encoder;
   int64_t width = encoder->representation.width;
   kr_sharded raw = {};
   double *features = kr_allocate(context, 2 * width + 1, sizeof *features);
-  bool ok = kr_agree(context) && encode(context, source, encoder, data, &raw) &&
+  bool ok = kr_agree(context) && encode(context, encoder, data, &raw) &&
             (encoder->metric == KR_PRECOMPUTED
                  ? is_kernel_matrix(context, data, standardize)
                  : choose_scaling(context, encoder, data, &raw, standardize));
@@ -179,9 +181,10 @@ static bool copy_row(kr_context *, void *user, int64_t sample, const double *fea
   return true;
 }
 
-bool kr_describe_rows(kr_context *context, kr_row_source source, const kr_representation *self,
-                      const kr_data *data, int64_t first, int64_t count, double *features) {
-  return source(context, self, data, first, count, copy_row, &(slab){first, self->width, features});
+bool kr_describe_rows(kr_context *context, const kr_representation *self, const kr_data *data,
+                      int64_t first, int64_t count, double *features) {
+  return self->kind->compute_rows(context, self, data, first, count, copy_row,
+                                  &(slab){first, self->width, features});
 }
 
 bool kr_write_rows(kr_context *context, kr_store *store, const kr_model *model) {
